@@ -1,0 +1,1 @@
+"""Read documents and questions. No torch."""

@@ -1,0 +1,56 @@
+"""What is taught and what is asked. A benchmark and a user's files take the same form."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A text to teach. Documents that share an `id` are paraphrases of each other."""
+
+    text: str
+    title: str | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    """A question with its accepted answers. As an example, it teaches the first of them."""
+
+    question: str
+    answers: Sequence[str]
+    doc_id: str | None = None
+
+    def __post_init__(self) -> None:
+        # A lone string is a sequence too, but of letters.
+        answers = (self.answers,) if isinstance(self.answers, str) else tuple(self.answers)
+        object.__setattr__(self, "answers", answers)
+
+
+@dataclass(frozen=True, slots=True)
+class Cloze:
+    """The start of a text, and the fact that comes next in it."""
+
+    context: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """Documents and examples to train on, and what to measure with."""
+
+    documents: Sequence[Document]
+    examples: Sequence[Question] = ()
+    questions: Sequence[Question] = ()
+    clozes: Sequence[Cloze] = ()
+    """Unseen wordings of the documents' facts, for the first-token probe."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """The files that were not read, each with the reason."""
+
+
+def group_paraphrases(documents: Sequence[Document]) -> list[list[Document]]:
+    """Group the documents that share an id, in order of first appearance."""
+    groups: dict[str | int, list[Document]] = {}
+    for position, document in enumerate(documents):
+        groups.setdefault(position if document.id is None else document.id, []).append(document)
+    return list(groups.values())

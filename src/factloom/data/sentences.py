@@ -1,0 +1,27 @@
+"""Cut text at the ends of sentences."""
+
+from itertools import pairwise
+
+import regex
+import sentencex
+
+# Headings, list items and table rows end at their line, usually without a full stop.
+# Any other single line break may be hard wrapping, and ends nothing.
+_BLOCK_END = regex.compile(
+    r"(?<=\n)(?=[ \t]*(?:[-*+>|]|#+|\d+[.)])\s)|(?<=^#+ .*\n)|(?<=\n[ \t]*\n)", regex.MULTILINE
+)
+
+
+def split_sentences(text: str) -> list[str]:
+    """Return pieces that join to exactly `text`, each with the white space that follows it."""
+    starts = []
+    offset = 0
+    for block in _BLOCK_END.split(text):
+        cursor = 0
+        for segment in sentencex.segment("en", block):
+            sentence = segment.strip()
+            if sentence and (found := block.find(sentence, cursor)) >= 0:
+                starts.append(offset + found)
+                cursor = found + len(sentence)
+        offset += len(block)
+    return [text[start:end] for start, end in pairwise([0, *starts[1:], len(text)])]
