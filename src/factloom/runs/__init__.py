@@ -1,0 +1,1 @@
+"""The run folder: its manifest, atomic writes and records. No torch."""

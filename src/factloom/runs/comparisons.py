@@ -1,0 +1,56 @@
+"""A comparison's folder: a run folder for each arm and seed, and the table beside them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from factloom.errors import UserError
+from factloom.runs import claims
+from factloom.runs.folder import read_record, write_record
+from factloom.runs.records import Comparison
+
+
+@dataclass(frozen=True)
+class ComparisonFiles:
+    path: Path
+
+    @property
+    def json(self) -> Path:
+        return self.path / "comparison.json"
+
+    @property
+    def markdown(self) -> Path:
+        return self.path / "comparison.md"
+
+    @property
+    def text(self) -> Path:
+        return self.path / "comparison.txt"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    def run(self, arm: str, seed: int) -> Path:
+        return self.path / arm / f"seed-{seed}"
+
+    def read(self) -> Comparison:
+        comparison = read_record(self.json, Comparison)
+        if not comparison.arms:
+            raise UserError(f"The comparison in {self.path} is unfinished. Run its command again.")
+        return comparison
+
+    def require_available(self) -> None:
+        """Refuse a folder that holds anything but a comparison."""
+        if self.json.exists():
+            read_record(self.json, Comparison)
+        else:
+            claims.require_unused(self.path, self.json.name)
+
+    @contextmanager
+    def claim(self, title: str) -> Iterator[None]:
+        """Lock the folder, and mark it as ours with a table that has no arms yet."""
+        with claims.exclusive(self.path):
+            if not self.json.exists():
+                write_record(self.json, Comparison(title=title, notes=[], arms={}))
+            yield

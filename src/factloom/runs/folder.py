@@ -1,0 +1,168 @@
+"""The run folder: where each record lives, and how it is read and written."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from factloom.data.files import read_text
+from factloom.errors import UserError
+from factloom.runs import atomic
+from factloom.runs.records import (
+    FORMAT_VERSION,
+    AnswerRecord,
+    FactRecord,
+    Fingerprint,
+    Manifest,
+    Record,
+    Results,
+    StepRecord,
+)
+
+R = TypeVar("R", bound=Record)
+
+
+@dataclass(frozen=True)
+class Run:
+    """A run folder, finished or not."""
+
+    path: Path
+
+    @property
+    def model_path(self) -> Path:
+        """The folder that `transformers` loads."""
+        return self.path / "model"
+
+    @property
+    def report_path(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def results(self) -> Results:
+        """The scores and costs of a finished run."""
+        files = RunFiles(self.path)
+        files.require_finished()
+        return read_record(files.results, Results)
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    """The inside of a run folder. manifest.json is written first, and results.json ends the run."""
+
+    path: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.path / "manifest.json"
+
+    @property
+    def recipe(self) -> Path:
+        return self.path / "recipe.toml"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def answers(self) -> Path:
+        return self.path / "answers.jsonl"
+
+    @property
+    def facts(self) -> Path:
+        return self.path / "facts.jsonl"
+
+    @property
+    def results(self) -> Path:
+        return self.path / "results.json"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def first_reading(self) -> Path:
+        return self.checkpoints / "before.json"
+
+    def is_run(self) -> bool:
+        """Other programs write a manifest.json too, so look inside."""
+        try:
+            return "factloom" in json.loads(self.manifest.read_bytes())["versions"]
+        except (OSError, ValueError, KeyError, TypeError):
+            return False
+
+    def require_finished(self) -> None:
+        self.read_manifest()
+        if not self.results.exists():
+            raise UserError(f"The run in {self.path} is unfinished. Run it again with --resume.")
+
+    def read_manifest(self) -> Manifest:
+        if not self.is_run():
+            raise UserError(f"{self.path} is not a factloom run: it has no manifest.json of ours.")
+        return read_record(self.manifest, Manifest)
+
+    def read_steps(self) -> list[StepRecord]:
+        return _read_lines(self.metrics, StepRecord)
+
+    def read_answers(self) -> list[AnswerRecord]:
+        return _read_lines(self.answers, AnswerRecord)
+
+    def read_facts(self) -> list[FactRecord]:
+        return _read_lines(self.facts, FactRecord)
+
+    def append_step(self, record: StepRecord) -> None:
+        with self.metrics.open("a", encoding="utf-8") as log:
+            log.write(record.model_dump_json(exclude_none=True) + "\n")
+
+    def sync_steps(self) -> int:
+        """Force the log to disk and return its size, for a checkpoint to remember."""
+        with self.metrics.open("ab") as log:
+            os.fsync(log.fileno())
+            return log.tell()
+
+    def rewind_steps(self, size: int) -> None:
+        """Drop what was logged after a checkpoint, since those steps will be taken again."""
+        with self.metrics.open("ab") as log:
+            log.truncate(size)
+
+
+def write_record(path: Path, record: Record) -> None:
+    atomic.write_text(path, record.model_dump_json(indent=2) + "\n")
+
+
+def write_lines(path: Path, records: Iterable[Record]) -> None:
+    atomic.write_text(path, "".join(record.model_dump_json() + "\n" for record in records))
+
+
+def read_record(path: Path, kind: type[R]) -> R:
+    return _parse(read_text(path), kind, path)
+
+
+def fingerprint(items: Sequence[Any]) -> Fingerprint:
+    """Digest a sequence of dataclasses."""
+    digest = hashlib.sha256()
+    for item in items:
+        fields = {name: value for name, value in asdict(item).items() if value is not None}
+        digest.update(json.dumps(fields, sort_keys=True).encode())
+    return Fingerprint(count=len(items), sha256=digest.hexdigest())
+
+
+def _read_lines(path: Path, kind: type[R]) -> list[R]:
+    if not path.exists():
+        return []
+    with path.open(encoding="utf-8") as lines:
+        return [_parse(line, kind, path) for line in lines]
+
+
+def _parse(text: str, kind: type[R], path: Path) -> R:
+    try:
+        fields = json.loads(text)
+        if isinstance(fields, dict) and fields.get("format_version", 0) > FORMAT_VERSION:
+            raise UserError(f"{path} was written by a newer factloom. Upgrade to open it.")
+        return kind.model_validate(fields)
+    except (json.JSONDecodeError, ValidationError) as error:
+        raise UserError(f"{path} is damaged: {error}") from None

@@ -1,0 +1,144 @@
+"""What a run stores. docs/run-format.md describes these; a change needs a new FORMAT_VERSION."""
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT_VERSION = 1
+
+Interval = tuple[float, float]
+"""The ends of a 95% interval."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Fingerprint(Record):
+    count: int
+    sha256: str
+
+
+class Manifest(Record):
+    """What a run started from."""
+
+    format_version: int = FORMAT_VERSION
+    created: str
+    versions: dict[str, str]
+    device: str
+    model: str
+    model_revision: str
+    """The hub's commit, or a digest of a local folder's files."""
+    seed: int
+    data: dict[str, Fingerprint]
+    document_digests: dict[str, str]
+    """A short digest for each document id, so that a change can be named."""
+    remarks: list[str]
+
+
+class StepRecord(Record):
+    """A line of metrics.jsonl. Step 0 holds only the probe's first reading."""
+
+    step: int
+    stage: int
+    tokens: int = 0
+    seconds: float = 0.0
+    loss: float | None = None
+    gradient_norm: float | None = None
+    learning_rate: float | None = None
+    probe: dict[str, float] | None = None
+
+
+class AnswerRecord(Record):
+    """A line of answers.jsonl: a question, and the model's output before and after training."""
+
+    question: str
+    answers: list[str]
+    doc_id: str | None = None
+    before: str | None = None
+    after: str
+
+
+class FactRecord(AnswerRecord):
+    """A line of facts.jsonl: `question` is a lead-in, and the one answer is the span after it."""
+
+    title: str | None = None
+
+
+class Scores(Record):
+    """Means from 0 to 100 over `n` questions, with a 95% interval for each."""
+
+    em: float
+    recall: float
+    f1: float
+    contains: float
+    n: int
+    intervals: dict[str, Interval]
+
+
+class Retention(Record):
+    """Loss on general text, in nats per token. A rise means that the model forgot."""
+
+    loss_before: float
+    loss_after: float
+    tokens: int
+
+
+class Results(Record):
+    """results.json. `before`, `after` and `change` need questions."""
+
+    before: Scores | None = None
+    after: Scores | None = None
+    change: Scores | None = None
+    proxy_before: Scores | None = None
+    proxy_after: Scores | None = None
+    proxy_change: Scores | None = None
+    """The recall of fact spans in unseen contexts is `contains`."""
+    retention: Retention
+    train_steps: int
+    train_tokens: int
+    train_seconds: float
+
+
+class Reading(Record):
+    """What one model gave when it was measured, kept until the run ends."""
+
+    answers: list[str]
+    facts: list[str]
+    general_loss: float
+    general_tokens: int
+
+
+class Correlation(Record):
+    """How two series move together. A measure is None if either series is constant."""
+
+    pearson: float | None
+    spearman: float | None
+    pearson_interval: Interval | None
+    n: int
+
+
+class ArmSummary(Record):
+    """An arm's runs, pooled over its seeds."""
+
+    seeds: list[int]
+    scores: Scores
+    against: str | None
+    difference: Scores | None
+    """This arm less the arm `against`, on the same seeds and questions."""
+    means: dict[str, float]
+    """Every measure of the arm as its mean over seeds, costs included."""
+    probe: Correlation | None
+    """Between the probe's two curves, in the first seed."""
+    proxy: Correlation | None
+    """Between the proxy and F1, across documents."""
+    published_em: float | None
+
+
+class Comparison(Record):
+    """comparison.json: arms by seeds, in one table."""
+
+    format_version: int = FORMAT_VERSION
+    title: str
+    notes: list[str]
+    arms: dict[str, ArmSummary]
+    proxy: Correlation | None = None
+    """Between the proxy and F1, across the documents of all arms."""
