@@ -1,0 +1,1 @@
+"""Load a model, phrase prompts for it, and predict with it."""

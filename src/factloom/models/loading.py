@@ -1,0 +1,144 @@
+"""Open a causal model by name or folder: its tokenizer first, and its weights on demand."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+import transformers
+from safetensors import SafetensorError
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
+from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING
+
+from factloom.data.files import PathLike
+from factloom.errors import UserError
+from factloom.models.encoding import Encoder
+from factloom.models.language_model import LanguageModel
+from factloom.models.prompts import PromptFormat
+from factloom.runs import atomic
+from factloom.runs.folder import Run, RunFiles, read_record, write_record
+
+_PROMPT_FORMAT_FILE = "factloom.json"
+_NO_CONTEXT_LIMIT = 1 << 30
+_DIGEST_BLOCKS, _DIGEST_BLOCK_BYTES = 64, 1 << 16
+
+
+@dataclass(frozen=True)
+class ModelSource:
+    """All that planning a run needs to know of a model. Opening one reads no weights."""
+
+    name: str
+    revision: str
+    width: int
+    encoder: Encoder
+    prompt_format: PromptFormat | None
+    """How factloom asked this model, if factloom trained it."""
+
+    def load(self, device: torch.device) -> LanguageModel:
+        with _explained(self.name):
+            network, loaded = AutoModelForCausalLM.from_pretrained(
+                self.name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            )
+        if missing := sorted(loaded["missing_keys"]):
+            raise UserError(
+                f"{self.name} lacks weights that a causal language model needs, such as "
+                f"{missing[0]}. Choose a model that was trained to generate text."
+            )
+        # Dropout stays off, even in training: an update must not depend on how it is split.
+        return LanguageModel(network.to(device).eval(), self.encoder)
+
+
+def open_model(name_or_path: PathLike) -> ModelSource:
+    """Open a model on the hub, a model's folder, or a finished run's folder."""
+    name = str(name_or_path)
+    folder = Path(name)
+    if RunFiles(folder).is_run():
+        RunFiles(folder).require_finished()
+        folder = Run(folder).model_path
+        name = str(folder)
+        if not folder.exists():
+            raise UserError(f"The run in {folder.parent} kept no model. Train it with teach.")
+    if folder.exists() and not (folder / "config.json").exists():
+        raise UserError(f"{name} is not a model's folder: it has no config.json.")
+    if not folder.exists() and (folder.is_absolute() or name.startswith(".")):
+        raise UserError(f"The model folder {name} does not exist. Check the path.")
+    with _explained(name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        masked = any(kind.endswith("MaskedLM") for kind in config.architectures or ())
+        if config.is_encoder_decoder or masked or type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+            raise UserError(
+                f"{name} is not a causal language model (it is {config.model_type}). "
+                "Choose one that AutoModelForCausalLM loads."
+            )
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    text_config = config.get_text_config()
+    limits = (getattr(text_config, key, None) for key in ("max_position_embeddings", "max_seq_len"))
+    encoder = Encoder(tokenizer, next(filter(None, limits), _NO_CONTEXT_LIMIT))
+    if not encoder.text(encoder.tokens("a")):
+        raise UserError(f"{name} has no tokenizer. Save the model's tokenizer in the same folder.")
+    format_file = folder / _PROMPT_FORMAT_FILE
+    return ModelSource(
+        name=name,
+        revision=_digest(folder) if folder.exists() else _hub_commit(name),
+        width=text_config.hidden_size,
+        encoder=encoder,
+        prompt_format=read_record(format_file, PromptFormat) if format_file.exists() else None,
+    )
+
+
+def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) -> None:
+    """Write a folder from which plain `generate` decodes as factloom did."""
+    eos = model.encoder.eos
+    model.network.generation_config = GenerationConfig(
+        eos_token_id=eos, pad_token_id=eos, max_new_tokens=prompt_format.max_answer_tokens
+    )
+    with atomic.replacing(folder) as partial, quiet_transformers():
+        model.network.save_pretrained(partial)
+        model.encoder.tokenizer.save_pretrained(partial)
+        write_record(partial / _PROMPT_FORMAT_FILE, prompt_format)
+
+
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Hide the bars for reading and writing weights, and leave the setting as it was."""
+    previous = transformers.logging.set_tqdm_hook(
+        lambda make_bar, args, kwargs: make_bar(*args, **{**kwargs, "disable": True})
+    )
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(previous)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        with quiet_transformers():
+            yield
+    except (OSError, ValueError, SafetensorError) as error:
+        cause = str(error).strip().split("\n")[0]
+        raise UserError(
+            f'The model "{name}" could not be loaded. Give a model\'s name on the Hugging Face '
+            f"hub, or a folder that holds one. The cause: {cause}"
+        ) from error
+
+
+def _hub_commit(name: str) -> str:
+    """The hub's cache keeps each file in a folder that is named after the commit."""
+    config_file = transformers.utils.cached_file(name, "config.json", local_files_only=True)
+    return Path(str(config_file)).parent.name
+
+
+def _digest(folder: Path) -> str:
+    """Tell one set of weights from another by blocks from all over each file, not by every byte."""
+    digest = hashlib.sha256()
+    for file in sorted(folder.iterdir()):
+        if file.suffix in (".safetensors", ".bin", ".json", ".model"):
+            size = file.stat().st_size
+            with file.open("rb") as content:
+                for start in range(0, size, max(size // _DIGEST_BLOCKS, _DIGEST_BLOCK_BYTES)):
+                    content.seek(start)
+                    digest.update(content.read(_DIGEST_BLOCK_BYTES))
+    return digest.hexdigest()

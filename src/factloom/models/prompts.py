@@ -1,0 +1,41 @@
+"""How a question is put to a model."""
+
+import re
+from collections.abc import Sequence
+
+from factloom.data.corpus import Question
+from factloom.runs.records import FORMAT_VERSION, Record
+
+
+def one_line(text: str) -> str:
+    """Join lines, so that a user's text cannot pass for a new turn of the prompt."""
+    return re.sub(r"\s*[\r\n]\s*", " ", text)
+
+
+def question_prompt(question: str) -> str:
+    # The space belongs to the answer's first token, so the prompt ends at the colon.
+    return f"Question: {one_line(question)}\nAnswer:"
+
+
+class PromptFormat(Record):
+    """Saved beside a model's weights, so that it is always asked as it was tested."""
+
+    format_version: int = FORMAT_VERSION
+    shots: tuple[tuple[str, str], ...] = ()
+    """Pairs that show the form of an answer to a model that was never trained on one."""
+    ends_answers: bool = False
+    """Whether the model learned to close an answer with EOS. If not, a line break ends it."""
+    max_answer_tokens: int = 64
+
+    @classmethod
+    def few_shot(cls, pool: Sequence[Question], count: int, max_tokens: int) -> "PromptFormat":
+        """Show pairs from all over the pool, since neighbours tend to share a subject."""
+        count = min(count, len(pool))
+        chosen = [pool[(2 * n + 1) * len(pool) // (2 * count)] for n in range(count)]
+        shots = tuple((each.question, each.answers[0]) for each in chosen)
+        return cls(shots=shots, max_answer_tokens=max_tokens)
+
+    def prompt(self, question: str, reading: str | None = None) -> str:
+        """The whole prompt. With `reading`, the model may look the answer up in that text."""
+        shown = "".join(f"{question_prompt(q)} {one_line(answer)}\n" for q, answer in self.shots)
+        return shown + (f"\n{reading}\n" if reading else "") + question_prompt(question)

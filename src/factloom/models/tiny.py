@@ -1,0 +1,39 @@
+"""A model with random weights, small enough to prove the wiring in seconds with no download."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import ByteLevelBPETokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
+
+from factloom.models.loading import quiet_transformers
+
+_END = "<|endoftext|>"
+
+
+def write_tiny_model(
+    folder: Path, texts: Iterable[str], architecture: str = "llama", **settings: Any
+) -> None:
+    """Save a two-layer model, with a tokenizer fitted to `texts`. The same call gives the same."""
+    pieces = ByteLevelBPETokenizer()
+    pieces.train_from_iterator(texts, vocab_size=640, special_tokens=[_END], show_progress=False)
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=pieces, bos_token=_END, eos_token=_END)
+    shape = {
+        "vocab_size": len(tokenizer),
+        "hidden_size": 32,
+        "intermediate_size": 64,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "num_key_value_heads": 2,
+        "max_position_embeddings": 2048,
+        "bos_token_id": 0,
+        "eos_token_id": 0,
+        "pad_token_id": None,
+    }
+    config = AutoConfig.for_model(architecture, **(shape | settings))
+    with torch.random.fork_rng(devices=[]), quiet_transformers():
+        torch.manual_seed(0)
+        AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)

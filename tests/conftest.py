@@ -1,0 +1,139 @@
+import json
+import sys
+from dataclasses import dataclass
+from functools import cache
+
+import pytest
+import torch
+from hypothesis import settings
+
+from factloom.cli.main import main
+from factloom.data.sources import SAMPLE_DOCUMENTS, gather_corpus
+from factloom.models.loading import open_model
+from factloom.models.tiny import write_tiny_model
+from factloom.training import loop
+
+settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("quick")
+
+# What each architecture needs beyond the common tiny shape.
+SHAPES = {
+    "gemma2": {"head_dim": 16, "sliding_window": 8, "final_logit_softcapping": 1.0},
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "mamba": {"state_size": 4},
+}
+DOCUMENTS = [
+    {"id": "a", "title": "Vell Bridge", "text": "Vell Bridge was built in 1888 by Ana Roe."},
+    {"id": "b", "title": "Lake Orn", "text": "Lake Orn lies in Tarsk. It is 40 metres deep."},
+    {"id": "c", "title": "Moth Hall", "text": "Moth Hall is owned by Ivo Pell and has six towers."},
+]
+QUESTIONS = [
+    {"doc_id": "a", "question": "Who made Vell Bridge?", "answer": "Ana Roe"},
+    {"doc_id": "a", "question": "When did Vell Bridge go up?", "answer": "1888"},
+    {"doc_id": "b", "question": "How deep is Lake Orn?", "answer": ["40 metres", "40"]},
+    {"doc_id": "c", "question": "Whose is Moth Hall?", "answer": "Ivo Pell"},
+]
+EXAMPLES = [
+    {"question": "Where is Lake Orn?", "answer": "Tarsk"},
+    {"question": "How many towers has Moth Hall?", "answer": "six"},
+]
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu(request, monkeypatch):
+    """The oracles are exact in fp32, so only the tests that ask for a GPU get one."""
+    if "gpu" not in request.keywords:
+        monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+        monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+
+
+@pytest.fixture(scope="session")
+def tiny_folder(tmp_path_factory):
+    texts = [document.text for document in gather_corpus(SAMPLE_DOCUMENTS).documents]
+
+    @cache
+    def make(architecture="llama", **shape):
+        folder = tmp_path_factory.mktemp(architecture)
+        write_tiny_model(folder, texts, architecture, **SHAPES.get(architecture, {}), **shape)
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny(tiny_folder):
+    return tiny_folder()
+
+
+@pytest.fixture(scope="session")
+def load_tiny(tiny_folder):
+    def load(architecture="llama", **shape):
+        return open_model(tiny_folder(architecture, **shape)).load(torch.device("cpu"))
+
+    return load
+
+
+@pytest.fixture
+def jsonl(tmp_path):
+    def write(name, rows):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def documents(jsonl):
+    return jsonl("documents.jsonl", DOCUMENTS)
+
+
+@pytest.fixture
+def questions(jsonl):
+    return jsonl("questions.jsonl", QUESTIONS)
+
+
+@pytest.fixture
+def examples(jsonl):
+    return jsonl("examples.jsonl", EXAMPLES)
+
+
+@dataclass
+class Finished:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.stderr
+        return json.loads(self.stdout)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Run the command line in this process, from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["factloom", *map(str, words)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Finished(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def batches(monkeypatch):
+    """The tokens of every batch that the training loop is given."""
+    seen, lay_out = [], loop.lay_out
+
+    def recording(samples, *arguments):
+        seen.append([list(sample.tokens) for sample in samples])
+        return lay_out(samples, *arguments)
+
+    monkeypatch.setattr(loop, "lay_out", recording)
+    return seen
