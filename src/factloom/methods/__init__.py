@@ -1,0 +1,1 @@
+"""The ideas that make facts stick, a file for each."""
