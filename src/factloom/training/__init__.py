@@ -1,0 +1,1 @@
+"""Batches, the loss, the one training loop and its checkpoints."""

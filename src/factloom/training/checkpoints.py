@@ -1,0 +1,76 @@
+"""Checkpoints: one safetensors file each, with the weights and AdamW's state by parameter name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from factloom.errors import TrainingError, UserError
+from factloom.models.language_model import LanguageModel
+from factloom.runs import atomic
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: Path
+    step: int
+    """The steps taken so far, over all stages."""
+    log_bytes: int
+    """The size of metrics.jsonl at that step."""
+
+    @torch.no_grad()
+    def restore_weights(self, model: LanguageModel) -> None:
+        with safe_open(self.path, "pt") as stored:
+            for name, parameter in model.network.named_parameters():
+                parameter.copy_(stored.get_tensor(f"weight/{name}"))
+
+    def restore_optimizer(self, model: LanguageModel, optimizer: torch.optim.Optimizer) -> None:
+        parameters = dict(model.network.named_parameters())
+        with safe_open(self.path, "pt") as stored:
+            for key in stored.keys():  # noqa: SIM118 - the file is no mapping.
+                part, name = key.split("/", 1)
+                if part != "weight":
+                    tensor = stored.get_tensor(key).to(model.device, copy=True)
+                    optimizer.state[parameters[name]][part] = tensor
+
+
+def save_checkpoint(
+    folder: Path,
+    model: LanguageModel,
+    optimizer: torch.optim.Optimizer | None,
+    *,
+    step: int,
+    log_bytes: int,
+) -> None:
+    """Write a checkpoint, and only then remove the one before. A stage's end needs no optimizer."""
+    tensors = {}
+    for name, parameter in model.network.named_parameters():
+        state = optimizer.state.get(parameter, {}) if optimizer else {}
+        for part, tensor in {"weight": parameter, **state}.items():
+            tensors[f"{part}/{name}"] = tensor.detach().contiguous()
+    path = folder / f"step-{step:09d}.safetensors"
+    try:
+        with atomic.replacing(path) as partial:
+            save_file(tensors, partial, {"step": str(step), "log_bytes": str(log_bytes)})
+    except (OSError, SafetensorError) as error:
+        raise TrainingError(
+            f"The checkpoint {path} could not be written: {error}. "
+            "Free some disk space, and go on with --resume."
+        ) from error
+    for older in folder.glob("step-*"):
+        if older != path:
+            older.unlink()
+
+
+def latest_checkpoint(folder: Path) -> Checkpoint | None:
+    path = max(folder.glob("step-*.safetensors"), default=None)
+    if path is None:
+        return None
+    try:
+        with safe_open(path, "pt") as stored:
+            metadata = stored.metadata()
+    except SafetensorError as error:
+        raise UserError(f"{path} is damaged ({error}). Delete it to start over.") from None
+    return Checkpoint(path, int(metadata["step"]), int(metadata["log_bytes"]))

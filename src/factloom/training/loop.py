@@ -1,0 +1,93 @@
+"""The one training loop."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import torch
+from torch.nn.utils import clip_grad_norm_
+
+from factloom.errors import TrainingError
+from factloom.methods.sam import sharpness_aware_gradient
+from factloom.models.encoding import Sample
+from factloom.models.language_model import LanguageModel
+from factloom.training.batches import lay_out
+from factloom.training.loss import add_gradient
+
+
+@dataclass(frozen=True)
+class Course:
+    """What the loop follows. A batch depends on the step alone, so resuming is exact."""
+
+    batch: Callable[[int], Sequence[Sample]]
+    steps: int
+    learning_rate: float
+    warmup: float
+    decay: float
+    weight_decay: float
+    max_gradient_norm: float
+    rho: float
+    micro_batch_tokens: int
+
+    def rate(self, step: int) -> float:
+        """Rise over the `warmup` share of the steps, hold, and fall over the last `decay` share."""
+        rising = (step + 1) / max(1.0, self.warmup * self.steps)
+        falling = (self.steps - step) / max(1.0, self.decay * self.steps)
+        return self.learning_rate * min(1.0, rising, falling)
+
+
+@dataclass(frozen=True)
+class Update:
+    loss: float
+    gradient_norm: float
+    learning_rate: float
+    tokens: int
+    seconds: float
+
+
+def make_optimizer(model: LanguageModel, course: Course) -> torch.optim.AdamW:
+    """AdamW, with no decay on biases and norms."""
+    parameters = list(model.network.parameters())
+    groups: list[dict[str, Any]] = [
+        {"params": [each for each in parameters if each.ndim > 1]},
+        {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
+    ]
+    return torch.optim.AdamW(groups, weight_decay=course.weight_decay, fused=True)
+
+
+def train(
+    model: LanguageModel, optimizer: torch.optim.Optimizer, course: Course, start: int = 0
+) -> Iterator[Update]:
+    """Take the steps from `start` on. The caller logs, probes and saves between them."""
+    parameters = list(model.network.parameters())
+    for step in range(start, course.steps):
+        started = time.perf_counter()
+        samples = course.batch(step)
+        backward = partial(add_gradient, model, lay_out(samples, model, course.micro_batch_tokens))
+        if course.rho:
+            loss = sharpness_aware_gradient(parameters, backward, course.rho).item()
+        else:
+            loss = backward().item()
+        norm = clip_grad_norm_(parameters, course.max_gradient_norm).item()
+        if not math.isfinite(loss + norm):
+            raise TrainingError(
+                f"The loss or its gradient is not finite at step {step + 1} (loss {loss:.3g}), so "
+                "the run stopped before that update. The last good checkpoint, if one was saved, "
+                "is kept. Start again with a lower learning_rate."
+            )
+        for group in optimizer.param_groups:
+            group["lr"] = course.rate(step)
+        optimizer.step()
+        optimizer.zero_grad()
+        if model.device.type != "cpu":
+            torch.accelerator.synchronize()
+        tokens = count_tokens(samples, course.rho)
+        yield Update(loss, norm, course.rate(step), tokens, time.perf_counter() - started)
+
+
+def count_tokens(samples: Sequence[Sample], rho: float) -> int:
+    """Real tokens through forward and backward. SAM takes them through twice."""
+    return sum(map(len, samples)) * (2 if rho else 1)
