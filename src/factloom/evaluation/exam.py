@@ -1,0 +1,117 @@
+"""Everything that a run measures, taken once before training and once after."""
+
+from collections.abc import Sequence
+
+from factloom.console import Narrator, counted
+from factloom.data.corpus import Corpus, Question, group_paraphrases
+from factloom.errors import UserError
+from factloom.evaluation.proxy import fact_tests
+from factloom.evaluation.retention import general_loss
+from factloom.models.encoding import Encoder
+from factloom.models.language_model import LanguageModel
+from factloom.models.predictor import answer_prompts, continue_tokens, encode_prompts
+from factloom.models.prompts import PromptFormat
+from factloom.runs.records import AnswerRecord, FactRecord, Reading
+
+_SPARE_FACT_TOKENS = 2  # Room for an article or a quotation mark before the fact.
+
+
+class Exam:
+    def __init__(self, corpus: Corpus, *, proxy: bool = False, open_book: bool = False) -> None:
+        originals = [group[0] for group in group_paraphrases(corpus.documents)]
+        self._questions = corpus.questions
+        self._facts = [test for each in originals for test in fact_tests(each)] if proxy else []
+        self._wants_proxy = proxy
+        self._books = {each.id: each.text for each in originals} if open_book else None
+
+    @staticmethod
+    def retention_only() -> "Exam":
+        return Exam(Corpus(documents=()))
+
+    def check(self, encoder: Encoder, prompt_format: PromptFormat) -> list[str]:
+        """Refuse what cannot be asked, and return remarks on what would be scored unfairly."""
+        encode_prompts(encoder, self._prompts(prompt_format))
+        limit = prompt_format.max_answer_tokens
+        too_long = sum(
+            min(len(encoder.tokens(f" {answer}")) for answer in question.answers) > limit
+            for question in self._questions
+        )
+        remarks = []
+        if too_long:
+            remarks.append(
+                f"The model may write {limit} tokens, too few for {counted(too_long, 'answer')}. "
+                "Raise evaluation.max_answer_tokens."
+            )
+        if self._wants_proxy and not self._facts:
+            remarks.append("The proxy found no fact to test in these documents. Give --questions.")
+        return remarks
+
+    def take(
+        self, model: LanguageModel, prompt_format: PromptFormat, narrator: Narrator, when: str
+    ) -> Reading:
+        loss, tokens = general_loss(model)
+        return Reading(
+            answers=self.answer(model, prompt_format, narrator, f"Asking {when}"),
+            facts=self._finish_facts(model, narrator, f"Testing facts {when}"),
+            general_loss=loss,
+            general_tokens=tokens,
+        )
+
+    def answer(
+        self, model: LanguageModel, prompt_format: PromptFormat, narrator: Narrator, label: str
+    ) -> list[str]:
+        prompts = self._prompts(prompt_format)
+        with narrator.track(label, len(prompts)) as advance:
+            return answer_prompts(model, prompt_format, prompts, advance)
+
+    def answer_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
+        return answer_records(self._questions, after.answers, before.answers)
+
+    def fact_records(self, before: Reading, after: Reading) -> list[FactRecord]:
+        return [
+            FactRecord(
+                question=test.context,
+                answers=[test.answer],
+                doc_id=test.document.id,
+                title=test.document.title,
+                before=before.facts[number] if before.facts else None,
+                after=after.facts[number],
+            )
+            for number, test in enumerate(self._facts)
+        ]
+
+    def _prompts(self, prompt_format: PromptFormat) -> list[str]:
+        return [prompt_format.prompt(each.question, self._book(each)) for each in self._questions]
+
+    def _book(self, question: Question) -> str | None:
+        if self._books is None:
+            return None
+        if question.doc_id not in self._books:
+            raise UserError(
+                f'An open-book test needs each question\'s document, but "{question.question}" '
+                "has no doc_id that matches one. Give it the document's id."
+            )
+        return self._books[question.doc_id]
+
+    def _finish_facts(self, model: LanguageModel, narrator: Narrator, label: str) -> list[str]:
+        encoder = model.encoder
+        kept = encoder.context_length // 2  # Only a title of absurd length is cut by this.
+        contexts = [encoder.opening(test.context)[-kept:] for test in self._facts]
+        limits = [len(encoder.tokens(f" {t.answer}")) + _SPARE_FACT_TOKENS for t in self._facts]
+        with narrator.track(label, len(contexts)) as advance:
+            return continue_tokens(model, contexts, limits, one_line=True, on_progress=advance)
+
+
+def answer_records(
+    questions: Sequence[Question], after: Sequence[str], before: Sequence[str] = ()
+) -> list[AnswerRecord]:
+    return [
+        AnswerRecord(
+            question=question.question,
+            answers=list(question.answers),
+            doc_id=question.doc_id,
+            before=before[number] if before else None,
+            after=after[number],
+        )
+        for number, question in enumerate(questions)
+    ]

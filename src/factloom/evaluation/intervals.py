@@ -1,0 +1,49 @@
+"""Bootstrap intervals for a mean over questions that share documents and seeds."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from factloom.runs.records import Interval
+
+_RESAMPLES = 2000
+
+Cluster = Hashable
+
+
+def clusters_of(doc_ids: Sequence[str | None]) -> list[Cluster]:
+    """Questions about one document succeed or fail together, so they are resampled together.
+
+    A question with no document stands alone. So do all of them if there is just one document,
+    which would give an interval of no width.
+    """
+    several = len(set(doc_ids)) > 1
+    return [each if several and each is not None else n for n, each in enumerate(doc_ids)]
+
+
+def bootstrap_intervals(
+    values: NDArray[np.float64], clusters: Sequence[Cluster], seeds: Sequence[int] | None = None
+) -> list[Interval]:
+    """Return a 95% percentile interval for the mean of each column of `values`.
+
+    Clusters and seeds are resampled independently, and a row counts as often as the product of
+    their draws (Owen's pigeonhole bootstrap). That holds whether seeds share documents or not.
+    """
+    cluster_of, seed_of = _numbered(clusters), _numbered(seeds or [0] * len(clusters))
+    sums = np.zeros((seed_of.max() + 1, cluster_of.max() + 1, values.shape[1] + 1))
+    np.add.at(sums, (seed_of, cluster_of), np.column_stack([values, np.ones(len(values))]))
+    rng = np.random.default_rng(0)
+
+    def draws(count: int) -> NDArray[np.int64]:
+        return np.bincount(rng.integers(count, size=count), minlength=count)
+
+    totals = np.array([draws(len(sums)) @ (draws(sums.shape[1]) @ sums) for _ in range(_RESAMPLES)])
+    totals = totals[totals[:, -1] > 0]
+    lows, highs = np.percentile(totals[:, :-1] / totals[:, -1:], [2.5, 97.5], axis=0)
+    return [(float(low), float(high)) for low, high in zip(lows, highs, strict=True)]
+
+
+def _numbered(labels: Sequence[Hashable]) -> NDArray[np.int64]:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(label, len(numbers)) for label in labels])

@@ -1,0 +1,51 @@
+"""The probe of Zhu et al.: is a fact's first token the model's first choice?"""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from factloom.data.corpus import Corpus
+from factloom.models.encoding import Encoder, shared_length
+from factloom.models.language_model import LanguageModel
+from factloom.models.predictor import continue_tokens
+from factloom.models.prompts import PromptFormat
+
+Trial = tuple[list[int], list[int]]
+"""A context, and the tokens of the fact that follows it."""
+
+
+def read_probe(
+    model: LanguageModel, prompt_format: PromptFormat, corpus: Corpus
+) -> dict[str, float]:
+    """First-token accuracy from 0 to 100, inside unseen paraphrases and after questions."""
+    encoder = model.encoder
+    prompts = [(prompt_format.prompt(each.question), each.answers[0]) for each in corpus.questions]
+    trials = {
+        "paraphrases": [
+            _trial(encoder.opening(each.context), encoder.opening(f"{each.context} {each.answer}"))
+            for each in corpus.clozes
+        ],
+        "questions": [
+            _trial(encoder.prompt(prompt), encoder.prompt(f"{prompt} {answer}"))
+            for prompt, answer in prompts
+        ],
+    }
+    return {name: _accuracy(model, each) for name, each in trials.items() if each}
+
+
+def _trial(context: list[int], whole: list[int]) -> Trial:
+    start = shared_length([context, whole])
+    return whole[:start], whole[start:]
+
+
+def _accuracy(model: LanguageModel, trials: Sequence[Trial]) -> float:
+    wanted = [_first_token(model.encoder, fact) for _, fact in trials]
+    contexts = [context for context, _ in trials]
+    outputs = continue_tokens(model, contexts, list(map(len, wanted)), one_line=True)
+    texts = (model.encoder.text(tokens).strip() for tokens in wanted)
+    return 100 * fmean(output == text for output, text in zip(outputs, texts, strict=True))
+
+
+def _first_token(encoder: Encoder, fact: list[int]) -> list[int]:
+    """The first token that says something. " 1959" may begin with a bare space, which is free."""
+    end = next((n for n in range(1, len(fact)) if encoder.text(fact[:n]).strip()), len(fact))
+    return fact[:end]
