@@ -1,0 +1,1 @@
+"""Tables, plots and HTML, made from what a run stored. No torch."""

@@ -1,0 +1,153 @@
+"""Pool arms over their seeds, and lay the result out as tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+
+from factloom.evaluation.correlation import Pair, correlate, probe_pairs, proxy_pairs
+from factloom.evaluation.scores import METRICS
+from factloom.evaluation.summary import summarise_difference, summarise_seeds
+from factloom.reports.tables import ABSENT, METRIC_NAMES, Table, with_interval
+from factloom.runs.folder import Run, RunFiles
+from factloom.runs.records import (
+    AnswerRecord,
+    ArmSummary,
+    Comparison,
+    Correlation,
+    Results,
+    StepRecord,
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one arm gave with one seed. An arm that uses no model has only answers."""
+
+    answers: Sequence[AnswerRecord]
+    results: Results | None = None
+    steps: Sequence[StepRecord] = ()
+    facts: Sequence[AnswerRecord] = ()
+
+    @classmethod
+    def of_run(cls, folder: Path) -> "Outcome":
+        files, results = RunFiles(folder), Run(folder).results
+        return cls(files.read_answers(), results, files.read_steps(), files.read_facts())
+
+
+@dataclass(frozen=True)
+class ArmOutcomes:
+    by_seed: Mapping[int, Outcome]
+    against: str | None = None
+    published_em: float | None = None
+
+    @property
+    def first(self) -> Outcome:
+        return next(iter(self.by_seed.values()))
+
+    @property
+    def answers(self) -> dict[int, Sequence[AnswerRecord]]:
+        return {seed: outcome.answers for seed, outcome in self.by_seed.items()}
+
+    @property
+    def proxy_pairs(self) -> list[Pair]:
+        runs = self.by_seed.values()
+        return [pair for run in runs for pair in proxy_pairs(run.facts, run.answers)]
+
+
+def pool(title: str, notes: Sequence[str], arms: Mapping[str, ArmOutcomes]) -> Comparison:
+    return Comparison(
+        title=title,
+        notes=list(notes),
+        arms={name: _summarise_arm(arm, arms) for name, arm in arms.items()},
+        proxy=correlate([pair for arm in arms.values() for pair in arm.proxy_pairs]),
+    )
+
+
+def comparison_tables(comparison: Comparison) -> list[Table]:
+    """The table of arms, then one for each correlation that was measured."""
+    arms = comparison.arms
+    probes = {name: arm.probe for name, arm in arms.items() if arm.probe}
+    proxies = {name: arm.proxy for name, arm in arms.items() if arm.proxy}
+    tables = [_arms_table(arms)]
+    if probes:
+        about = "First-token accuracy in unseen paraphrases against that after questions."
+        tables.append(_correlation_table("Probe", "Readings", probes, about))
+    if comparison.proxy:
+        about = "The proxy's fact recall against F1, a point for each document and arm."
+        proxies["all arms"] = comparison.proxy
+        tables.append(_correlation_table("Proxy", "Documents", proxies, about))
+    return tables
+
+
+def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes]) -> ArmSummary:
+    scores = summarise_seeds(arm.answers)
+    baseline = arms.get(arm.against or "")
+    difference = summarise_difference(arm.answers, baseline.answers) if baseline else None
+    probe = correlate(probe_pairs(arm.first.steps))
+    means = {metric: getattr(scores, metric) for metric in METRICS}
+    if runs := [_costs(each.results) for each in arm.by_seed.values() if each.results]:
+        means |= {key: fmean(run[key] for run in runs) for key in runs[0]}
+    if probe and probe.pearson is not None and probe.spearman is not None:
+        means |= {"probe_pearson": probe.pearson, "probe_spearman": probe.spearman}
+    return ArmSummary(
+        seeds=list(arm.by_seed),
+        scores=scores,
+        against=arm.against if difference else None,
+        difference=difference,
+        means=means,
+        probe=probe,
+        proxy=correlate(arm.proxy_pairs),
+        published_em=arm.published_em,
+    )
+
+
+def _costs(results: Results) -> dict[str, float]:
+    return {
+        "general_loss": results.retention.loss_after,
+        "train_steps": results.train_steps,
+        "train_tokens": results.train_tokens,
+        "train_seconds": results.train_seconds,
+    } | ({"proxy": results.proxy_after.contains} if results.proxy_after else {})
+
+
+def _arms_table(arms: Mapping[str, ArmSummary]) -> Table:
+    def mean(arm: ArmSummary, key: str, spec: str) -> str:
+        return format(arm.means[key], spec) if key in arm.means else ABSENT
+
+    rows = [
+        {
+            "Arm": name,
+            "Seeds": str(len(arm.seeds)),
+            "Answers": f"{arm.scores.n:,}",
+            **{label: with_interval(arm.scores, key) for key, label in METRIC_NAMES.items()},
+            "Against": arm.against or ABSENT,
+            "Δ EM": with_interval(arm.difference, "em", "+"),
+            "Δ F1": with_interval(arm.difference, "f1", "+"),
+            "Proxy": mean(arm, "proxy", ".1f"),
+            "General loss": mean(arm, "general_loss", ".2f"),
+            "Steps": mean(arm, "train_steps", ",.0f"),
+            "Tokens": mean(arm, "train_tokens", ",.0f"),
+            "Seconds": mean(arm, "train_seconds", ",.0f"),
+            "Paper's EM": ABSENT if arm.published_em is None else f"{arm.published_em:.1f}",
+        }
+        for name, arm in arms.items()
+    ]
+    header = [column for column in rows[0] if any(row[column] != ABSENT for row in rows)]
+    return Table(
+        header,
+        [[row[column] for column in header] for row in rows],
+        "Means over seeds, with 95% intervals that resample seeds and documents. "
+        "Δ is the paired difference, on the seeds that both arms have.",
+    )
+
+
+def _correlation_table(kind: str, unit: str, rows: Mapping[str, Correlation], about: str) -> Table:
+    def cells(each: Correlation) -> list[str]:
+        if each.pearson_interval is None:
+            return ["undefined", "undefined"]
+        low, high = each.pearson_interval
+        return [f"{each.pearson:.2f} [{low:.2f}, {high:.2f}]", f"{each.spearman:.2f}"]
+
+    lines = [[name, str(each.n), *cells(each)] for name, each in rows.items()]
+    return Table([kind, unit, "Pearson", "Spearman"], lines, about)

@@ -1,0 +1,98 @@
+"""A table of text cells, which the terminal, Markdown and HTML all show alike."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import rich.box
+import rich.console
+import rich.table
+from rich.text import Text
+
+from factloom.console import printable
+from factloom.runs.records import Results, Scores
+
+METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
+ABSENT = "–"
+_COLUMN_GAP = 3
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+    text_columns: int = 1
+    """How many columns hold words. The rest hold figures, and align right."""
+
+    def narrowed(self, width: int, dispensable: Sequence[str]) -> "Table":
+        """Drop `dispensable` columns, in that order, until the table fits in `width` characters."""
+        columns = {cells[0]: cells for cells in zip(self.header, *self.rows, strict=True)}
+        for name in dispensable:
+            if sum(max(map(len, cells)) + _COLUMN_GAP for cells in columns.values()) > width:
+                columns.pop(name, None)
+        header, *rows = zip(*columns.values(), strict=True)
+        return replace(self, header=header, rows=rows)
+
+    def __rich__(self) -> rich.console.Group:
+        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
+        for number, name in enumerate(self.header):
+            is_text = number < self.text_columns
+            table.add_column(Text(name), justify="left" if is_text else "right", overflow="fold")
+        for row in self.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        return rich.console.Group(table, Text(printable(self.caption), style="dim"))
+
+    def markdown(self) -> str:
+        def line(cells: Sequence[str]) -> str:
+            return "| " + " | ".join(re.sub(r"([|*_<`\\])", r"\\\1", cell) for cell in cells) + " |"
+
+        rule = (
+            "|" + " --- |" * self.text_columns + " ---: |" * len(self.header[self.text_columns :])
+        )
+        return "\n".join([line(self.header), rule, *map(line, self.rows), "", self.caption]) + "\n"
+
+
+def with_interval(scores: Scores | None, metric: str, sign: str = "") -> str:
+    """Such as "43.2 [38.0, 48.1]". Differences take `sign="+"`."""
+    if scores is None:
+        return ABSENT
+    low, high = scores.intervals[metric]
+    return f"{getattr(scores, metric):{sign}.1f} [{low:{sign}.1f}, {high:{sign}.1f}]"
+
+
+def scores_table(scores: Scores) -> Table:
+    rows = [[name, with_interval(scores, metric)] for metric, name in METRIC_NAMES.items()]
+    return Table(["", "Score"], rows, f"{scores.n:,} questions. Brackets hold 95% intervals.")
+
+
+def results_table(results: Results) -> Table:
+    """What a run changed."""
+    rows, notes = [], []
+    if results.after:
+        rows += [
+            [
+                name,
+                with_interval(results.before, metric),
+                with_interval(results.after, metric),
+                with_interval(results.change, metric, "+"),
+            ]
+            for metric, name in METRIC_NAMES.items()
+        ]
+        notes.append(f"Scores from 0 to 100 on {results.after.n:,} questions.")
+    if results.proxy_after:
+        moments = (results.proxy_before, results.proxy_after)
+        cells = [with_interval(scores, "contains") for scores in moments]
+        rows.append(
+            ["Fact recall (proxy)", *cells, with_interval(results.proxy_change, "contains", "+")]
+        )
+        notes.append(
+            f"The proxy asks no questions: it is the share of {results.proxy_after.n:,} facts "
+            "that the model completes after words it never trained on."
+        )
+    if rows:
+        notes.append("Brackets hold 95% intervals.")
+    before, after = results.retention.loss_before, results.retention.loss_after
+    rows.append(["General loss", f"{before:.3f}", f"{after:.3f}", f"{after - before:+.3f}"])
+    notes.append("A rise in general loss (nats per token) means that the model forgot.")
+    return Table(["", "Before", "After", "Change"], rows, " ".join(notes))
