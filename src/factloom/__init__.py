@@ -1,0 +1,67 @@
+"""Teach a language model the facts in your documents, and see what it learned.
+
+The names here are the public API. Everything in the submodules may change between releases.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from factloom.benchmarks.catalogue import bench
+    from factloom.data.corpus import Document, Question
+    from factloom.errors import TrainingError, UserError
+    from factloom.experiment.asking import evaluate, load
+    from factloom.experiment.comparing import compare
+    from factloom.experiment.previewing import Preview, preview
+    from factloom.experiment.teaching import demo, teach
+    from factloom.models.predictor import Predictor
+    from factloom.reports.reporting import report
+    from factloom.runs.folder import Run
+    from factloom.runs.records import Comparison, Results, Scores
+
+__all__ = [
+    "Comparison",
+    "Document",
+    "Predictor",
+    "Preview",
+    "Question",
+    "Results",
+    "Run",
+    "Scores",
+    "TrainingError",
+    "UserError",
+    "bench",
+    "compare",
+    "demo",
+    "evaluate",
+    "load",
+    "preview",
+    "report",
+    "teach",
+]
+
+# Importing torch takes seconds, so each name is imported when it is first used.
+_NAMES_BY_MODULE = {
+    "benchmarks.catalogue": ("bench",),
+    "data.corpus": ("Document", "Question"),
+    "errors": ("TrainingError", "UserError"),
+    "experiment.asking": ("evaluate", "load"),
+    "experiment.comparing": ("compare",),
+    "experiment.previewing": ("Preview", "preview"),
+    "experiment.teaching": ("demo", "teach"),
+    "models.predictor": ("Predictor",),
+    "reports.reporting": ("report",),
+    "runs.folder": ("Run",),
+    "runs.records": ("Comparison", "Results", "Scores"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(f"factloom.{module}"), name)
+    raise AttributeError(f"module 'factloom' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,39 @@
+"""Put questions to a run's model, or to any other."""
+
+from factloom.console import Narrator
+from factloom.data.corpus import Corpus
+from factloom.data.files import PathLike
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_QUESTIONS, QuestionSource, gather_questions
+from factloom.evaluation.exam import Exam, answer_records
+from factloom.evaluation.summary import summarise_seeds
+from factloom.experiment.recipe import Evaluation
+from factloom.models.devices import find_device
+from factloom.models.loading import ModelSource, open_model
+from factloom.models.predictor import Predictor
+from factloom.models.prompts import PromptFormat
+from factloom.runs.records import Scores
+
+
+def load(run_or_model: PathLike) -> Predictor:
+    """Open a run's folder, a model's folder or a name on the hub, ready to be asked."""
+    source = open_model(run_or_model)
+    return Predictor(source.load(find_device()), _prompt_format(source))
+
+
+def evaluate(run_or_model: PathLike, questions: QuestionSource, *, quiet: bool = False) -> Scores:
+    """Score a model on questions, closed-book. A run's model is asked as the run asked it."""
+    asked = gather_questions(questions)
+    source, narrator = open_model(run_or_model), Narrator(quiet)
+    exam, prompt_format = Exam(Corpus(documents=(), questions=asked)), _prompt_format(source)
+    for remark in exam.check(source.encoder, prompt_format):
+        narrator.say(remark)
+    outputs = exam.answer(source.load(find_device()), prompt_format, narrator, "Asking")
+    return summarise_seeds({0: answer_records(asked, outputs)})
+
+
+def _prompt_format(source: ModelSource) -> PromptFormat:
+    usual = Evaluation()
+    return source.prompt_format or PromptFormat.few_shot(
+        read_questions(GENERAL_QUESTIONS), usual.shots, usual.max_answer_tokens
+    )

@@ -1,0 +1,94 @@
+"""The comparison engine: carry out a study in a folder, skipping the runs that are finished."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from factloom.console import Narrator, counted, duration
+from factloom.errors import Interrupted
+from factloom.evaluation.exam import answer_records
+from factloom.experiment.costs import estimated_tokens, seconds_per_token
+from factloom.experiment.identity import require_same_run
+from factloom.experiment.plan import Plan
+from factloom.experiment.running import carry_out, require_available
+from factloom.experiment.study import Study
+from factloom.models.devices import describe_device, find_device
+from factloom.models.loading import open_model
+from factloom.reports.comparison import ArmOutcomes, Outcome, pool
+from factloom.reports.comparison_page import write_comparison
+from factloom.runs.comparisons import ComparisonFiles
+from factloom.runs.folder import RunFiles
+from factloom.runs.records import Comparison
+
+FLOOR = "floor"
+
+Plans = Mapping[tuple[str, int], Plan]
+
+
+def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bool) -> Comparison:
+    """Run what is missing, and write the table and the report of the chosen arms."""
+    files = ComparisonFiles(folder)
+    files.require_available()
+    source, device = open_model(study.model), find_device()
+    plans = {(name, seed): study.plan(name, seed, source, device) for name, seed in study.runs()}
+    for (name, seed), plan in plans.items():
+        run = files.run(name, seed)
+        require_available(run, resume=True)
+        if RunFiles(run).is_run() and not study.arms[name].start:
+            require_same_run(run, plan)
+
+    narrator.say(f"{study.title}: {study.model} on {describe_device(device)}, in {folder}.")
+    remarks = (remark for plan in plans.values() for remark in plan.remarks)
+    for note in dict.fromkeys([*study.notes, *remarks]):
+        narrator.say(note)
+    pending = [key for key in plans if not RunFiles(files.run(*key)).results.exists()]
+    _announce_time({key: plans[key] for key in pending}, len(plans), narrator)
+
+    starts = {arm.start for arm in study.arms.values()}
+    try:
+        with files.claim(study.title):
+            for (name, seed), plan in plans.items():
+                run = files.run(name, seed)
+                if start := study.arms[name].start:
+                    plan = study.plan(name, seed, open_model(files.run(start, seed)), device)
+                if (name, seed) in pending:
+                    place = pending.index((name, seed)) + 1
+                    narrator.say(f"Run {place} of {len(pending)}: {name}, seed {seed}")
+                    keep = keep_models or name in starts
+                    carry_out(plan, run, narrator, resume=True, as_arm=True, keep_model=keep)
+                else:
+                    require_same_run(run, plan)
+            notes = [f"Model: {study.model}.", *study.notes]
+            comparison = pool(study.title, notes, _outcomes(study, files))
+            write_comparison(files, comparison)
+    except KeyboardInterrupt:
+        raise Interrupted(folder) from None
+    narrator.say(f"The whole table and its plots: {files.report}")
+    return comparison
+
+
+def _announce_time(pending: Plans, total: int, narrator: Narrator) -> None:
+    narrator.say(f"{counted(len(pending), 'run')} to do, {total - len(pending):,} finished before.")
+    trained = [plan for plan in pending.values() if plan.courses]
+    if trained and not narrator.quiet:
+        tokens = sum(estimated_tokens(course) for plan in trained for course in plan.courses)
+        first = trained[0]
+        seconds = tokens * seconds_per_token(first.source.load(first.device), first.courses[0])
+        narrator.say(
+            f"Estimated training time: {duration(seconds)}, for about {counted(tokens, 'token')}. "
+            "Asking the questions adds to that."
+        )
+
+
+def _outcomes(study: Study, files: ComparisonFiles) -> dict[str, ArmOutcomes]:
+    outcomes = {}
+    if study.floor:
+        corpus = study.corpus(study.first_seed)
+        guesses = [study.floor(corpus)] * len(corpus.questions)
+        floor = Outcome(answer_records(corpus.questions, guesses))
+        outcomes[FLOOR] = ArmOutcomes({study.first_seed: floor})
+    for name, arm in study.arms.items():
+        seeds = [seed for each, seed in study.runs() if each == name]
+        if seeds:
+            by_seed = {seed: Outcome.of_run(files.run(name, seed)) for seed in seeds}
+            outcomes[name] = ArmOutcomes(by_seed, arm.against, arm.published_em)
+    return outcomes

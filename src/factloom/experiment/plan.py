@@ -1,0 +1,163 @@
+"""Fit a recipe to a corpus and a model: settle every "auto", and find mistakes before training."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from factloom.data.corpus import Corpus, Question
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_QUESTIONS, remarks_on
+from factloom.errors import UserError
+from factloom.evaluation.exam import Exam
+from factloom.experiment.curriculum import Curriculum, Lesson, build_curricula
+from factloom.experiment.recipe import Recipe, Stage
+from factloom.methods.facts import Fact
+from factloom.models.encoding import Encoder, Sample
+from factloom.models.loading import ModelSource
+from factloom.models.prompts import PromptFormat
+from factloom.training.loop import Course
+
+# Adam's best rate falls about as 1 / width. This gives SmolLM2-135M, of width 576, 3e-4.
+_RATE_TIMES_WIDTH = 0.1728
+_INSTRUCTION_TUNING_SLOWDOWN = 6  # The ratio of the two rates in Zhu et al.
+# Attention over a packed row costs its length squared, so rows are no longer than speed needs.
+_CPU_ROW_TOKENS, _GPU_ROW_TOKENS = 512, 2048
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run will do. Making one loads no weights and writes nothing."""
+
+    recipe: Recipe
+    """With every "auto" settled, and without the stages that have no data."""
+    corpus: Corpus
+    source: ModelSource
+    device: torch.device
+    seed: int
+    curricula: Sequence[Curriculum]
+    courses: Sequence[Course]
+    exam: Exam
+    format_before: PromptFormat
+    format_after: PromptFormat
+    remarks: Sequence[str]
+
+    @property
+    def steps(self) -> int:
+        return sum(course.steps for course in self.courses)
+
+
+def make_plan(
+    recipe: Recipe, corpus: Corpus, source: ModelSource, device: torch.device, seed: int
+) -> Plan:
+    encoder = source.encoder
+    window = min(recipe.window, encoder.context_length)
+    curricula = build_curricula(
+        recipe.stages,
+        corpus.documents,
+        corpus.examples,
+        fits=lambda text: len(encoder.document(text)) <= window,
+        seed=seed,
+    )
+    if recipe.stages and not curricula:
+        raise UserError("This recipe trains on examples alone. Give some with --examples.")
+    if any(stage.reads_examples for stage in recipe.stages):
+        _check_examples(corpus.examples, encoder)
+
+    row_tokens = recipe.micro_batch_tokens
+    if row_tokens == "auto":
+        row_tokens = _CPU_ROW_TOKENS if device.type == "cpu" else _GPU_ROW_TOKENS
+    courses = [_course(curriculum, source, row_tokens) for curriculum in curricula]
+    settings = recipe.evaluation
+    proxy = not corpus.questions if settings.proxy == "auto" else settings.proxy
+    resolved = {
+        "window": window,
+        "micro_batch_tokens": row_tokens,
+        "evaluation": settings.model_copy(update={"proxy": proxy}),
+        "stages": list(map(_resolved_stage, curricula, courses)),
+    }
+
+    answering = PromptFormat(ends_answers=True, max_answer_tokens=settings.max_answer_tokens)
+    if source.prompt_format and source.prompt_format.ends_answers:
+        before = answering
+    else:
+        pool = corpus.examples or read_questions(GENERAL_QUESTIONS)
+        before = PromptFormat.few_shot(pool, settings.shots, settings.max_answer_tokens)
+    learns_to_answer = any(each.count(Fact) or each.count(Question) for each in curricula)
+    after = answering if learns_to_answer else before
+    exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
+    remarks = [*remarks_on(corpus), *_remarks(recipe, corpus, curricula)]
+    return Plan(
+        recipe=recipe.model_copy(update=resolved),
+        corpus=corpus,
+        source=source,
+        device=device,
+        seed=seed,
+        curricula=curricula,
+        courses=courses,
+        exam=exam,
+        format_before=before,
+        format_after=after,
+        remarks=remarks + exam.check(encoder, before),
+    )
+
+
+def _course(curriculum: Curriculum, source: ModelSource, row_tokens: int) -> Course:
+    stage = curriculum.stage
+    rate = stage.learning_rate
+    if rate == "auto":
+        slowdown = 1 if stage.reads_documents else _INSTRUCTION_TUNING_SLOWDOWN
+        rate = float(f"{_RATE_TIMES_WIDTH / source.width / slowdown:.2g}")
+    return Course(
+        batch=lambda step: [_encode(lesson, source.encoder) for lesson in curriculum.batch(step)],
+        steps=curriculum.steps,
+        learning_rate=rate,
+        warmup=stage.warmup,
+        decay=stage.decay,
+        weight_decay=stage.weight_decay,
+        max_gradient_norm=stage.max_gradient_norm,
+        rho=stage.sam.rho,
+        micro_batch_tokens=row_tokens,
+    )
+
+
+def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
+    settled = {
+        "epochs": math.ceil(course.steps / curriculum.steps_per_epoch),
+        "steps": course.steps,
+        "batch_size": curriculum.batch_size,
+        "learning_rate": course.learning_rate,
+    }
+    return curriculum.stage.model_copy(update=settled)
+
+
+def _encode(lesson: Lesson, encoder: Encoder) -> Sample:
+    """Where augmentation outgrows the model's context, train on the text as it was."""
+    limit, answer = encoder.context_length, lesson.answer
+    for text in (lesson.text, lesson.unaugmented):
+        sample = encoder.document(text) if answer is None else encoder.exchange(text, answer)
+        if len(sample) <= limit:
+            return sample
+    # Passages and examples are known to fit. Only a drill gets here, and loses its first words.
+    return Sample(sample.tokens[-limit - 1 :], sample.weights[-limit:])
+
+
+def _check_examples(examples: Sequence[Question], encoder: Encoder) -> None:
+    for number, example in enumerate(examples, start=1):
+        length = len(encoder.exchange(example.question, example.answers[0]))
+        if length > encoder.context_length:
+            raise UserError(
+                f'Example {number} ("{example.question[:60]}") has {length:,} tokens, and the '
+                f"model takes {encoder.context_length:,}. Shorten it or remove it."
+            )
+
+
+def _remarks(recipe: Recipe, corpus: Corpus, curricula: Sequence[Curriculum]) -> Iterator[str]:
+    if len(curricula) < len(recipe.stages):
+        yield "There are no --examples, so the recipe's instruction tuning is left out."
+    if corpus.examples and curricula and not any(each.stage.reads_examples for each in curricula):
+        yield "No stage of this recipe trains on the examples. They only serve in the prompt."
+    for number, curriculum in enumerate(curricula):
+        if not curriculum.reaches_everything:
+            yield f"Stage {number} ends before every text has been drawn once. Raise its epochs."

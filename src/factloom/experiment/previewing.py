@@ -1,0 +1,77 @@
+"""Show what was read and what would be trained on, without training. No torch unless asked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from factloom.data.corpus import Document, Question
+from factloom.data.files import PathLike
+from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus, remarks_on
+from factloom.experiment.curriculum import Curriculum, build_curricula
+from factloom.experiment.recipe_files import load_recipe
+from factloom.models.prompts import question_prompt
+
+_SHOWN_TEXTS = 8
+_CHARACTERS_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class StagePreview:
+    summary: str
+    texts: Sequence[str]
+    """The first texts that the stage would train on."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    documents: Sequence[Document]
+    questions: Sequence[Question]
+    examples: Sequence[Question]
+    stages: Sequence[StagePreview]
+    remarks: Sequence[str]
+
+
+def preview(
+    documents: DocumentSource,
+    *,
+    questions: QuestionSource | None = None,
+    examples: QuestionSource | None = None,
+    model: PathLike | None = None,
+    recipe: PathLike = "default",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Preview:
+    """Read the input as `teach` would. With `model`, long documents are split exactly as there."""
+    chosen = load_recipe(recipe, settings)
+    corpus = gather_corpus(documents, questions, examples)
+    curricula: Sequence[Curriculum]
+    if model is None:
+        longest = chosen.window * _CHARACTERS_A_TOKEN
+        curricula = build_curricula(
+            chosen.stages,
+            corpus.documents,
+            corpus.examples,
+            lambda text: len(text) <= longest,
+            seed,
+        )
+        remarks = remarks_on(corpus)
+        if any(len(document.text) > longest // 2 for document in corpus.documents):
+            remarks.append("Where long documents are split is a guess. With --model it is exact.")
+    else:
+        from factloom.experiment.plan import make_plan
+        from factloom.models.devices import find_device
+        from factloom.models.loading import open_model
+
+        plan = make_plan(chosen, corpus, open_model(model), find_device(), seed)
+        curricula, remarks = plan.curricula, list(plan.remarks)
+    stages = [StagePreview(each.describe(), _first_texts(each)) for each in curricula]
+    return Preview(corpus.documents, corpus.questions, corpus.examples, stages, remarks)
+
+
+def _first_texts(curriculum: Curriculum) -> list[str]:
+    steps = range(min(curriculum.steps, _SHOWN_TEXTS))
+    lessons = [lesson for step in steps for lesson in curriculum.batch(step)][:_SHOWN_TEXTS]
+    return [
+        each.text if each.answer is None else f"{question_prompt(each.text)} {each.answer}"
+        for each in lessons
+    ]

@@ -1,0 +1,84 @@
+"""Every setting of a run. docs/recipes.md explains each.
+
+A stored recipe must keep its meaning, so a new setting's default has to be the old behaviour.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Auto = Literal["auto"]
+Count = Annotated[int, Field(ge=0)]
+PositiveCount = Annotated[int, Field(gt=0)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class Formatting(Settings):
+    wrapping: bool = False
+    padding: bool = False
+    spaces: bool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_switch_for_all(cls, value: Any) -> Any:
+        return dict.fromkeys(cls.model_fields, value) if isinstance(value, bool) else value
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind, enabled in self if enabled]
+
+
+class Sam(Settings):
+    rho: NonNegative = 0.0
+
+
+class Drills(Settings):
+    per_fact: Count = 0
+
+
+class Stage(Settings):
+    data: Literal["documents", "examples", "mixed"] = "documents"
+    epochs: PositiveCount = 1
+    min_steps: Count = 0
+    steps: PositiveCount | Auto = "auto"
+    batch_size: PositiveCount | Auto = "auto"
+    learning_rate: Positive | Auto = "auto"
+    warmup: Share = 0.05
+    decay: Share = 0.5
+    weight_decay: NonNegative = 0.1
+    max_gradient_norm: Positive = 1.0
+    paraphrases: bool = True
+    eda: bool = False
+    formatting: Formatting = Formatting()
+    drills: Drills = Drills()
+    sam: Sam = Sam()
+
+    @property
+    def reads_documents(self) -> bool:
+        return self.data != "examples"
+
+    @property
+    def reads_examples(self) -> bool:
+        return self.data != "documents"
+
+
+class Evaluation(Settings):
+    shots: Count = 3
+    max_answer_tokens: PositiveCount = 64
+    proxy: bool | Auto = "auto"
+    probes: Count = 0
+    open_book: bool = False
+
+
+class Recipe(Settings):
+    window: Annotated[int, Field(ge=16)] = 512
+    micro_batch_tokens: PositiveCount | Auto = "auto"
+    checkpoint_seconds: NonNegative = 300.0
+    evaluation: Evaluation = Evaluation()
+    stages: list[Stage]

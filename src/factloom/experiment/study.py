@@ -1,0 +1,94 @@
+"""What a comparison runs: arms by seeds, each on the budget of the arm it is held against."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+
+from factloom.data.corpus import Corpus
+from factloom.errors import UserError
+from factloom.experiment.costs import exact_tokens, steps_for
+from factloom.experiment.curriculum import stages_with_data
+from factloom.experiment.plan import Plan, make_plan
+from factloom.experiment.recipe import Recipe
+from factloom.experiment.recipe_files import change
+from factloom.models.loading import ModelSource
+
+Equal = Literal["steps", "compute"]
+
+
+@dataclass(frozen=True)
+class Arm:
+    recipe: Recipe
+    against: str | None = None
+    """The arm that sets this one's budget, and from which its paired difference is taken."""
+    equal: Equal = "steps"
+    start: str | None = None
+    """The arm whose trained model this one goes on from. That training is done once."""
+    seeds: int = 1
+    published_em: float | None = None
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    corpus: Callable[[int], Corpus]
+    """The corpus for a seed."""
+    model: str
+    arms: Mapping[str, Arm]
+    """Every arm that the study knows, each after the one that it starts from."""
+    chosen: Sequence[str]
+    first_seed: int = 0
+    floor: Callable[[Corpus], str] | None = None
+    """Gives the one answer of the arm "floor", which uses no model."""
+    notes: Sequence[str] = ()
+
+    def runs(self) -> list[tuple[str, int]]:
+        """The arm and seed of each run, a whole seed at a time, with the arms they start from."""
+        counts = {name: self.arms[name].seeds for name in self.chosen}
+        for name, arm in reversed(list(self.arms.items())):
+            if name in counts and arm.start:
+                counts[arm.start] = max(counts.get(arm.start, 0), counts[name])
+        return [
+            (name, self.first_seed + offset)
+            for offset in range(max(counts.values(), default=0))
+            for name in self.arms
+            if offset < counts.get(name, 0)
+        ]
+
+    def plan(self, name: str, seed: int, source: ModelSource, device: torch.device) -> Plan:
+        arm, corpus = self.arms[name], self.corpus(seed)
+        recipe = arm.recipe
+        if seed != self.first_seed:  # The probe costs about as much as the training.
+            recipe = change(recipe, {"evaluation.probes": 0})
+        plan = make_plan(recipe, corpus, source, device, seed)
+        if arm.against is None or not plan.courses:
+            return plan
+        reference = make_plan(self.arms[arm.against].recipe, corpus, source, device, seed)
+        lengths = _matching_steps(plan, reference, arm.equal)
+        matched = {
+            f"stages.{number}.steps": steps
+            for number, steps in zip(
+                stages_with_data(recipe.stages, corpus.examples), lengths, strict=True
+            )
+        }
+        return make_plan(change(recipe, matched), corpus, source, device, seed)
+
+
+def check_choices(equal: str | None, seeds: int | None) -> None:
+    if equal not in ("steps", "compute", None):
+        raise UserError(f'--equal is "steps" or "compute", not "{equal}".')
+    if seeds is not None and seeds < 1:
+        raise UserError(f"--seeds is how many seeds to run, so it is at least 1, not {seeds}.")
+
+
+def _matching_steps(plan: Plan, reference: Plan, equal: Equal) -> list[int]:
+    """Stretch all the stages alike until they cost what the reference does."""
+    if equal == "steps":
+        return [max(1, round(each.steps * reference.steps / plan.steps)) for each in plan.courses]
+    own = [exact_tokens(course) for course in plan.courses]
+    stretch = sum(map(exact_tokens, reference.courses)) / sum(own)
+    return [
+        steps_for(each, tokens * stretch) for each, tokens in zip(plan.courses, own, strict=True)
+    ]

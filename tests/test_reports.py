@@ -1,0 +1,86 @@
+"""Reports, made from a stored run of each format version."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import factloom
+from factloom.experiment.recipe_files import load_recipe
+
+STORED = Path(__file__).parent / "stored"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(STORED / "v1/plain/seed-0", tmp_path / "run")
+
+
+def set_answers(run, outputs, question="Who?"):
+    rows = [
+        {"question": question, "answers": ["Ana Roe"], "before": "", "after": o} for o in outputs
+    ]
+    (run / "answers.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+def test_format_version_1_still_opens(run, tmp_path):
+    stored = json.loads((run / "results.json").read_text())
+    opened = factloom.Run(run).results.model_dump(mode="json")
+    assert {key: opened[key] for key in stored} == stored
+    assert load_recipe(run / "recipe.toml").stages[0].steps == stored["train_steps"]
+    assert "Who made Vell Bridge?" in factloom.report(run).read_text()
+    assert "plain" in factloom.report(STORED / "v1", out=tmp_path / "all.html").read_text()
+
+
+def test_a_newer_format_is_refused(run):
+    manifest = json.loads((run / "manifest.json").read_text())
+    (run / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    with pytest.raises(factloom.UserError, match="newer factloom"):
+        factloom.report(run)
+
+
+def test_failures_come_first(run):
+    set_answers(run, ["ana roe!", "Ivo Pell", "Ana Pell"])
+    page = factloom.report(run).read_text()
+    assert re.findall(r">(\d+ \w+)</td>", page) == ["0 wrong", "50 partly", "100 right"]
+
+
+def test_a_report_is_one_file_and_users_text_stays_text(run):
+    set_answers(run, ["<img src=x onerror=alert(1)>"], question="<script>{{ 7 * 7 }}</script>")
+    page = factloom.report(run).read_text()
+    assert "&lt;script&gt;{{ 7 * 7 }}&lt;/script&gt;" in page
+    assert "<script" not in page
+    sources = re.findall(r'<\w+ [^>]*?(?:src|href)="?([^\s">]+)', page)
+    assert sources
+    assert all(source.startswith("data:image/svg") for source in sources)
+
+
+def test_several_runs_are_paired_with_the_first(run, tmp_path):
+    other = shutil.copytree(run, tmp_path / "_$other^$")
+    set_answers(run, ["Ana Roe", "no", "no", "no"])
+    set_answers(other, ["Ana Roe", "Ana Roe", "Ana Roe", "no"])
+    page = factloom.report(run, other, out=tmp_path / "both.html").read_text()
+    assert "<td>+50.0 [" in page
+
+    set_answers(other, ["Ana Roe"], question="Who else?")
+    page = factloom.report(run, other, out=tmp_path / "both.html").read_text()
+    assert "Not asked what" in page
+    assert "Δ EM" not in page
+
+
+def test_a_report_overwrites_only_a_report(run, tmp_path):
+    (tmp_path / "mine.html").write_text("mine")
+    with pytest.raises(factloom.UserError, match="not a factloom report"):
+        factloom.report(run, out=tmp_path / "mine.html")
+    assert (tmp_path / "mine.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("removed", "cause"), [("results.json", "unfinished"), ("manifest.json", "not a factloom run")]
+)
+def test_a_folder_that_is_no_finished_run_is_named(run, removed, cause):
+    (run / removed).unlink()
+    with pytest.raises(factloom.UserError, match=cause):
+        factloom.report(run)
