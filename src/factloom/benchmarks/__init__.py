@@ -1,0 +1,1 @@
+"""Published benchmarks: data and arms, with no training code."""

@@ -1,0 +1,1 @@
+"""Biographies of invented people (Zhu et al., after Allen-Zhu and Li)."""
