@@ -1,0 +1,1 @@
+"""Arguments in, one API call, output."""

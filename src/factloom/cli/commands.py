@@ -1,0 +1,223 @@
+"""The commands. Each is one call into the API, whose heavy parts load only when it is made."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+import factloom
+from factloom.cli import options, output
+from factloom.cli.options import parse_list, parse_settings
+from factloom.cli.resuming import offering_to_resume
+
+app = Typer(
+    help="Teach a language model the facts in your documents, and see what it learned.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def demo(
+    out: options.RunOut = None,
+    model: options.Model = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    resume: options.Resume = False,
+    as_json: options.Json = False,
+) -> None:
+    """Teach a small sample of invented facts."""
+    with offering_to_resume(out, "--resume"):
+        run = factloom.demo(
+            model=model, settings=parse_settings(settings), seed=seed, out=out, resume=resume
+        )
+    output.show_run(run, as_json=as_json)
+
+
+@app.command()
+def teach(
+    documents: options.Documents,
+    questions: options.OptionalQuestions = None,
+    examples: options.Examples = None,
+    model: options.Model = None,
+    recipe: options.Recipe = "default",
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    out: options.RunOut = None,
+    resume: options.Resume = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model on documents, and measure what it learned."""
+    with offering_to_resume(out, "--resume"):
+        run = factloom.teach(
+            documents,
+            questions=questions,
+            examples=examples,
+            model=model,
+            recipe=recipe,
+            settings=parse_settings(settings),
+            seed=seed,
+            out=out,
+            resume=resume,
+        )
+    output.show_run(run, as_json=as_json)
+
+
+@app.command()
+def preview(
+    documents: options.Documents,
+    questions: options.OptionalQuestions = None,
+    examples: options.Examples = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME_OR_DIR", help="Split long documents by its tokenizer.")
+    ] = None,
+    recipe: options.Recipe = "default",
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Show what was read, and what would be trained on."""
+    shown = factloom.preview(
+        documents,
+        questions=questions,
+        examples=examples,
+        model=model,
+        recipe=recipe,
+        settings=parse_settings(settings),
+        seed=seed,
+    )
+    output.show_preview(shown, as_json=as_json)
+
+
+@app.command()
+def ask(
+    run_or_model: options.RunOrModel,
+    question: Annotated[str | None, Argument(help="Leave it out to ask line by line.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Ask a model a question."""
+    if as_json and question is None:
+        raise factloom.UserError("--json writes one answer, so it needs a question as an argument.")
+    predictor = factloom.load(run_or_model)
+    if question is None:
+        _converse(predictor)
+    elif as_json:
+        output.show_json({"question": question, "answer": predictor.ask(question)})
+    else:
+        output.show_text(predictor.ask(question))
+
+
+@app.command("eval")
+def evaluate(
+    run_or_model: options.RunOrModel, questions: options.Questions, as_json: options.Json = False
+) -> None:
+    """Score a model on questions, closed-book."""
+    output.show_scores(factloom.evaluate(run_or_model, questions), as_json=as_json)
+
+
+@app.command()
+def report(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="One folder, or several runs.")],
+    out: Annotated[Path | None, Option(metavar="FILE", help="Where to write the HTML.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write the report of one run, or of several compared."""
+    path = str(factloom.report(*runs, out=out))
+    if as_json:
+        output.show_json({"report": path})
+    else:
+        output.show_text(path)
+
+
+@app.command()
+def compare(
+    documents: options.Documents,
+    questions: options.Questions,
+    arms: Annotated[
+        str, Option(metavar="A,B", help="Recipes, by name or file. The first sets the budget.")
+    ],
+    examples: options.Examples = None,
+    model: options.Model = None,
+    settings: options.Settings = None,
+    seeds: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 1,
+    equal: Annotated[
+        Literal["steps", "compute"], Option(help="What every arm gets the same of.")
+    ] = "compute",
+    out: options.ComparisonOut = None,
+    keep_models: options.KeepModels = False,
+    as_json: options.Json = False,
+) -> None:
+    """Compare recipes on your own documents."""
+    with offering_to_resume(out):
+        comparison = factloom.compare(
+            documents,
+            questions=questions,
+            arms=parse_list(arms),
+            examples=examples,
+            model=model,
+            settings=parse_settings(settings),
+            seeds=seeds,
+            equal=equal,
+            out=out,
+            keep_models=keep_models,
+        )
+    output.show_comparison(comparison, as_json=as_json)
+
+
+@app.command()
+def bench(
+    name: Annotated[str, Argument(metavar="BENCHMARK", help="biography or wiki2023.")],
+    preset: Annotated[
+        str, Option(metavar="NAME", help="smoke, cpu, paper or paper-llama.")
+    ] = "cpu",
+    arms: Annotated[str | None, Option(metavar="A,B", help="Default: the preset's.")] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="How many seeds for each arm.")] = None,
+    data: Annotated[
+        list[Path] | None, Option(metavar="PATH", help="The dataset's folder, for wiki2023.")
+    ] = None,
+    size: Annotated[int | None, Option(metavar="N", help="People, or tested articles.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME_OR_DIR", help="Default: the preset's.")
+    ] = None,
+    settings: options.Settings = None,
+    equal: Annotated[
+        Literal["steps", "compute"] | None,
+        Option(help="What every arm gets the same of. Default: as in the paper."),
+    ] = None,
+    out: options.ComparisonOut = None,
+    keep_models: options.KeepModels = False,
+    as_json: options.Json = False,
+) -> None:
+    """Reproduce a paper's tables."""
+    with offering_to_resume(out):
+        comparison = factloom.bench(
+            name,
+            preset=preset,
+            arms=None if arms is None else parse_list(arms),
+            seeds=seeds,
+            data=data,
+            size=size,
+            model=model,
+            settings=parse_settings(settings),
+            equal=equal,
+            out=out,
+            keep_models=keep_models,
+        )
+    output.show_comparison(comparison, as_json=as_json)
+
+
+def _converse(predictor: "factloom.Predictor") -> None:
+    """Answer each line of stdin, until it ends."""
+    prompt = "? " if sys.stdin.isatty() else ""
+    if prompt:
+        print("Ask a question. Ctrl-D leaves.", file=sys.stderr)
+    while True:
+        try:
+            question = input(prompt)
+        except EOFError:
+            return
+        if question.strip():
+            output.show_text(predictor.ask(question))

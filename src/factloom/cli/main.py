@@ -1,0 +1,24 @@
+"""Run a command, and turn the ways it can fail into one message and an exit status."""
+
+import sys
+from typing import NoReturn
+
+from factloom.cli.allocator import keep_freed_memory
+from factloom.cli.commands import app
+from factloom.console import Narrator
+from factloom.errors import TrainingError, UserError
+
+
+def main() -> None:
+    keep_freed_memory()
+    try:
+        app(prog_name="factloom")
+    except UserError as error:
+        _stop(error, 2)
+    except (TrainingError, OSError) as error:
+        _stop(error, 1)
+
+
+def _stop(error: Exception, status: int) -> NoReturn:
+    Narrator().say(f"Error: {error}")
+    sys.exit(status)

@@ -1,0 +1,64 @@
+"""The arguments that several commands share."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from factloom.errors import UserError
+
+Documents = Annotated[
+    list[Path],
+    Argument(metavar="DOCS...", help=".txt, .md and .jsonl files, or folders of them."),
+]
+RunOrModel = Annotated[
+    str,
+    Argument(metavar="RUN_OR_MODEL", help="A run's folder, a model's folder or a name on the hub."),
+]
+_QUESTIONS = Option(metavar="FILE", help="JSONL questions to measure with. Never trained on.")
+Questions = Annotated[Path, _QUESTIONS]
+OptionalQuestions = Annotated[Path | None, _QUESTIONS]
+Examples = Annotated[
+    Path | None, Option(metavar="FILE", help="JSONL question-answer pairs to train on.")
+]
+Model = Annotated[
+    str | None,
+    Option(metavar="NAME_OR_DIR", help="A Hugging Face causal model. Default: one that fits."),
+]
+Recipe = Annotated[
+    str, Option(metavar="NAME_OR_TOML", help="default, plain, paper, or a TOML file.")
+]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Change a recipe setting, such as sam.rho=0.05."),
+]
+Seed = Annotated[int, Option(metavar="N", help="Decides the texts' order and augmentation.")]
+RunOut = Annotated[
+    Path | None, Option(metavar="RUN", help="A new or empty folder. Default: one under runs/.")
+]
+ComparisonOut = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="The output folder. Runs that are finished in it are kept."),
+]
+Resume = Annotated[bool, Option("--resume", help="Go on with the run in --out.")]
+KeepModels = Annotated[bool, Option("--keep-models", help="Save every run's trained model.")]
+Json = Annotated[bool, Option("--json", help="Write one JSON object to stdout.")]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    """Read each value as TOML, and a bare word as a string."""
+    settings = {}
+    for pair in pairs or ():
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not (key and equals and value):
+            raise UserError(f'--set takes KEY=VALUE, such as --set epochs=10, not "{pair}".')
+        try:
+            settings[key] = tomllib.loads(f"value = {value}")["value"]
+        except tomllib.TOMLDecodeError:
+            settings[key] = value
+    return settings
+
+
+def parse_list(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]

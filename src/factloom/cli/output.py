@@ -1,0 +1,80 @@
+"""What the commands print to stdout."""
+
+import json
+import shlex
+import textwrap
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from factloom.console import counted, duration, plain_console, printable
+from factloom.reports.tables import Table, results_table, scores_table
+
+if TYPE_CHECKING:
+    from factloom.experiment.previewing import Preview
+    from factloom.runs.folder import Run
+    from factloom.runs.records import Comparison, Scores
+
+_LISTED = 20
+_EXCERPT = 400
+# What a narrow terminal loses first. The files in the output folder have every column.
+_DISPENSABLE = (
+    *("Contains", "Recall", "Answers", "Steps", "Δ F1", "General loss", "Proxy", "Seconds"),
+    *("Paper's EM", "Seeds", "Tokens", "F1"),
+)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value))
+
+
+def show_text(text: str) -> None:
+    plain_console().print(printable(text), soft_wrap=True)
+
+
+def show_run(run: "Run", *, as_json: bool) -> None:
+    results = run.results
+    if as_json:
+        return show_json({**results.model_dump(), "run": str(run.path)})
+    plain_console().print(results_table(results))
+    show_text(
+        f"\nTrained on {counted(results.train_tokens, 'token')} in "
+        f"{duration(results.train_seconds)}.\nReport: {run.report_path}\n"
+        f'Try it: factloom ask {shlex.quote(str(run.path))} "your question"'
+    )
+
+
+def show_scores(scores: "Scores", *, as_json: bool) -> None:
+    if as_json:
+        return show_json(scores.model_dump())
+    plain_console().print(scores_table(scores))
+
+
+def show_comparison(comparison: "Comparison", *, as_json: bool) -> None:
+    from factloom.reports.comparison import comparison_tables  # Slow to import, as it has numpy.
+
+    if as_json:
+        return show_json({"arms": {name: arm.means for name, arm in comparison.arms.items()}})
+    console = plain_console()
+    arms, *others = comparison_tables(comparison)
+    console.print(arms.narrowed(console.width, _DISPENSABLE), *others)
+
+
+def show_preview(preview: "Preview", *, as_json: bool) -> None:
+    if as_json:
+        return show_json(asdict(preview))
+    documents = preview.documents
+    rows = [
+        [str(each.id), each.title or "", f"{len(each.text.split()):,}"]
+        for each in documents[:_LISTED]
+    ]
+    unlisted = f" The first {_LISTED} are listed; --json has all." if documents[_LISTED:] else ""
+    read = ("document", documents), ("question", preview.questions), ("example", preview.examples)
+    caption = f"Read {', '.join(counted(len(items), noun) for noun, items in read)}.{unlisted}"
+    plain_console().print(Table(["Document", "Title", "Words"], rows, caption, text_columns=2))
+    for remark in preview.remarks:
+        show_text(remark)
+    for number, stage in enumerate(preview.stages):
+        show_text(f"\nStage {number}: {stage.summary}. It begins with:")
+        for text in stage.texts:
+            excerpt = text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]} […]"
+            show_text("\n" + textwrap.indent(excerpt, "  "))
