@@ -2,7 +2,7 @@
 
     python benchmarks/tune_biography.py runs/tuning
 
-The people come from a seed that the benchmark does not use. Each method gets five trials: three
+The people come from a seed that the benchmark does not use. Each method gets four trials: two
 rates, then two more around its best, which vary rho if it has one and else the rate again.
 """
 
@@ -18,7 +18,7 @@ from factloom.experiment.recipe_files import change
 from factloom.experiment.study import Arm, Study
 
 DEVELOPMENT_SEED = 1000
-RATES = (1e-4, 2e-4, 4e-4)
+RATES = (1e-4, 2e-4)
 FIRST_RHO, OTHER_RHOS = 0.05, (0.015, 0.15)
 RATE_FACTORS = (0.7, 1.4)
 
