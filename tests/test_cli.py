@@ -3,6 +3,7 @@
 import io
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -103,6 +104,10 @@ def test_help_and_preview_do_not_import_torch(documents, words):
     imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "transformers", "matplotlib"}
+
+
+def test_version(cli):
+    assert cli("--version").stdout == f"factloom {version('factloom')}\n"
 
 
 def test_every_public_name_resolves():

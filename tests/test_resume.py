@@ -122,10 +122,16 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(teach, tmp_pat
     assert not (tmp_path / "run/model").exists()
 
 
-def test_a_rate_that_diverges_exits_1(cli, tiny, documents):
-    failed = cli("teach", documents, "--model", tiny, "--set", "learning_rate=1e30")
+@pytest.mark.parametrize("setting", ["steps=1", "steps=9", "checkpoint_seconds=0"])
+def test_a_rate_that_diverges_exits_1_and_saves_no_ruined_weights(
+    cli, tiny, documents, tmp_path, setting
+):
+    failed = cli(
+        "teach", documents, "--model", tiny, "--set", "learning_rate=1e30", "--set", setting
+    )
     assert failed.status == 1
     assert "not finite" in failed.stderr
+    assert not list(tmp_path.rglob("*.safetensors"))
 
 
 def test_a_checkpoint_that_fails_midway_leaves_the_one_before(teach, monkeypatch):

@@ -14,6 +14,14 @@ LLAMA = "meta-llama/Llama-2-7b-hf"
 PAPER_SETTINGS = {"weight_decay": 0.1, "warmup": 0.0, "decay": 0.0}
 """Zhu et al. name no schedule, so the rate is constant."""
 PAPER_TUNING_RHO = 0.025
+CPU_TUNED: Mapping[str, Mapping[str, Any]] = {
+    "plain": {"learning_rate": 2e-4},
+    "formatting": {"learning_rate": 2.8e-4},
+    "sam": {"learning_rate": 1e-4},
+    "paper": {"learning_rate": 2e-4},
+}
+CPU_RHO = 0.015
+"""These two are what benchmarks/tune_biography.py found, on other people than are tested."""
 NEVER_RUN = "This preset holds the paper's model and settings. We have not yet run it at full size."
 
 

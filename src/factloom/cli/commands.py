@@ -1,10 +1,11 @@
 """The commands. Each is one call into the API, whose heavy parts load only when it is made."""
 
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
 import factloom
 from factloom.cli import options, output
@@ -18,6 +19,21 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        output.show_text(f"factloom {version('factloom')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 @app.command()
@@ -120,7 +136,7 @@ def evaluate(
 
 @app.command()
 def report(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="One folder, or several runs.")],
+    runs: Annotated[list[Path], Argument(metavar="RUN", help="One folder, or several runs.")],
     out: Annotated[Path | None, Option(metavar="FILE", help="Where to write the HTML.")] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -10,7 +10,7 @@ from factloom.errors import UserError
 
 Documents = Annotated[
     list[Path],
-    Argument(metavar="DOCS...", help=".txt, .md and .jsonl files, or folders of them."),
+    Argument(metavar="DOCS", help=".txt, .md and .jsonl files, or folders of them."),
 ]
 RunOrModel = Annotated[
     str,

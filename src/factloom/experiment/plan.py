@@ -19,9 +19,10 @@ from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
 from factloom.training.loop import Course
 
-# Adam's best rate falls about as 1 / width. This gives SmolLM2-135M, of width 576, 3e-4.
-_RATE_TIMES_WIDTH = 0.1728
-_INSTRUCTION_TUNING_SLOWDOWN = 6  # The ratio of the two rates in Zhu et al.
+# Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
+_RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
+_RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
+_REFERENCE_WIDTH = 576
 # Attention over a packed row costs its length squared, so rows are no longer than speed needs.
 _CPU_ROW_TOKENS, _GPU_ROW_TOKENS = 512, 2048
 
@@ -105,10 +106,7 @@ def make_plan(
 
 def _course(curriculum: Curriculum, source: ModelSource, row_tokens: int) -> Course:
     stage = curriculum.stage
-    rate = stage.learning_rate
-    if rate == "auto":
-        slowdown = 1 if stage.reads_documents else _INSTRUCTION_TUNING_SLOWDOWN
-        rate = float(f"{_RATE_TIMES_WIDTH / source.width / slowdown:.2g}")
+    rate = _usual_rate(stage, source) if stage.learning_rate == "auto" else stage.learning_rate
     return Course(
         batch=lambda step: [_encode(lesson, source.encoder) for lesson in curriculum.batch(step)],
         steps=curriculum.steps,
@@ -120,6 +118,15 @@ def _course(curriculum: Curriculum, source: ModelSource, row_tokens: int) -> Cou
         rho=stage.sam.rho,
         micro_batch_tokens=row_tokens,
     )
+
+
+def _usual_rate(stage: Stage, source: ModelSource) -> float:
+    """Adam's best rate falls about in proportion to a model's width."""
+    if not stage.reads_documents:
+        rate = _RATE_FOR_EXAMPLES
+    else:
+        rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
+    return float(f"{rate * _REFERENCE_WIDTH / source.width:.2g}")
 
 
 def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
+from torch.nn.utils import get_total_norm
 
 from factloom.errors import TrainingError, UserError
 from factloom.models.language_model import LanguageModel
@@ -45,6 +46,9 @@ def save_checkpoint(
     log_bytes: int,
 ) -> None:
     """Write a checkpoint, and only then remove the one before. A stage's end needs no optimizer."""
+    # The loop sees a ruined update only in the next step's loss, which may be too late.
+    if not get_total_norm([each.detach() for each in model.network.parameters()]).isfinite():
+        raise TrainingError.diverged("The weights' norm", step)
     tensors = {}
     for name, parameter in model.network.named_parameters():
         state = optimizer.state.get(parameter, {}) if optimizer else {}

@@ -73,11 +73,7 @@ def train(
             loss = backward().item()
         norm = clip_grad_norm_(parameters, course.max_gradient_norm).item()
         if not math.isfinite(loss + norm):
-            raise TrainingError(
-                f"The loss or its gradient is not finite at step {step + 1} (loss {loss:.3g}), so "
-                "the run stopped before that update. The last good checkpoint, if one was saved, "
-                "is kept. Start again with a lower learning_rate."
-            )
+            raise TrainingError.diverged("The loss or its gradient", step + 1)
         for group in optimizer.param_groups:
             group["lr"] = course.rate(step)
         optimizer.step()

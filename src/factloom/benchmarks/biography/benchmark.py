@@ -6,6 +6,8 @@ from pathlib import Path
 
 from factloom.benchmarks.biography.generator import generate_corpus
 from factloom.benchmarks.presets import (
+    CPU_RHO,
+    CPU_TUNED,
     LLAMA,
     NEVER_RUN,
     PAPER_SETTINGS,
@@ -67,9 +69,10 @@ _PRESETS = {
         size=10,
         documents={"epochs": 24, "batch_size": 5},
         tuning={"epochs": 5, "batch_size": 13},
-        rho=0.05,
+        rho=CPU_RHO,
+        tuned=CPU_TUNED,
         seeds=3,
-        probes={"plain": 8, "paper": 8},
+        probes={"plain": 6, "paper": 6},
         left_out=[arm for arm in _QWEN_EM if "paraphrases+it" in arm],
         published=_QWEN_EM,
         notes=[f"The paper's figures are for {QWEN} and 1,000 people."],

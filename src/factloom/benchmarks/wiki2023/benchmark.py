@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from factloom.benchmarks.presets import (
+    CPU_RHO,
+    CPU_TUNED,
     LLAMA,
     NEVER_RUN,
     PAPER_SETTINGS,
@@ -49,10 +51,10 @@ _PRESETS = {
     "cpu": Preset(
         model=CPU_MODEL,
         size=12,
-        documents={"epochs": 18, "batch_size": 3},
+        documents={"epochs": 15, "batch_size": 3},
         tuning={"epochs": 2, "batch_size": 16},
-        rho=0.05,
-        left_out=["default"],
+        rho=CPU_RHO,
+        tuned=CPU_TUNED,
         published=_QWEN_EM,
         notes=[f"The paper's figures are for {QWEN}, all the articles, and other questions."],
     ),
