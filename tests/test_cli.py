@@ -1,6 +1,7 @@
 """The command line's contract: its JSON, its exit statuses and its treatment of users' text."""
 
 import io
+import os
 import subprocess
 import sys
 from importlib.metadata import version
@@ -104,6 +105,18 @@ def test_help_and_preview_do_not_import_torch(documents, words):
     imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "transformers", "matplotlib"}
+
+
+def test_an_output_encoding_that_lacks_a_letter_is_no_crash(jsonl):
+    command = [
+        sys.executable,
+        "-m",
+        "factloom",
+        "preview",
+        jsonl("d.jsonl", [{"text": "Zoë ran."}]),
+    ]
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert b"Zo\\xeb ran." in subprocess.check_output(command, env=environment)
 
 
 def test_version(cli):

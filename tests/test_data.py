@@ -119,7 +119,7 @@ def test_an_unusable_answer_is_refused(jsonl, answer):
 
 
 def test_questions_that_are_also_examples_are_pointed_out():
-    corpus = gather_corpus([Document("One.")], [Question("Who?", "A")], [Question("who?", "A")])
+    corpus = gather_corpus(Document("One."), [Question("Who?", "A")], [Question("who?", "A")])
     assert "1 of the questions are also examples" in remarks_on(corpus)[0]
 
 

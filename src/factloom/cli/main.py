@@ -1,5 +1,6 @@
 """Run a command, and turn the ways it can fail into one message and an exit status."""
 
+import io
 import sys
 from typing import NoReturn
 
@@ -11,6 +12,8 @@ from factloom.errors import TrainingError, UserError
 
 def main() -> None:
     keep_freed_memory()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A pipe's encoding may lack a user's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="factloom")
     except UserError as error:

@@ -9,6 +9,11 @@ from factloom.data.sentences import split_sentences
 from factloom.errors import UserError
 
 
+def heading_of(document: Document) -> str:
+    """What stands above a document's text whenever a model reads it."""
+    return f"{document.title}\n" if document.title else ""
+
+
 def split_document(document: Document, fits: Callable[[str], bool]) -> list[str]:
     """Return texts to train on. Together they hold all of the document, in order.
 
@@ -16,7 +21,7 @@ def split_document(document: Document, fits: Callable[[str], bool]) -> list[str]
     else between characters. Halving leaves no scrap at the end, as filling each window would.
     """
     text = document.text
-    heading = f"{document.title}\n" if document.title else ""
+    heading = heading_of(document)
     if fits(whole := heading + text.strip()):
         return [whole]
 

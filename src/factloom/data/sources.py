@@ -11,7 +11,7 @@ from factloom.data.files import PathLike
 from factloom.data.questions import read_questions
 from factloom.errors import UserError
 
-DocumentSource = PathLike | Iterable[PathLike | Document]
+DocumentSource = PathLike | Document | Iterable[PathLike | Document]
 QuestionSource = PathLike | Iterable[Question]
 
 _SHIPPED = Path(__file__).parent / "shipped"
@@ -27,7 +27,7 @@ def gather_corpus(
     examples: QuestionSource | None = None,
 ) -> Corpus:
     """Read and check everything, so that a mistake shows before any model is loaded."""
-    sources = [documents] if isinstance(documents, str | os.PathLike) else list(documents)
+    sources = [documents] if isinstance(documents, str | os.PathLike | Document) else [*documents]
     read, skipped = read_documents(Path(each) for each in sources if not isinstance(each, Document))
     given = [each for each in sources if isinstance(each, Document)]
     for number, document in enumerate(given, start=1):

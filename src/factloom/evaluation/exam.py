@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
+from factloom.data.passages import heading_of
 from factloom.errors import UserError
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_loss
@@ -22,7 +23,9 @@ class Exam:
         self._questions = corpus.questions
         self._facts = [test for each in originals for test in fact_tests(each)] if proxy else []
         self._wants_proxy = proxy
-        self._books = {each.id: each.text for each in originals} if open_book else None
+        self._books = (
+            {each.id: heading_of(each) + each.text for each in originals} if open_book else None
+        )
 
     @staticmethod
     def retention_only() -> "Exam":

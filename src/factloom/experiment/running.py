@@ -58,7 +58,7 @@ def carry_out(
     try:
         with claims.exclusive(folder):
             require_available(folder, resume=resume)
-            if model:
+            if model and not files.results.exists():
                 _open(plan, files)
                 _train(plan, model, files, narrator, as_arm=as_arm)
                 after = plan.exam.take(model, plan.format_after, narrator, "after training")

@@ -67,6 +67,8 @@ class Study:
             return plan
         reference = make_plan(self.arms[arm.against].recipe, corpus, source, device, seed)
         lengths = _matching_steps(plan, reference, arm.equal)
+        if lengths == [course.steps for course in plan.courses]:
+            return plan
         matched = {
             f"stages.{number}.steps": steps
             for number, steps in zip(

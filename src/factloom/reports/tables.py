@@ -83,9 +83,7 @@ def results_table(results: Results) -> Table:
     if results.proxy_after:
         moments = (results.proxy_before, results.proxy_after)
         cells = [with_interval(scores, "contains") for scores in moments]
-        rows.append(
-            ["Fact recall (proxy)", *cells, with_interval(results.proxy_change, "contains", "+")]
-        )
+        rows.append(["Facts (proxy)", *cells, with_interval(results.proxy_change, "contains", "+")])
         notes.append(
             f"The proxy asks no questions: it is the share of {results.proxy_after.n:,} facts "
             "that the model completes after words it never trained on."
