@@ -4,6 +4,8 @@ from contextlib import AbstractContextManager
 
 import torch
 
+from factloom.console import counted
+
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M"
 # Full training with SAM takes 20 bytes a parameter. The rest of each figure is for activations.
 _MODELS_BY_FREE_GIB = (
@@ -23,7 +25,11 @@ def find_device() -> torch.device:
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    return "Apple GPU" if device.type == "mps" else f"CPU ({torch.get_num_threads()} threads)"
+    return (
+        "Apple GPU"
+        if device.type == "mps"
+        else f"CPU ({counted(torch.get_num_threads(), 'thread')})"
+    )
 
 
 def default_model(device: torch.device) -> str:
