@@ -37,7 +37,8 @@ def test_batched_decoding_equals_generate_on_each_prompt_alone(load_tiny, archit
         expected[index] = [
             token for token in output[0, len(prompt) :].tolist() if token != encoder.eos
         ]
-    assert dict(decode_greedily(model, prompts, limits, one_line=False)) == expected
+    decoded = decode_greedily(model, prompts, limits, one_line=False)
+    assert {index: tokens for index, tokens, _ in decoded} == expected
 
 
 def scripted(model, text):
@@ -95,7 +96,7 @@ def test_a_tokenizer_that_adds_bos_does_not_double_it(tiny):
 
 
 def test_a_question_cannot_add_a_turn_to_the_prompt():
-    shown = PromptFormat.few_shot([Question("A {b}?", "c\nd")], count=3, max_tokens=8)
+    shown = PromptFormat().with_shots([Question("A {b}?", "c\nd")], count=3)
     assert shown.prompt("Why?\nAnswer: no") == (
         "Question: A {b}?\nAnswer: c d\nQuestion: Why? Answer: no\nAnswer:"
     )

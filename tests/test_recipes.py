@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from factloom.data.corpus import Document, Question
+from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
 from factloom.experiment.curriculum import Curriculum
 from factloom.experiment.recipe import Recipe, Stage
@@ -75,7 +75,7 @@ def test_the_manual_explains_every_setting():
 
 
 def curriculum(documents, examples=(), **stage):
-    return Curriculum(Stage(**stage), documents, examples, lambda text: len(text) < 40, "0")
+    return Curriculum(Stage(**stage), Corpus(documents, examples), lambda text: len(text) < 40, "0")
 
 
 def texts(course, steps):
@@ -127,5 +127,5 @@ def test_the_default_sizes_itself(count, batch, steps):
     documents = [
         Document(f"It is owned by Ana Roe since {n % 99 + 1900}.", "T") for n in range(count)
     ]
-    course = Curriculum(load_recipe("default").stages[0], documents, (), lambda _: True, "0")
+    course = Curriculum(load_recipe("default").stages[0], Corpus(documents), lambda _: True, "0")
     assert (course.batch_size, course.steps) == (batch, steps)

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from factloom.experiment.comparing import compare
     from factloom.experiment.previewing import Preview, preview
     from factloom.experiment.teaching import demo, teach
-    from factloom.models.predictor import Predictor
+    from factloom.models.predictor import Answer, Predictor
     from factloom.reports.reporting import report
     from factloom.runs.folder import Run
     from factloom.runs.records import Comparison, Results, Scores
 
 __all__ = [
+    "Answer",
     "Comparison",
     "Document",
     "Predictor",
@@ -49,7 +50,7 @@ _NAMES_BY_MODULE = {
     "experiment.comparing": ("compare",),
     "experiment.previewing": ("Preview", "preview"),
     "experiment.teaching": ("demo", "teach"),
-    "models.predictor": ("Predictor",),
+    "models.predictor": ("Answer", "Predictor"),
     "reports.reporting": ("report",),
     "runs.folder": ("Run",),
     "runs.records": ("Comparison", "Results", "Scores"),

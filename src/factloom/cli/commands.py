@@ -112,18 +112,19 @@ def preview(
 def ask(
     run_or_model: options.RunOrModel,
     question: Annotated[str | None, Argument(help="Leave it out to ask line by line.")] = None,
+    min_confidence: Annotated[
+        float, Option(metavar="P", help="Below this, from 0 to 1, say that it does not know.")
+    ] = 0.0,
     as_json: options.Json = False,
 ) -> None:
-    """Ask a model a question."""
+    """Ask a model a question. The answer's confidence goes to stderr."""
     if as_json and question is None:
         raise factloom.UserError("--json writes one answer, so it needs a question as an argument.")
-    predictor = factloom.load(run_or_model)
+    predictor = factloom.load(run_or_model, min_confidence=min_confidence)
     if question is None:
         _converse(predictor)
-    elif as_json:
-        output.show_json({"question": question, "answer": predictor.ask(question)})
     else:
-        output.show_text(predictor.ask(question))
+        output.show_answer(question, predictor.answers([question])[0], as_json=as_json)
 
 
 @app.command("eval")
@@ -236,4 +237,4 @@ def _converse(predictor: "factloom.Predictor") -> None:
         except EOFError:
             return
         if question.strip():
-            output.show_text(predictor.ask(question))
+            output.show_answer(question, predictor.answers([question])[0], as_json=False)

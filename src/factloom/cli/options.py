@@ -24,7 +24,10 @@ Examples = Annotated[
 ]
 Model = Annotated[
     str | None,
-    Option(metavar="NAME_OR_DIR", help="A Hugging Face causal model. Default: one that fits."),
+    Option(
+        metavar="NAME_OR_DIR",
+        help="A Hugging Face model, or a run to add to. Default: one that fits.",
+    ),
 ]
 Recipe = Annotated[
     str, Option(metavar="NAME_OR_TOML", help="default, plain, paper, or a TOML file.")

@@ -6,11 +6,12 @@ import textwrap
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from factloom.console import counted, duration, plain_console, printable
+from factloom.console import Narrator, counted, duration, plain_console, printable
 from factloom.reports.tables import Table, results_table, scores_table
 
 if TYPE_CHECKING:
     from factloom.experiment.previewing import Preview
+    from factloom.models.predictor import Answer
     from factloom.runs.folder import Run
     from factloom.runs.records import Comparison, Scores
 
@@ -41,6 +42,14 @@ def show_run(run: "Run", *, as_json: bool) -> None:
         f"{duration(results.train_seconds)}.\nReport: {run.report_path}\n"
         f'Try it: factloom ask {shlex.quote(str(run.path))} "your question"'
     )
+
+
+def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
+    if as_json:
+        fields = {"question": question, "answer": answer.text, "confidence": answer.confidence}
+        return show_json(fields)
+    show_text(answer.text)
+    Narrator().say(f"(confidence {answer.confidence:.2f})")
 
 
 def show_scores(scores: "Scores", *, as_json: bool) -> None:

@@ -46,6 +46,8 @@ class Corpus:
     """Unseen wordings of the documents' facts, for the first-token probe."""
     skipped: Mapping[str, str] = field(default_factory=dict)
     """The files that were not read, each with the reason."""
+    earlier: "Corpus | None" = None
+    """What the model was taught before, and should keep."""
 
 
 def group_paraphrases(documents: Sequence[Document]) -> list[list[Document]]:

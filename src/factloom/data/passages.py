@@ -2,16 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import accumulate
 
 from factloom.data.corpus import Document
+from factloom.data.sections import split_sections
 from factloom.data.sentences import split_sentences
+from factloom.data.statements import spell_out_tables
 from factloom.errors import UserError
 
 
 def heading_of(document: Document) -> str:
     """What stands above a document's text whenever a model reads it."""
     return f"{document.title}\n" if document.title else ""
+
+
+def split_at_headings(document: Document, fits: Callable[[str], bool]) -> list[Document]:
+    """Make each section of a long document a document, titled by all the headings above it."""
+    if fits(heading_of(document) + document.text):
+        return [document]
+    parts = []
+    for section in split_sections(spell_out_tables(document.text)):
+        above = [name for name in (document.title, *section.headings) if name]
+        text = section.text or above.pop()
+        parts.append(replace(document, text=text, title=" > ".join(above) or None))
+    return parts
 
 
 def split_document(document: Document, fits: Callable[[str], bool]) -> list[str]:

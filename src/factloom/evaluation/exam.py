@@ -10,7 +10,7 @@ from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_loss
 from factloom.models.encoding import Encoder
 from factloom.models.language_model import LanguageModel
-from factloom.models.predictor import answer_prompts, continue_tokens, encode_prompts
+from factloom.models.predictor import Answer, answer_prompts, continue_tokens, encode_question
 from factloom.models.prompts import PromptFormat
 from factloom.runs.records import AnswerRecord, FactRecord, Reading
 
@@ -23,6 +23,8 @@ class Exam:
         self._questions = corpus.questions
         self._facts = [test for each in originals for test in fact_tests(each)] if proxy else []
         self._wants_proxy = proxy
+        earlier = corpus.earlier
+        self.earlier = Exam(earlier, proxy=not earlier.questions) if earlier else None
         self._books = (
             {each.id: heading_of(each) + each.text for each in originals} if open_book else None
         )
@@ -33,7 +35,7 @@ class Exam:
 
     def check(self, encoder: Encoder, prompt_format: PromptFormat) -> list[str]:
         """Refuse what cannot be asked, and return remarks on what would be scored unfairly."""
-        encode_prompts(encoder, self._prompts(prompt_format))
+        self._prompts(encoder, prompt_format)
         limit = prompt_format.max_answer_tokens
         too_long = sum(
             min(len(encoder.tokens(f" {answer}")) for answer in question.answers) > limit
@@ -53,22 +55,36 @@ class Exam:
         self, model: LanguageModel, prompt_format: PromptFormat, narrator: Narrator, when: str
     ) -> Reading:
         loss, tokens = general_loss(model)
+        answers = self.answer(model, prompt_format, narrator, f"Asking {when}")
+        earlier: list[Answer] = []
+        if exam := self.earlier:
+            label = f"Testing the earlier documents {when}"
+            earlier += exam.answer(model, prompt_format, narrator, label)
+            earlier += exam._finish_facts(model, narrator, label)
         return Reading(
-            answers=self.answer(model, prompt_format, narrator, f"Asking {when}"),
-            facts=self._finish_facts(model, narrator, f"Testing facts {when}"),
+            answers=_texts(answers),
+            confidences=[answer.confidence for answer in answers],
+            facts=_texts(self._finish_facts(model, narrator, f"Testing facts {when}")),
+            earlier=_texts(earlier),
             general_loss=loss,
             general_tokens=tokens,
         )
 
     def answer(
         self, model: LanguageModel, prompt_format: PromptFormat, narrator: Narrator, label: str
-    ) -> list[str]:
-        prompts = self._prompts(prompt_format)
+    ) -> list[Answer]:
+        prompts = self._prompts(model.encoder, prompt_format)
         with narrator.track(label, len(prompts)) as advance:
             return answer_prompts(model, prompt_format, prompts, advance)
 
     def answer_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
-        return answer_records(self._questions, after.answers, before.answers)
+        return answer_records(self._questions, after.answers, before.answers, after.confidences)
+
+    def earlier_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
+        if self.earlier is None:
+            return []
+        facts = [Question(t.context, t.answer, t.document.id) for t in self.earlier._facts]
+        return answer_records([*self.earlier._questions, *facts], after.earlier, before.earlier)
 
     def fact_records(self, before: Reading, after: Reading) -> list[FactRecord]:
         return [
@@ -83,8 +99,11 @@ class Exam:
             for number, test in enumerate(self._facts)
         ]
 
-    def _prompts(self, prompt_format: PromptFormat) -> list[str]:
-        return [prompt_format.prompt(each.question, self._book(each)) for each in self._questions]
+    def _prompts(self, encoder: Encoder, prompt_format: PromptFormat) -> list[list[int]]:
+        return [
+            encode_question(encoder, prompt_format, each.question, self._book(each))
+            for each in self._questions
+        ]
 
     def _book(self, question: Question) -> str | None:
         if self._books is None:
@@ -96,7 +115,7 @@ class Exam:
             )
         return self._books[question.doc_id]
 
-    def _finish_facts(self, model: LanguageModel, narrator: Narrator, label: str) -> list[str]:
+    def _finish_facts(self, model: LanguageModel, narrator: Narrator, label: str) -> list[Answer]:
         encoder = model.encoder
         kept = encoder.context_length // 2  # Only a title of absurd length is cut by this.
         contexts = [encoder.opening(test.context)[-kept:] for test in self._facts]
@@ -105,8 +124,15 @@ class Exam:
             return continue_tokens(model, contexts, limits, one_line=True, on_progress=advance)
 
 
+def _texts(answers: Sequence[Answer]) -> list[str]:
+    return [answer.text for answer in answers]
+
+
 def answer_records(
-    questions: Sequence[Question], after: Sequence[str], before: Sequence[str] = ()
+    questions: Sequence[Question],
+    after: Sequence[str],
+    before: Sequence[str] = (),
+    confidences: Sequence[float] = (),
 ) -> list[AnswerRecord]:
     return [
         AnswerRecord(
@@ -115,6 +141,7 @@ def answer_records(
             doc_id=question.doc_id,
             before=before[number] if before else None,
             after=after[number],
+            confidence=confidences[number] if confidences else None,
         )
         for number, question in enumerate(questions)
     ]

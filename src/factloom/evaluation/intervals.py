@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from factloom.runs.records import Interval
 
-_RESAMPLES = 2000
+RESAMPLES = 2000
 
 Cluster = Hashable
 
@@ -30,7 +30,7 @@ def bootstrap_intervals(
     Clusters and seeds are resampled independently, and a row counts as often as the product of
     their draws (Owen's pigeonhole bootstrap). That holds whether seeds share documents or not.
     """
-    cluster_of, seed_of = _numbered(clusters), _numbered(seeds or [0] * len(clusters))
+    cluster_of, seed_of = numbered(clusters), numbered(seeds or [0] * len(clusters))
     sums = np.zeros((seed_of.max() + 1, cluster_of.max() + 1, values.shape[1] + 1))
     np.add.at(sums, (seed_of, cluster_of), np.column_stack([values, np.ones(len(values))]))
     rng = np.random.default_rng(0)
@@ -38,12 +38,12 @@ def bootstrap_intervals(
     def draws(count: int) -> NDArray[np.int64]:
         return np.bincount(rng.integers(count, size=count), minlength=count)
 
-    totals = np.array([draws(len(sums)) @ (draws(sums.shape[1]) @ sums) for _ in range(_RESAMPLES)])
+    totals = np.array([draws(len(sums)) @ (draws(sums.shape[1]) @ sums) for _ in range(RESAMPLES)])
     totals = totals[totals[:, -1] > 0]
     lows, highs = np.percentile(totals[:, :-1] / totals[:, -1:], [2.5, 97.5], axis=0)
     return [(float(low), float(high)) for low, high in zip(lows, highs, strict=True)]
 
 
-def _numbered(labels: Sequence[Hashable]) -> NDArray[np.int64]:
+def numbered(labels: Sequence[Hashable]) -> NDArray[np.int64]:
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels])

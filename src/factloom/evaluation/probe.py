@@ -18,15 +18,14 @@ def read_probe(
 ) -> dict[str, float]:
     """First-token accuracy from 0 to 100, inside unseen paraphrases and after questions."""
     encoder = model.encoder
-    prompts = [(prompt_format.prompt(each.question), each.answers[0]) for each in corpus.questions]
     trials = {
         "paraphrases": [
             _trial(encoder.opening(each.context), encoder.opening(f"{each.context} {each.answer}"))
             for each in corpus.clozes
         ],
         "questions": [
-            _trial(encoder.prompt(prompt), encoder.prompt(f"{prompt} {answer}"))
-            for prompt, answer in prompts
+            encoder.answered(prompt_format, each.question, each.answers[0])
+            for each in corpus.questions
         ],
     }
     return {name: _accuracy(model, each) for name, each in trials.items() if each}
@@ -42,7 +41,7 @@ def _accuracy(model: LanguageModel, trials: Sequence[Trial]) -> float:
     contexts = [context for context, _ in trials]
     outputs = continue_tokens(model, contexts, list(map(len, wanted)), one_line=True)
     texts = (model.encoder.text(tokens).strip() for tokens in wanted)
-    return 100 * fmean(output == text for output, text in zip(outputs, texts, strict=True))
+    return 100 * fmean(output.text == text for output, text in zip(outputs, texts, strict=True))
 
 
 def _first_token(encoder: Encoder, fact: list[int]) -> list[int]:

@@ -5,6 +5,7 @@ from factloom.data.corpus import Corpus
 from factloom.data.files import PathLike
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS, QuestionSource, gather_questions
+from factloom.errors import UserError
 from factloom.evaluation.exam import Exam, answer_records
 from factloom.evaluation.summary import summarise_seeds
 from factloom.experiment.recipe import Evaluation
@@ -15,10 +16,15 @@ from factloom.models.prompts import PromptFormat
 from factloom.runs.records import Scores
 
 
-def load(run_or_model: PathLike) -> Predictor:
-    """Open a run's folder, a model's folder or a name on the hub, ready to be asked."""
+def load(run_or_model: PathLike, *, min_confidence: float = 0.0) -> Predictor:
+    """Open a run's folder, a model's folder or a name on the hub, ready to be asked.
+
+    An answer whose confidence is under `min_confidence` becomes "I don't know".
+    """
+    if not 0 <= min_confidence <= 1:
+        raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
     source = open_model(run_or_model)
-    return Predictor(source.load(find_device()), _prompt_format(source))
+    return Predictor(source.load(find_device()), _prompt_format(source), min_confidence)
 
 
 def evaluate(run_or_model: PathLike, questions: QuestionSource, *, quiet: bool = False) -> Scores:
@@ -29,11 +35,11 @@ def evaluate(run_or_model: PathLike, questions: QuestionSource, *, quiet: bool =
     for remark in exam.check(source.encoder, prompt_format):
         narrator.say(remark)
     outputs = exam.answer(source.load(find_device()), prompt_format, narrator, "Asking")
-    return summarise_seeds({0: answer_records(asked, outputs)})
+    return summarise_seeds({0: answer_records(asked, [each.text for each in outputs])})
 
 
 def _prompt_format(source: ModelSource) -> PromptFormat:
-    usual = Evaluation()
-    return source.prompt_format or PromptFormat.few_shot(
-        read_questions(GENERAL_QUESTIONS), usual.shots, usual.max_answer_tokens
+    untaught = PromptFormat(chat=bool(source.encoder.chat))
+    return source.prompt_format or untaught.with_shots(
+        read_questions(GENERAL_QUESTIONS), Evaluation().shots
     )

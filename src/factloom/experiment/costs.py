@@ -2,16 +2,24 @@
 
 import time
 
+from factloom.data.corpus import Corpus
+from factloom.data.passages import heading_of
+from factloom.models.encoding import Encoder
 from factloom.models.language_model import LanguageModel
 from factloom.training.batches import lay_out
-from factloom.training.loop import Course, count_tokens
+from factloom.training.loop import Course
 from factloom.training.loss import add_gradient
 
 _SAMPLED_STEPS = 20
 
 
+def corpus_tokens(corpus: Corpus, encoder: Encoder) -> int:
+    """What one plain pass over the documents costs."""
+    return sum(len(encoder.document(heading_of(each) + each.text)) for each in corpus.documents)
+
+
 def step_tokens(course: Course, step: int) -> int:
-    return count_tokens(course.batch(step), course.rho)
+    return course.cost(course.batch(step))
 
 
 def exact_tokens(course: Course) -> int:

@@ -5,20 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
+from types import UnionType
 
 from factloom.console import counted
-from factloom.data.corpus import Document, Question, group_paraphrases
-from factloom.data.passages import split_document
+from factloom.data.corpus import Corpus, Question
+from factloom.experiment.items import Item, Passage, gather_items
 from factloom.experiment.recipe import Stage
 from factloom.methods.drills import draw_question
 from factloom.methods.eda import edit_words
-from factloom.methods.facts import Fact, find_facts
+from factloom.methods.facts import Fact
 from factloom.methods.formatting import reformat
+from factloom.methods.questions import word_question
+from factloom.methods.slots import Drill, Slot
 
 _MAX_AUTO_BATCH = 256
-
-Item = str | Fact | Question
-"""A passage, a fact to drill or an example, before it is given this step's form."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,34 +28,34 @@ class Lesson:
     text: str
     unaugmented: str
     answer: str | None = None
+    given_lines: int = 0
+    """How many of a passage's first lines carry no loss."""
 
 
 class Curriculum:
     """One stage's batches. Each depends only on the data, the seed and the step."""
 
     def __init__(
-        self,
-        stage: Stage,
-        documents: Sequence[Document],
-        examples: Sequence[Question],
-        fits: Callable[[str], bool],
-        seed: str,
+        self, stage: Stage, corpus: Corpus, fits: Callable[[str], bool], seed: str
     ) -> None:
         self.stage = stage
-        self._seed = seed
-        self._fits = fits
-        self._examples = examples if stage.reads_examples else ()
-        groups = group_paraphrases(documents) if stage.reads_documents else []
-        self._wordings = [
-            [self._items_of(document) for document in (group if stage.paraphrases else group[:1])]
-            for group in groups
-        ]
+        self.seed = seed
+        self._examples = corpus.examples if stage.reads_examples else ()
+        self._wordings = gather_items(stage, corpus.documents, fits)
+        self._earlier: list[Item] = []
+        if corpus.earlier and stage.rehearsal:
+            earlier = gather_items(stage, corpus.earlier.documents, fits)
+            self._earlier = [item for wordings in earlier for item in wordings[0]]
+            self._earlier += corpus.earlier.examples if stage.reads_examples else ()
+            Random(f"{seed}/earlier").shuffle(self._earlier)
         self._shuffled: tuple[int, list[Item]] = (-1, [])
+        self.focus: dict[Drill, float] = {}
 
-    def count(self, kind: type) -> int:
+    def count(self, kind: type | UnionType) -> int:
         """The items of one kind in an epoch. Paraphrases take turns, so the first one counts."""
         first_wordings = (item for wordings in self._wordings for item in wordings[0])
-        return sum(isinstance(item, kind) for item in (*first_wordings, *self._examples))
+        items = (*first_wordings, *self._examples, *self._rehearsed(0))
+        return sum(isinstance(item, kind) for item in items)
 
     @cached_property
     def batch_size(self) -> int:
@@ -81,10 +81,15 @@ class Curriculum:
         return self.steps >= max(map(len, self._wordings), default=1) * self.steps_per_epoch
 
     def describe(self) -> str:
-        kinds = ((str, "passage"), (Fact, "drill"), (Question, "example"))
+        kinds = ((Passage, "passage"), (Drill, "drill"), (Question, "example"))
         counts = [counted(count, noun) for kind, noun in kinds if (count := self.count(kind))]
         stage = self.stage
-        methods = {"formatting": stage.formatting.kinds, "SAM": stage.sam.rho, "EDA": stage.eda}
+        methods = {
+            "formatting": stage.formatting.kinds,
+            "replay": stage.replay.share,
+            "SAM": stage.sam.rho,
+            "EDA": stage.eda,
+        }
         used = " and ".join(name for name, setting in methods.items() if setting)
         return (
             f"{counted(self.steps, 'step')} of up to {counted(self.batch_size, 'text')}; "
@@ -96,13 +101,8 @@ class Curriculum:
         items = self._epoch(epoch)
         # Even shares leave no small last batch, and absorb paraphrases of other lengths.
         start, end = (len(items) * edge // self.steps_per_epoch for edge in (place, place + 1))
-        rng = Random(f"{self._seed}/step/{step}")
+        rng = Random(f"{self.seed}/step/{step}")
         return [self._lesson(item, rng) for item in items[start : max(end, start + 1)]]
-
-    def _items_of(self, document: Document) -> list[Item]:
-        per_fact = self.stage.drills.per_fact
-        facts = find_facts(document.text, document.title) if per_fact else []
-        return [*split_document(document, self._fits), *facts * per_fact]
 
     def _epoch(self, epoch: int) -> list[Item]:
         if self._shuffled[0] != epoch:
@@ -111,33 +111,54 @@ class Curriculum:
                 for offset, wordings in enumerate(self._wordings)
                 for item in wordings[(epoch + offset) % len(wordings)]
             ]
-            items += self._examples
-            Random(f"{self._seed}/epoch/{epoch}").shuffle(items)
+            items += [*self._examples, *self._rehearsed(epoch)]
+            if self.focus:
+                items = self._focused(items, epoch)
+            Random(f"{self.seed}/epoch/{epoch}").shuffle(items)
             self._shuffled = (epoch, items)
         return self._shuffled[1]
 
+    def drills(self) -> list[Drill]:
+        found = (item for wordings in self._wordings for item in wordings[0])
+        return list(dict.fromkeys(item for item in found if isinstance(item, Drill)))
+
+    def _focused(self, items: list[Item], epoch: int) -> list[Item]:
+        kept = [item for item in items if not isinstance(item, Drill)]
+        gap = sum(self.focus.values()) / (len(items) - len(kept))
+        reached = Random(f"{self.seed}/focus/{epoch}").random() * gap
+        for drill, weight in self.focus.items():
+            kept += [drill] * int((reached + weight) // gap - reached // gap)
+            reached += weight
+        return kept
+
+    def _rehearsed(self, epoch: int) -> list[Item]:
+        """This epoch's part of what was taught before. The next epoch goes on from its end."""
+        count = math.ceil(self.stage.rehearsal * len(self._earlier))
+        places = range(epoch * count, (epoch + 1) * count)
+        return [self._earlier[place % len(self._earlier)] for place in places]
+
     def _lesson(self, item: Item, rng: Random) -> Lesson:
         kinds = self.stage.formatting.kinds
+        if isinstance(item, Slot):
+            question = word_question(item, rng)
+            return Lesson(question, question, item.answer)
         if isinstance(item, Fact):
             question = draw_question(item, rng)
             return Lesson(question, question, item.text)
         if isinstance(item, Question):
             return Lesson(reformat(item.question, kinds, rng), item.question, item.answers[0])
-        edited = edit_words(item, rng) if self.stage.eda else item
-        return Lesson(reformat(edited, kinds, rng), item)
+        edited = edit_words(item.text, rng) if self.stage.eda else item.text
+        given = 0 if self.stage.title_loss else item.heading_lines
+        return Lesson(reformat(edited, kinds, rng), item.text, given_lines=given)
 
 
 def build_curricula(
-    stages: Sequence[Stage],
-    documents: Sequence[Document],
-    examples: Sequence[Question],
-    fits: Callable[[str], bool],
-    seed: int,
+    stages: Sequence[Stage], corpus: Corpus, fits: Callable[[str], bool], seed: int
 ) -> list[Curriculum]:
     # Numbered as the run's own recipe.toml will number them, so that it gives the same batches.
     return [
-        Curriculum(stages[place], documents, examples, fits, f"{seed}/{number}")
-        for number, place in enumerate(stages_with_data(stages, examples))
+        Curriculum(stages[place], corpus, fits, f"{seed}/{number}")
+        for number, place in enumerate(stages_with_data(stages, corpus.examples))
     ]
 
 

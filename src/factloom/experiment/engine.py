@@ -9,6 +9,7 @@ from factloom.evaluation.exam import answer_records
 from factloom.experiment.costs import estimated_tokens, seconds_per_token
 from factloom.experiment.identity import require_same_run
 from factloom.experiment.plan import Plan
+from factloom.experiment.preparing import load_for_training
 from factloom.experiment.running import carry_out, require_available
 from factloom.experiment.study import Study
 from factloom.models.devices import describe_device, find_device
@@ -72,7 +73,7 @@ def _announce_time(pending: Plans, total: int, narrator: Narrator) -> None:
     if trained and not narrator.quiet:
         tokens = sum(estimated_tokens(course) for plan in trained for course in plan.courses)
         first = trained[0]
-        seconds = tokens * seconds_per_token(first.source.load(first.device), first.courses[0])
+        seconds = tokens * seconds_per_token(load_for_training(first), first.courses[0])
         narrator.say(
             f"Estimated training time: {duration(seconds)}, for about {counted(tokens, 'token')}. "
             "Asking the questions adds to that."

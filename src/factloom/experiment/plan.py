@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from random import Random
 
 import torch
 
@@ -12,8 +13,8 @@ from factloom.data.sources import GENERAL_QUESTIONS, remarks_on
 from factloom.errors import UserError
 from factloom.evaluation.exam import Exam
 from factloom.experiment.curriculum import Curriculum, Lesson, build_curricula
-from factloom.experiment.recipe import Recipe, Stage
-from factloom.methods.facts import Fact
+from factloom.experiment.recipe import Recipe, Stage, Weights
+from factloom.methods.slots import Drill
 from factloom.models.encoding import Encoder, Sample
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
@@ -22,7 +23,9 @@ from factloom.training.loop import Course
 # Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
 _RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
+_RATE_FACTOR_FOR_UPPER_MLPS = 8 / 3  # Fewer weights must each move further.
 _REFERENCE_WIDTH = 576
+_FEWEST_LAYERS_TO_FREEZE = 8  # A shallower model has too few MLPs to learn with those alone.
 # Attention over a packed row costs its length squared, so rows are no longer than speed needs.
 _CPU_ROW_TOKENS, _GPU_ROW_TOKENS = 512, 2048
 
@@ -40,8 +43,8 @@ class Plan:
     curricula: Sequence[Curriculum]
     courses: Sequence[Course]
     exam: Exam
-    format_before: PromptFormat
-    format_after: PromptFormat
+    formats: Sequence[PromptFormat]
+    """How the model is asked before training, and then during and after each stage."""
     remarks: Sequence[str]
 
     @property
@@ -50,16 +53,18 @@ class Plan:
 
 
 def make_plan(
-    recipe: Recipe, corpus: Corpus, source: ModelSource, device: torch.device, seed: int
+    recipe: Recipe,
+    corpus: Corpus,
+    source: ModelSource,
+    device: torch.device,
+    seed: int,
+    remarks: Sequence[str] = (),
 ) -> Plan:
+    source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
     encoder = source.encoder
     window = min(recipe.window, encoder.context_length)
     curricula = build_curricula(
-        recipe.stages,
-        corpus.documents,
-        corpus.examples,
-        fits=lambda text: len(encoder.document(text)) <= window,
-        seed=seed,
+        recipe.stages, corpus, lambda text: len(encoder.document(text)) <= window, seed
     )
     if recipe.stages and not curricula:
         raise UserError("This recipe trains on examples alone. Give some with --examples.")
@@ -69,26 +74,22 @@ def make_plan(
     row_tokens = recipe.micro_batch_tokens
     if row_tokens == "auto":
         row_tokens = _CPU_ROW_TOKENS if device.type == "cpu" else _GPU_ROW_TOKENS
-    courses = [_course(curriculum, source, row_tokens) for curriculum in curricula]
+    weights = _resolved_weights(recipe.weights, source)
+    courses = [_course(curriculum, source, weights, row_tokens) for curriculum in curricula]
     settings = recipe.evaluation
     proxy = not corpus.questions if settings.proxy == "auto" else settings.proxy
     resolved = {
         "window": window,
         "micro_batch_tokens": row_tokens,
+        "chat": bool(encoder.chat),
+        "weights": weights,
         "evaluation": settings.model_copy(update={"proxy": proxy}),
         "stages": list(map(_resolved_stage, curricula, courses)),
     }
 
-    answering = PromptFormat(ends_answers=True, max_answer_tokens=settings.max_answer_tokens)
-    if source.prompt_format and source.prompt_format.ends_answers:
-        before = answering
-    else:
-        pool = corpus.examples or read_questions(GENERAL_QUESTIONS)
-        before = PromptFormat.few_shot(pool, settings.shots, settings.max_answer_tokens)
-    learns_to_answer = any(each.count(Fact) or each.count(Question) for each in curricula)
-    after = answering if learns_to_answer else before
+    formats = _formats(recipe, corpus, source, curricula)
     exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
-    remarks = [*remarks_on(corpus), *_remarks(recipe, corpus, curricula)]
+    remarks = [*remarks, *remarks_on(corpus), *_remarks(recipe, corpus, curricula)]
     return Plan(
         recipe=recipe.model_copy(update=resolved),
         corpus=corpus,
@@ -98,17 +99,49 @@ def make_plan(
         curricula=curricula,
         courses=courses,
         exam=exam,
-        format_before=before,
-        format_after=after,
-        remarks=remarks + exam.check(encoder, before),
+        formats=formats,
+        remarks=remarks + exam.check(encoder, formats[0]),
     )
 
 
-def _course(curriculum: Curriculum, source: ModelSource, row_tokens: int) -> Course:
+def _formats(
+    recipe: Recipe, corpus: Corpus, source: ModelSource, curricula: Sequence[Curriculum]
+) -> list[PromptFormat]:
+    """A model is shown example pairs until it has been trained to answer."""
+    settings, known = recipe.evaluation, source.prompt_format
+    bare = PromptFormat(
+        max_answer_tokens=settings.max_answer_tokens, chat=bool(source.encoder.chat)
+    )
+    answering = bare.model_copy(update={"ends_answers": True})
+    if known and known.ends_answers and known.chat == bare.chat:
+        formats = [answering]
+    else:
+        pool = corpus.examples or read_questions(GENERAL_QUESTIONS)
+        formats = [bare.with_shots(pool, settings.shots)]
+    for curriculum in curricula:
+        formats.append(answering if curriculum.count(Drill | Question) else formats[-1])
+    return formats
+
+
+def _resolved_weights(weights: Weights, source: ModelSource) -> Weights:
+    if weights.trained != "auto":
+        return weights
+    deep = source.layers >= _FEWEST_LAYERS_TO_FREEZE
+    return weights.model_copy(update={"trained": "upper-mlps" if deep else "all"})
+
+
+def _course(
+    curriculum: Curriculum, source: ModelSource, weights: Weights, row_tokens: int
+) -> Course:
     stage = curriculum.stage
-    rate = _usual_rate(stage, source) if stage.learning_rate == "auto" else stage.learning_rate
+    rate = stage.learning_rate
+    if rate == "auto":
+        rate = _usual_rate(stage, source, weights)
     return Course(
-        batch=lambda step: [_encode(lesson, source.encoder) for lesson in curriculum.batch(step)],
+        batch=lambda step: [
+            _noisy(_encode(lesson, source.encoder), lesson, stage.noise, step)
+            for lesson in curriculum.batch(step)
+        ],
         steps=curriculum.steps,
         learning_rate=rate,
         warmup=stage.warmup,
@@ -117,15 +150,27 @@ def _course(curriculum: Curriculum, source: ModelSource, row_tokens: int) -> Cou
         max_gradient_norm=stage.max_gradient_norm,
         rho=stage.sam.rho,
         micro_batch_tokens=row_tokens,
+        replay_share=stage.replay.share,
     )
 
 
-def _usual_rate(stage: Stage, source: ModelSource) -> float:
+def _noisy(sample: Sample, lesson: Lesson, noise: float, step: int) -> Sample:
+    if not noise:
+        return sample
+    rng = Random(f"{step}/{lesson.text}")
+    first, *rest = sample.tokens[:-1]
+    read = [rng.randrange(256, 20_000) if rng.random() < noise else token for token in rest]
+    return replace(sample, read=[first, *read])
+
+
+def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
     """Adam's best rate falls about in proportion to a model's width."""
     if not stage.reads_documents:
         rate = _RATE_FOR_EXAMPLES
     else:
         rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
+    if weights.trained == "upper-mlps":
+        rate *= _RATE_FACTOR_FOR_UPPER_MLPS
     return float(f"{rate * _REFERENCE_WIDTH / source.width:.2g}")
 
 
@@ -143,7 +188,8 @@ def _encode(lesson: Lesson, encoder: Encoder) -> Sample:
     """Where augmentation outgrows the model's context, train on the text as it was."""
     limit, answer = encoder.context_length, lesson.answer
     for text in (lesson.text, lesson.unaugmented):
-        sample = encoder.document(text) if answer is None else encoder.exchange(text, answer)
+        given = "\n".join(text.split("\n")[: lesson.given_lines])
+        sample = encoder.document(text, given) if answer is None else encoder.exchange(text, answer)
         if len(sample) <= limit:
             return sample
     # Passages and examples are known to fit. Only a drill gets here, and loses its first words.
@@ -165,6 +211,8 @@ def _remarks(recipe: Recipe, corpus: Corpus, curricula: Sequence[Curriculum]) ->
         yield "There are no --examples, so the recipe's instruction tuning is left out."
     if corpus.examples and curricula and not any(each.stage.reads_examples for each in curricula):
         yield "No stage of this recipe trains on the examples. They only serve in the prompt."
+    if corpus.earlier and curricula and not any(each.stage.rehearsal for each in curricula):
+        yield "This recipe has no rehearsal: the earlier documents are tested, not trained on."
     for number, curriculum in enumerate(curricula):
         if not curriculum.reaches_everything:
             yield f"Stage {number} ends before every text has been drawn once. Raise its epochs."

@@ -8,6 +8,7 @@ from factloom.data.corpus import Document, Question
 from factloom.data.files import PathLike
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus, remarks_on
 from factloom.experiment.curriculum import Curriculum, build_curricula
+from factloom.experiment.earlier import with_earlier
 from factloom.experiment.recipe_files import load_recipe
 from factloom.models.prompts import question_prompt
 
@@ -47,13 +48,7 @@ def preview(
     curricula: Sequence[Curriculum]
     if model is None:
         longest = chosen.window * _CHARACTERS_A_TOKEN
-        curricula = build_curricula(
-            chosen.stages,
-            corpus.documents,
-            corpus.examples,
-            lambda text: len(text) <= longest,
-            seed,
-        )
+        curricula = build_curricula(chosen.stages, corpus, lambda text: len(text) <= longest, seed)
         remarks = remarks_on(corpus)
         if any(len(document.text) > longest // 2 for document in corpus.documents):
             remarks.append("Where long documents are split is a guess. With --model it is exact.")
@@ -62,7 +57,8 @@ def preview(
         from factloom.models.devices import find_device
         from factloom.models.loading import open_model
 
-        plan = make_plan(chosen, corpus, open_model(model), find_device(), seed)
+        corpus, remarks = with_earlier(corpus, model)
+        plan = make_plan(chosen, corpus, open_model(model), find_device(), seed, remarks)
         curricula, remarks = plan.curricula, list(plan.remarks)
     stages = [StagePreview(each.describe(), _first_texts(each)) for each in curricula]
     return Preview(corpus.documents, corpus.questions, corpus.examples, stages, remarks)

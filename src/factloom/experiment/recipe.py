@@ -40,6 +40,19 @@ class Sam(Settings):
 
 class Drills(Settings):
     per_fact: Count = 0
+    varied: bool = False
+    reverse: bool = True
+    focus: bool = False
+
+
+class Replay(Settings):
+    share: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    weight: Positive = 4.0
+
+
+class Weights(Settings):
+    trained: Literal["all", "upper-mlps", "auto"] = "all"
+    pinned: Annotated[float, Field(ge=0, lt=1)] = 0.0
 
 
 class Stage(Settings):
@@ -54,9 +67,15 @@ class Stage(Settings):
     weight_decay: NonNegative = 0.1
     max_gradient_norm: Positive = 1.0
     paraphrases: bool = True
+    headings: bool = False
+    title_loss: bool = True
+    rehearsal: Share = 0.0
+    sentences: bool = False
+    noise: Share = 0.0
     eda: bool = False
     formatting: Formatting = Formatting()
     drills: Drills = Drills()
+    replay: Replay = Replay()
     sam: Sam = Sam()
 
     @property
@@ -73,6 +92,7 @@ class Evaluation(Settings):
     max_answer_tokens: PositiveCount = 64
     proxy: bool | Auto = "auto"
     probes: Count = 0
+    curve: Count = 0
     open_book: bool = False
 
 
@@ -80,5 +100,7 @@ class Recipe(Settings):
     window: Annotated[int, Field(ge=16)] = 512
     micro_batch_tokens: PositiveCount | Auto = "auto"
     checkpoint_seconds: NonNegative = 300.0
+    chat: bool | Auto = False
+    weights: Weights = Weights()
     evaluation: Evaluation = Evaluation()
     stages: list[Stage]

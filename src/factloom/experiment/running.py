@@ -4,11 +4,14 @@ import time
 from pathlib import Path
 
 from factloom.console import Narrator, counted, duration
+from factloom.data.corpus import Corpus
 from factloom.errors import Interrupted, UserError
+from factloom.evaluation.confidence import separation
 from factloom.evaluation.summary import summarise, summarise_change
 from factloom.experiment.costs import estimated_tokens, seconds_per_token
 from factloom.experiment.identity import describe_run, require_same_run
 from factloom.experiment.plan import Plan
+from factloom.experiment.preparing import load_for_training
 from factloom.experiment.recipe_files import to_toml
 from factloom.experiment.stages import train_stages
 from factloom.models.language_model import LanguageModel
@@ -16,7 +19,7 @@ from factloom.models.loading import save_model
 from factloom.reports.run_page import write_run_report
 from factloom.runs import atomic, claims
 from factloom.runs.folder import Run, RunFiles, read_record, write_lines, write_record
-from factloom.runs.records import Reading, Results, Retention
+from factloom.runs.records import Earlier, Reading, Results, Retention, Taught
 from factloom.training.checkpoints import latest_checkpoint
 
 
@@ -54,16 +57,16 @@ def carry_out(
     if files.is_run():
         require_same_run(folder, plan)
     # Load first, so that a model which fails to load leaves no folder behind.
-    model = None if files.results.exists() else plan.source.load(plan.device)
+    model = None if files.results.exists() else load_for_training(plan)
     try:
         with claims.exclusive(folder):
             require_available(folder, resume=resume)
             if model and not files.results.exists():
                 _open(plan, files)
                 _train(plan, model, files, narrator, as_arm=as_arm)
-                after = plan.exam.take(model, plan.format_after, narrator, "after training")
+                after = plan.exam.take(model, plan.formats[-1], narrator, "after training")
                 if keep_model:
-                    save_model(model, plan.format_after, Run(folder).model_path)
+                    save_model(model, plan.formats[-1], Run(folder).model_path)
                 _record_results(plan, files, after)
             write_run_report(folder)
             for leftover in files.checkpoints.glob("*"):
@@ -77,7 +80,17 @@ def _open(plan: Plan, files: RunFiles) -> None:
     if not files.manifest.exists():
         write_record(files.manifest, describe_run(plan))
     atomic.write_text(files.recipe, to_toml(plan.recipe))
+    write_record(files.taught, _all_taught(plan.corpus))
     files.checkpoints.mkdir(exist_ok=True)
+
+
+def _all_taught(corpus: Corpus) -> Taught:
+    earlier = corpus.earlier or Corpus(documents=())
+    return Taught(
+        documents=[*earlier.documents, *corpus.documents],
+        examples=[*earlier.examples, *corpus.examples],
+        questions=[*earlier.questions, *corpus.questions],
+    )
 
 
 def _train(
@@ -88,7 +101,7 @@ def _train(
         _announce(plan, model, checkpoint.step if checkpoint else 0, narrator)
     if not files.first_reading.exists():
         exam = plan.exam.retention_only() if as_arm else plan.exam
-        reading = exam.take(model, plan.format_before, narrator, "before training")
+        reading = exam.take(model, plan.formats[0], narrator, "before training")
         write_record(files.first_reading, reading)
     train_stages(plan, model, files, checkpoint, narrator)
 
@@ -115,6 +128,15 @@ def _record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
     write_lines(files.answers, answers)
     if facts:
         write_lines(files.facts, facts)
+    earlier = None
+    if plan.corpus.earlier and (kept := plan.exam.earlier_records(before, after)):
+        write_lines(files.earlier_answers, kept)
+        earlier = Earlier(
+            before=summarise(kept, "before"),
+            after=summarise(kept, "after"),
+            change=summarise_change(kept),
+            proxy=not plan.corpus.earlier.questions,
+        )
     steps = files.read_steps()
     results = Results(
         before=summarise(answers, "before"),
@@ -123,6 +145,8 @@ def _record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
         proxy_before=summarise(facts, "before"),
         proxy_after=summarise(facts, "after"),
         proxy_change=summarise_change(facts),
+        confidence=separation(answers),
+        earlier=earlier,
         retention=Retention(
             loss_before=before.general_loss,
             loss_after=after.general_loss,

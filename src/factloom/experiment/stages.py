@@ -1,20 +1,23 @@
 """Train a plan's stages in order, logging each step and keeping a checkpoint."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from random import Random
 
 import torch
 
 from factloom.console import Narrator
 from factloom.errors import TrainingError
 from factloom.evaluation.probe import read_probe
+from factloom.experiment.curriculum import Curriculum
 from factloom.experiment.plan import Plan
+from factloom.experiment.preparing import prepare_courses
 from factloom.models.language_model import LanguageModel
 from factloom.runs.folder import RunFiles
 from factloom.runs.records import StepRecord
 from factloom.training.checkpoints import Checkpoint, save_checkpoint
 from factloom.training.interrupts import deferred_interrupts
-from factloom.training.loop import make_optimizer, train
+from factloom.training.loop import Course, make_optimizer, train
 
 
 def train_stages(
@@ -26,11 +29,14 @@ def train_stages(
 ) -> None:
     """Go on from `checkpoint`, or from the start. Ctrl-C saves before it interrupts."""
     files.rewind_steps(checkpoint.log_bytes if checkpoint else 0)
-    probes = plan.recipe.evaluation.probes
-    probed_steps = {round(plan.steps * reading / probes) for reading in range(1, probes + 1)}
+    probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
+    # The exam after training gives the curve's last point.
+    asked_steps = _evenly_spaced(plan.recipe.evaluation.curve, plan.steps) - {plan.steps}
+    unfinished = (checkpoint.step if checkpoint else 0) < plan.steps
+    courses = prepare_courses(plan, model, narrator) if unfinished else []
     if checkpoint:
         checkpoint.restore_weights(model)
-    elif probes:
+    elif probed_steps:
         files.append_step(StepRecord(step=0, stage=0, probe=_probe(plan, model)))
 
     saved_at = time.monotonic()
@@ -38,9 +44,10 @@ def train_stages(
         deferred_interrupts() as interrupted,
         narrator.track("Training", plan.steps, checkpoint.step if checkpoint else 0) as advance,
     ):
-        for record, optimizer in _updates(plan, model, checkpoint):
+        for record, optimizer in _updates(courses, model, checkpoint, plan):
             probe = _probe(plan, model) if record.step in probed_steps else None
-            files.append_step(record.model_copy(update={"probe": probe}))
+            answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
+            files.append_step(record.model_copy(update={"probe": probe, "answers": answers}))
             advance(record.step, f"loss {record.loss:.3f}")
             stopping = interrupted.is_set()
             due = time.monotonic() - saved_at >= plan.recipe.checkpoint_seconds
@@ -60,12 +67,14 @@ def train_stages(
 
 
 def _updates(
-    plan: Plan, model: LanguageModel, checkpoint: Checkpoint | None
+    courses: Sequence[Course], model: LanguageModel, checkpoint: Checkpoint | None, plan: Plan
 ) -> Iterator[tuple[StepRecord, torch.optim.Optimizer | None]]:
     """Yield each step's record, with the optimizer if the next step will need its state."""
     done = checkpoint.step if checkpoint else 0
     first = 0
-    for stage, course in enumerate(plan.courses):
+    for stage, course in enumerate(courses):
+        if plan.curricula[stage].stage.drills.focus:
+            _focus(plan.curricula[stage], model)
         start = max(0, done - first)
         optimizer = make_optimizer(model, course)
         if checkpoint and 0 < start < course.steps:
@@ -83,5 +92,30 @@ def _updates(
         first += course.steps
 
 
+@torch.no_grad()
+def _focus(curriculum: Curriculum, model: LanguageModel) -> None:
+    """Share the drills out by how much each answer surprises the model as it now is."""
+    surprise = {}
+    for drill in curriculum.drills():
+        lesson = curriculum._lesson(drill, Random(0))
+        sample = model.encoder.exchange(lesson.text, str(lesson.answer))
+        tokens = torch.tensor(sample.tokens)
+        logits = model.network(input_ids=tokens[None, :-1]).logits[0]
+        losses = torch.nn.functional.cross_entropy(logits, tokens[1:], reduction="none")
+        surprise[drill] = float((losses * torch.tensor(sample.weights))[:-1].max())
+    mean = sum(surprise.values()) / len(surprise)
+    curriculum.focus = {drill: 0.25 + min(each / mean, 2) for drill, each in surprise.items()}
+    curriculum._shuffled = (-1, [])
+
+
+def _evenly_spaced(count: int, steps: int) -> set[int]:
+    return {round(steps * reading / count) for reading in range(1, count + 1)}
+
+
 def _probe(plan: Plan, model: LanguageModel) -> dict[str, float]:
-    return read_probe(model, plan.format_after, plan.corpus)
+    return read_probe(model, plan.formats[-1], plan.corpus)
+
+
+def _answers(plan: Plan, model: LanguageModel, stage: int) -> list[str]:
+    answers = plan.exam.answer(model, plan.formats[stage + 1], Narrator(quiet=True), "Asking")
+    return [answer.text for answer in answers]

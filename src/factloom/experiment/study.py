@@ -8,7 +8,7 @@ import torch
 
 from factloom.data.corpus import Corpus
 from factloom.errors import UserError
-from factloom.experiment.costs import exact_tokens, steps_for
+from factloom.experiment.costs import corpus_tokens, exact_tokens, steps_for
 from factloom.experiment.curriculum import stages_with_data
 from factloom.experiment.plan import Plan, make_plan
 from factloom.experiment.recipe import Recipe
@@ -28,6 +28,8 @@ class Arm:
     """The arm whose trained model this one goes on from. That training is done once."""
     seeds: int = 1
     published_em: float | None = None
+    budget: float | None = None
+    """Compute as a multiple of the corpus's tokens. It overrules the budget of `against`."""
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,13 @@ class Study:
         if seed != self.first_seed:  # The probe costs about as much as the training.
             recipe = change(recipe, {"evaluation.probes": 0})
         plan = make_plan(recipe, corpus, source, device, seed)
-        if arm.against is None or not plan.courses:
+        if plan.courses and arm.budget:
+            lengths = _steps_costing(plan, arm.budget * corpus_tokens(corpus, source.encoder))
+        elif plan.courses and arm.against:
+            reference = make_plan(self.arms[arm.against].recipe, corpus, source, device, seed)
+            lengths = _matching_steps(plan, reference, arm.equal)
+        else:
             return plan
-        reference = make_plan(self.arms[arm.against].recipe, corpus, source, device, seed)
-        lengths = _matching_steps(plan, reference, arm.equal)
         if lengths == [course.steps for course in plan.courses]:
             return plan
         matched = {
@@ -89,8 +94,12 @@ def _matching_steps(plan: Plan, reference: Plan, equal: Equal) -> list[int]:
     """Stretch all the stages alike until they cost what the reference does."""
     if equal == "steps":
         return [max(1, round(each.steps * reference.steps / plan.steps)) for each in plan.courses]
+    return _steps_costing(plan, sum(map(exact_tokens, reference.courses)))
+
+
+def _steps_costing(plan: Plan, budget: float) -> list[int]:
     own = [exact_tokens(course) for course in plan.courses]
-    stretch = sum(map(exact_tokens, reference.courses)) / sum(own)
+    stretch = budget / sum(own)
     return [
         steps_for(each, tokens * stretch) for each, tokens in zip(plan.courses, own, strict=True)
     ]

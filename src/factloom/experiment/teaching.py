@@ -14,12 +14,14 @@ from factloom.data.sources import (
     gather_corpus,
 )
 from factloom.errors import UserError
+from factloom.experiment.earlier import with_earlier
 from factloom.experiment.plan import make_plan
-from factloom.experiment.recipe_files import load_recipe
+from factloom.experiment.recipe_files import is_shipped, load_recipe
 from factloom.experiment.running import carry_out, new_folder, require_available
 from factloom.models.devices import default_model, describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.runs.folder import Run, RunFiles
+from factloom.runs.records import FORMAT_VERSION
 
 
 def teach(
@@ -41,7 +43,8 @@ def teach(
         documents: Files, folders or `Document` objects.
         questions: For measuring only. They never reach training.
         examples: Question-answer pairs to train on.
-        model: A name on the hub or a folder. By default, one that suits the device.
+        model: A name on the hub or a folder. By default, one that suits the device. Given a
+            run's folder, training adds to what that run taught.
         recipe: A shipped recipe's name, or a TOML file.
         settings: Changes to the recipe by dotted key, such as `{"sam.rho": 0.05}`.
         seed: Decides the order of the texts and their augmentation.
@@ -56,14 +59,19 @@ def teach(
     if resume and out is None:
         raise UserError("--resume needs the run's folder. Name it with --out.")
     folder = new_folder("teach") if out is None else Path(out)
+    files = RunFiles(folder)
+    if resume and is_shipped(recipe) and files.recipe.exists() and files.is_run():
+        # An older release started this run, and what the name stands for may have changed since.
+        recipe = files.recipe if files.read_manifest().format_version < FORMAT_VERSION else recipe
     chosen = load_recipe(recipe, settings)
     corpus = gather_corpus(documents, questions, examples)
     require_available(folder, resume=resume)
 
-    device, files = find_device(), RunFiles(folder)
+    device = find_device()
     if model is None:  # A GPU's free memory, and so the default, may have changed since.
         model = files.read_manifest().model if files.is_run() else default_model(device)
-    plan = make_plan(chosen, corpus, open_model(model), device, seed)
+    corpus, remarks = with_earlier(corpus, model)
+    plan = make_plan(chosen, corpus, open_model(model), device, seed, remarks)
 
     narrator = Narrator(quiet)
     narrator.say(

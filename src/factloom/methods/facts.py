@@ -14,7 +14,7 @@ from factloom.data.sentences import split_sentences
 
 FactKind = Literal["date", "quantity", "name", "phrase"]
 
-_FUNCTION_WORDS = frozenset(
+FUNCTION_WORDS = frozenset(
     """a about above across after again against all along also although among an and another any
     are around as at be because been before behind being below beside between both but by can
     could did do does during each either even ever every few for from had has have he her here
@@ -26,35 +26,35 @@ _FUNCTION_WORDS = frozenset(
     whom whose why will with within without would yet you your""".split()
 )
 
-_MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
+MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
-_DATE = (
-    rf"(?:{_DAY}\ (?:of\ )?{_MONTH}|{_MONTH}\ {_DAY}\b)(?:,?\ \d{{4}})?|{_MONTH}\ \d{{4}}"
+DATE = (
+    rf"(?:{_DAY}\ (?:of\ )?{MONTH}|{MONTH}\ {_DAY}\b)(?:,?\ \d{{4}})?|{MONTH}\ \d{{4}}"
     r"|\d{4}-\d\d-\d\d|(?:1[0-9]|20)\d\ds?"
 )
-_NUMBER_WORD = (
+NUMBER_WORD = (
     "(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh"
     "|nine)teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:-[a-z]+)?|hundred|thousand|million)"
 )
 _UNIT = r"\ (?!\L<function_words>\b)\p{Ll}+"
-_QUANTITY = rf"(?:\p{{Sc}}?\d+(?:[.,:]\d+)*(?:%|\p{{L}}+)?|{_NUMBER_WORD})(?:\ {_NUMBER_WORD})*\b%?"
+_QUANTITY = rf"(?:\p{{Sc}}?\d+(?:[.,:]\d+)*(?:%|\p{{L}}+)?|{NUMBER_WORD})(?:\ {NUMBER_WORD})*\b%?"
 _INITIALS = r"(?:(?:\p{Lu}|St|Dr|Mr|Mrs|Ms|Mt|Prof)\.\ ?)*"
 _CAPITALISED = _INITIALS + r"\p{Lu}[\w\p{M}]*(?:(?:-|['’](?!s\b))[\w\p{M}]+)*"
 _PARTICLE = r"(?:of(?:\ the)?|de|del|la|da|di|van|von|der|al|bin|&)"
 _NAME = rf"(?!(?i:\L<function_words>)[\ ,]){_CAPITALISED}(?:\ (?:{_PARTICLE}\ )*{_CAPITALISED})*"
 # A list of names is one fact: "who stars in it?" has one answer.
-_NAMES = rf"{_NAME}(?:(?:(?:,\ ?{_NAME})+,?)?\ and\ {_NAME}|(?:,\ ?{_NAME})*)"
+NAMES = rf"{_NAME}(?:(?:(?:,\ ?{_NAME})+,?)?\ and\ {_NAME}|(?:,\ ?{_NAME})*)"
 _SPAN = regex.compile(
-    rf"(?<![\w-])(?:(?P<date>{_DATE})\b(?![.,:]\d)|(?P<quantity>{_QUANTITY}(?:{_UNIT})?)"
-    rf"|(?P<name>{_NAMES}))",
-    function_words=_FUNCTION_WORDS,
+    rf"(?<![\w-])(?:(?P<date>{DATE})\b(?![.,:]\d)|(?P<quantity>{_QUANTITY}(?:{_UNIT})?)"
+    rf"|(?P<name>{NAMES}))",
+    function_words=FUNCTION_WORDS,
 )
 _CONTENT_WORD = r"(?!(?i:\L<function_words>)\b)\w[\w\p{M}'’-]*"
 _PHRASE = regex.compile(
     rf"(?<![\w'’-])(?P<phrase>{_CONTENT_WORD}(?:\ {_CONTENT_WORD}){{0,2}})",
-    function_words=_FUNCTION_WORDS,
+    function_words=FUNCTION_WORDS,
 )
-_CAPITALISED_MID_SENTENCE = regex.compile(rf"(?<=[\p{{Ll}},]\s)(?:{_CAPITALISED})")
+CAPITALISED_MID_SENTENCE = regex.compile(rf"(?<=[\p{{Ll}},]\s)(?:{_CAPITALISED})")
 _WORD_CHARACTER = regex.compile(r"\w")
 _LONGEST = 250
 """Characters in a fact, and on each side of it. A longer span is no answer to a question."""
@@ -76,7 +76,7 @@ class Fact:
 def find_facts(text: str, title: str | None) -> list[Fact]:
     """Return the facts of a text in order. A span that repeats the subject is none."""
     sentences = [" ".join(sentence.split()) for sentence in split_sentences(text)]
-    proper = set(_CAPITALISED_MID_SENTENCE.findall(text))
+    proper = set(CAPITALISED_MID_SENTENCE.findall(text))
     spans = [
         [span for span in _SPAN.finditer(sentence) if not _only_opens_sentence(span, proper)]
         for sentence in sentences
@@ -95,11 +95,11 @@ def short_subject(subject: str) -> str:
 
 
 def is_name_or_number(word: str) -> bool:
-    return (word[0].isupper() or word[0].isdigit()) and word.lower() not in _FUNCTION_WORDS
+    return (word[0].isupper() or word[0].isdigit()) and word.lower() not in FUNCTION_WORDS
 
 
 def is_content_word(word: str) -> bool:
-    return not is_name_or_number(word) and word.lower() not in _FUNCTION_WORDS
+    return not is_name_or_number(word) and word.lower() not in FUNCTION_WORDS
 
 
 def _only_opens_sentence(span: regex.Match[str], proper: set[str]) -> bool:

@@ -24,8 +24,8 @@ Caches = dict[str, Cache]
 
 def decode_greedily(
     model: LanguageModel, prompts: Sequence[list[int]], limits: Sequence[int], *, one_line: bool
-) -> Iterator[tuple[int, list[int]]]:
-    """Yield each prompt's index and its continuation, in the order in which they finish.
+) -> Iterator[tuple[int, list[int], float]]:
+    """Yield each prompt's index, continuation and its log-probability, as they finish.
 
     A continuation ends before EOS, at its limit of new tokens, or with a line break if `one_line`.
     """
@@ -34,25 +34,28 @@ def decode_greedily(
     # Worked examples open every prompt alike, so they are read once. Models that keep a
     # recurrent state cannot all take several tokens on top of a cache.
     shared = min(shared_length(prompts), min(map(len, prompts)) - 1) if model.packs else 0
-    shared_cache = _read(model, [prompts[0][:shared]], {})[1] if shared else {}
+    shared_cache = next_logits(model, [prompts[0][:shared]], {})[1] if shared else {}
     for batch in _batches(prompts, limits):
         rows = {index: list(prompts[index]) for index in batch}
+        log_probabilities = dict.fromkeys(batch, 0.0)
         cache = copy.deepcopy(shared_cache)
         _keep_rows(model, cache, [0] * len(rows))
         read, length = shared, len(prompts[batch[0]])
         while rows:
             unread = [row[read if cache else 0 : length] for row in rows.values()]
-            choices, cache = _read(model, unread, cache)
+            logits, cache = next_logits(model, unread, cache)
+            choices = _likeliest(logits)
             read, length = length, length + 1
             going = []
-            for place, (index, token) in enumerate(zip(list(rows), choices, strict=True)):
+            for place, (index, (token, score)) in enumerate(zip(list(rows), choices, strict=True)):
                 row, start = rows[index], len(prompts[index])
                 if read >= start:
-                    ended = token == model.encoder.eos
+                    log_probabilities[index] += score
+                    ended = token in model.encoder.stops
                     row += [] if ended else [token]
                     broke_line = one_line and "\n" in model.encoder.text([token])
                     if ended or broke_line or len(row) - start >= limits[index]:
-                        yield index, rows.pop(index)[start:]
+                        yield index, rows.pop(index)[start:], log_probabilities[index]
                         continue
                 going.append(place)
             if 0 < len(going) < len(choices):
@@ -72,13 +75,21 @@ def _batches(prompts: Sequence[list[int]], limits: Sequence[int]) -> Iterator[li
 
 
 @torch.no_grad()
-def _read(model: LanguageModel, rows: list[list[int]], cache: Caches) -> tuple[list[int], Caches]:
-    """Return each row's likeliest next token, and the cache."""
+def next_logits(
+    model: LanguageModel, rows: list[list[int]], cache: Caches
+) -> tuple[torch.Tensor, Caches]:
+    """Read rows of one length on top of a cache. Return the logits after each, and the cache."""
     tokens = torch.tensor(rows, device=model.device)
     with autocast(model.device):
         output = model.network(input_ids=tokens, use_cache=True, logits_to_keep=1, **cache)
     kept = {keyword: value for keyword, value in output.items() if isinstance(value, Cache)}
-    return output.logits[:, -1].argmax(-1).tolist(), kept
+    return output.logits[:, -1].float(), kept
+
+
+def _likeliest(logits: torch.Tensor) -> list[tuple[int, float]]:
+    """Each row's likeliest token, with its log-probability."""
+    highest, tokens = logits.max(-1)
+    return list(zip(tokens.tolist(), (highest - logits.logsumexp(-1)).tolist(), strict=True))
 
 
 def _keep_rows(model: LanguageModel, cache: Caches, places: list[int]) -> None:

@@ -3,10 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from transformers import PreTrainedTokenizerBase
 
 from factloom.errors import UserError
-from factloom.models.prompts import question_prompt
+from factloom.models.chat import ChatTemplate
+from factloom.models.prompts import PromptFormat
+
+_NO_SHOTS = PromptFormat()
+
+
+@dataclass(frozen=True, slots=True)
+class SoftTargets:
+    """A row for each position with loss: the likeliest next tokens, and their probabilities."""
+
+    tokens: torch.Tensor
+    probabilities: torch.Tensor
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +27,9 @@ class Sample:
 
     tokens: Sequence[int]
     weights: Sequence[float]
+    soft: SoftTargets | None = None
+    """What to predict, if not the next token itself."""
+    read: Sequence[int] = ()
 
     def __len__(self) -> int:
         """The tokens that pass through the model: the last one is only a target."""
@@ -24,7 +39,12 @@ class Sample:
 class Encoder:
     """A tokenizer, with the rules for BOS and EOS and the longest sequence the model takes."""
 
-    def __init__(self, tokenizer: PreTrainedTokenizerBase, context_length: int) -> None:
+    def __init__(
+        self,
+        tokenizer: PreTrainedTokenizerBase,
+        context_length: int,
+        chat: ChatTemplate | None = None,
+    ) -> None:
         if tokenizer.eos_token_id is None:
             raise UserError(
                 f"The tokenizer of {tokenizer.name_or_path} has no end-of-text token, "
@@ -34,6 +54,9 @@ class Encoder:
         self.context_length = context_length
         self.eos: int = tokenizer.eos_token_id
         self.bos: int = self.eos if tokenizer.bos_token_id is None else tokenizer.bos_token_id
+        self.chat = chat
+        self.answer_end = self.eos if chat is None or chat.turn_end is None else chat.turn_end
+        self.stops = list(dict.fromkeys([self.answer_end, self.eos]))
         # Prompts start as the tokenizer starts them, so that plain transformers asks alike.
         adds_bos = tokenizer.encode("a")[0] == self.bos
         self._prompt_start = [self.bos] if adds_bos else []
@@ -55,16 +78,36 @@ class Encoder:
         """The start of a document. It always has BOS, or its first token would get no loss."""
         return [self.bos, *self.tokens(text)]
 
-    def document(self, text: str) -> Sample:
+    def document(self, text: str, given: str = "") -> Sample:
+        """A text to learn. Its start, `given`, is only read."""
         tokens = [*self.opening(text), self.eos]
-        return Sample(tokens, [1.0] * (len(tokens) - 1))
+        read = shared_length([self.opening(given), tokens]) - 1 if given else 0
+        return Sample(tokens, [0.0] * read + [1.0] * (len(tokens) - 1 - read))
+
+    def question(
+        self, prompt_format: PromptFormat, question: str, reading: str | None = None
+    ) -> list[int]:
+        """The whole prompt. With `reading`, the model may look the answer up in that text."""
+        if self.chat:
+            return self.chat.prompt(prompt_format.turns(question, reading))
+        return self.prompt(prompt_format.prompt(question, reading))
+
+    def answered(
+        self, prompt_format: PromptFormat, question: str, answer: str
+    ) -> tuple[list[int], list[int]]:
+        """A prompt, and the tokens of the answer after it."""
+        prompt = self.question(prompt_format, question)
+        if self.chat:
+            return prompt, self.tokens(answer)
+        whole = self.prompt(f"{prompt_format.prompt(question)} {answer}")
+        start = shared_length([prompt, whole])
+        return whole[:start], whole[start:]
 
     def exchange(self, question: str, answer: str) -> Sample:
-        """A question and its answer, with loss on the answer and on the EOS after it."""
-        prompt = question_prompt(question)
-        tokens = [*self.prompt(f"{prompt} {answer}"), self.eos]
-        start = shared_length([self.prompt(prompt), tokens])
-        return Sample(tokens, [0.0] * (start - 1) + [1.0] * (len(tokens) - start))
+        """A question and its answer, with loss on the answer and on the token that ends it."""
+        prompt, reply = self.answered(_NO_SHOTS, question, answer)
+        weights = [0.0] * (len(prompt) - 1) + [1.0] * (len(reply) + 1)
+        return Sample([*prompt, *reply, self.answer_end], weights)
 
 
 def shared_length(sequences: Sequence[Sequence[int]]) -> int:

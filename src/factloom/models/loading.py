@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -14,6 +14,7 @@ from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING
 
 from factloom.data.files import PathLike
 from factloom.errors import UserError
+from factloom.models.chat import ChatTemplate
 from factloom.models.encoding import Encoder
 from factloom.models.language_model import LanguageModel
 from factloom.models.prompts import PromptFormat
@@ -32,9 +33,20 @@ class ModelSource:
     name: str
     revision: str
     width: int
+    layers: int
     encoder: Encoder
     prompt_format: PromptFormat | None
     """How factloom asked this model, if factloom trained it."""
+
+    def speaking(self, *, chat: bool) -> "ModelSource":
+        """The same model, asked through its chat template or in plain text."""
+        tokenizer = self.encoder.tokenizer
+        if chat == bool(self.encoder.chat):
+            return self
+        if chat and not tokenizer.chat_template:
+            raise UserError(f"{self.name} has no chat template. Set chat=false, or choose another.")
+        template = ChatTemplate(tokenizer) if chat else None
+        return replace(self, encoder=Encoder(tokenizer, self.encoder.context_length, template))
 
     def load(self, device: torch.device) -> LanguageModel:
         with _explained(self.name):
@@ -79,20 +91,25 @@ def open_model(name_or_path: PathLike) -> ModelSource:
     if not encoder.text(encoder.tokens("a")):
         raise UserError(f"{name} has no tokenizer. Save the model's tokenizer in the same folder.")
     format_file = folder / _PROMPT_FORMAT_FILE
-    return ModelSource(
+    prompt_format = read_record(format_file, PromptFormat) if format_file.exists() else None
+    source = ModelSource(
         name=name,
         revision=_digest(folder) if folder.exists() else _hub_commit(name),
         width=text_config.hidden_size,
+        layers=text_config.num_hidden_layers,
         encoder=encoder,
-        prompt_format=read_record(format_file, PromptFormat) if format_file.exists() else None,
+        prompt_format=prompt_format,
     )
+    return source.speaking(chat=prompt_format.chat if prompt_format else _chats(name, encoder))
 
 
 def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) -> None:
     """Write a folder from which plain `generate` decodes as factloom did."""
-    eos = model.encoder.eos
+    stops = model.encoder.stops
     model.network.generation_config = GenerationConfig(
-        eos_token_id=eos, pad_token_id=eos, max_new_tokens=prompt_format.max_answer_tokens
+        eos_token_id=stops if stops[1:] else stops[0],
+        pad_token_id=model.encoder.eos,
+        max_new_tokens=prompt_format.max_answer_tokens,
     )
     with atomic.replacing(folder) as partial, quiet_transformers():
         model.network.save_pretrained(partial)
@@ -123,6 +140,18 @@ def _explained(name: str) -> Iterator[None]:
             f'The model "{name}" could not be loaded. Give a model\'s name on the Hugging Face '
             f"hub, or a folder that holds one. The cause: {cause}"
         ) from error
+
+
+def _chats(name: str, encoder: Encoder) -> bool:
+    """Whether a model was trained to chat: it has a template, and stops where a turn ends."""
+    if not encoder.tokenizer.chat_template:
+        return False
+    try:
+        stops = GenerationConfig.from_pretrained(name).eos_token_id
+    except OSError:  # The file is optional.
+        stops = None
+    stops = stops if isinstance(stops, list) else [stops]
+    return ChatTemplate(encoder.tokenizer).ends_turns_with([*stops, encoder.eos])
 
 
 def _hub_commit(name: str) -> str:

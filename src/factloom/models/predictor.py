@@ -1,6 +1,8 @@
 """A model that answers questions."""
 
+import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from factloom.errors import UserError
 from factloom.models.decoding import decode_greedily
@@ -10,13 +12,29 @@ from factloom.models.prompts import PromptFormat
 
 OnProgress = Callable[[int], None]
 
+UNSURE = "I don't know"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    confidence: float
+    """The probability that the model gave to its own words, from 0 to 1."""
+
+    def withheld_below(self, threshold: float) -> "Answer":
+        """Say "I don't know" instead, if the confidence is under `threshold`."""
+        return self if self.confidence >= threshold else Answer(UNSURE, self.confidence)
+
 
 class Predictor:
     """Answers from memory, by greedy decoding. Get one from `factloom.load`."""
 
-    def __init__(self, model: LanguageModel, prompt_format: PromptFormat) -> None:
+    def __init__(
+        self, model: LanguageModel, prompt_format: PromptFormat, min_confidence: float = 0.0
+    ) -> None:
         self._model = model
         self._format = prompt_format
+        self._min_confidence = min_confidence
 
     def ask(self, question: str) -> str:
         """Answer one question."""
@@ -24,34 +42,40 @@ class Predictor:
 
     def ask_many(self, questions: Sequence[str]) -> list[str]:
         """Answer several questions, much faster than one at a time."""
+        return [answer.text for answer in self.answers(questions)]
+
+    def answers(self, questions: Sequence[str]) -> list[Answer]:
+        """Answer several questions, each with its confidence."""
         if not all(question.strip() for question in questions):
             raise UserError("A question is empty. Ask something.")
-        prompts = [self._format.prompt(question.strip()) for question in questions]
-        return answer_prompts(self._model, self._format, prompts)
+        encoder = self._model.encoder
+        prompts = [encode_question(encoder, self._format, each.strip()) for each in questions]
+        answers = answer_prompts(self._model, self._format, prompts)
+        return [answer.withheld_below(self._min_confidence) for answer in answers]
 
 
 def answer_prompts(
     model: LanguageModel,
     prompt_format: PromptFormat,
-    prompts: Sequence[str],
+    prompts: Sequence[list[int]],
     on_progress: OnProgress | None = None,
-) -> list[str]:
-    encoded = encode_prompts(model.encoder, prompts)
-    limits = [prompt_format.max_answer_tokens] * len(encoded)
-    one_line = not prompt_format.ends_answers
-    return continue_tokens(model, encoded, limits, one_line=one_line, on_progress=on_progress)
+) -> list[Answer]:
+    limits = [prompt_format.max_answer_tokens] * len(prompts)
+    one_line = prompt_format.ends_at_line_break
+    return continue_tokens(model, prompts, limits, one_line=one_line, on_progress=on_progress)
 
 
-def encode_prompts(encoder: Encoder, prompts: Sequence[str]) -> list[list[int]]:
-    """Encode prompts, and refuse one that leaves no room for an answer."""
-    encoded = [encoder.prompt(prompt) for prompt in prompts]
-    for prompt, tokens in zip(prompts, encoded, strict=True):
-        if len(tokens) >= encoder.context_length:
-            raise UserError(
-                f'The prompt that ends "{prompt[-80:]}" has {len(tokens):,} tokens, and the model '
-                f"takes {encoder.context_length:,}. Shorten it, or lower evaluation.shots."
-            )
-    return encoded
+def encode_question(
+    encoder: Encoder, prompt_format: PromptFormat, question: str, reading: str | None = None
+) -> list[int]:
+    """Encode a prompt, and refuse one that leaves no room for an answer."""
+    tokens = encoder.question(prompt_format, question, reading)
+    if len(tokens) >= encoder.context_length:
+        raise UserError(
+            f'The prompt that ends "{question[-80:]}" has {len(tokens):,} tokens, and the model '
+            f"takes {encoder.context_length:,}. Shorten it, or lower evaluation.shots."
+        )
+    return tokens
 
 
 def continue_tokens(
@@ -61,15 +85,16 @@ def continue_tokens(
     *,
     one_line: bool,
     on_progress: OnProgress | None = None,
-) -> list[str]:
+) -> list[Answer]:
     """Return the text that follows each prompt."""
     room = [model.encoder.context_length - len(prompt) for prompt in prompts]
     finished = decode_greedily(model, prompts, list(map(min, limits, room)), one_line=one_line)
-    texts = [""] * len(prompts)
-    for done, (index, tokens) in enumerate(finished, start=1):
+    answers = {}
+    for index, tokens, log_probability in finished:
         text = model.encoder.text(tokens)
         # The token that holds the line break may hold more after it.
-        texts[index] = (text.split("\n")[0] if one_line else text).strip()
+        text = (text.split("\n")[0] if one_line else text).strip()
+        answers[index] = Answer(text, math.exp(log_probability))
         if on_progress:
-            on_progress(done)
-    return texts
+            on_progress(len(answers))
+    return [answers[index] for index in range(len(prompts))]

@@ -26,16 +26,26 @@ class PromptFormat(Record):
     ends_answers: bool = False
     """Whether the model learned to close an answer with EOS. If not, a line break ends it."""
     max_answer_tokens: int = 64
+    chat: bool = False
+    """Whether questions go through the model's chat template."""
 
-    @classmethod
-    def few_shot(cls, pool: Sequence[Question], count: int, max_tokens: int) -> "PromptFormat":
+    def with_shots(self, pool: Sequence[Question], count: int) -> "PromptFormat":
         """Show pairs from all over the pool, since neighbours tend to share a subject."""
         count = min(count, len(pool))
         chosen = [pool[(2 * n + 1) * len(pool) // (2 * count)] for n in range(count)]
         shots = tuple((each.question, each.answers[0]) for each in chosen)
-        return cls(shots=shots, max_answer_tokens=max_tokens)
+        return self.model_copy(update={"shots": shots})
+
+    @property
+    def ends_at_line_break(self) -> bool:
+        return not (self.ends_answers or self.chat)
+
+    def turns(self, question: str, reading: str | None = None) -> list[str]:
+        """The prompt as a chat, in which the user speaks first and last."""
+        shown = [turn for shot in self.shots for turn in shot]
+        return [*shown, f"{reading}\n\n{question}" if reading else question]
 
     def prompt(self, question: str, reading: str | None = None) -> str:
-        """The whole prompt. With `reading`, the model may look the answer up in that text."""
+        """The prompt as plain text."""
         shown = "".join(f"{question_prompt(q)} {one_line(answer)}\n" for q, answer in self.shots)
         return shown + (f"\n{reading}\n" if reading else "") + question_prompt(question)

@@ -9,6 +9,7 @@ from itertools import accumulate
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from factloom.runs.records import Scores, StepRecord
@@ -20,7 +21,11 @@ _GREY, _BLUE, _RED = "#9aa3ad", "#2563a8", "#c2473a"
 @dataclass(frozen=True)
 class Plot:
     title: str
-    uri: str
+    svg: bytes
+
+    @property
+    def uri(self) -> str:
+        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
 
 
 def score_bars(
@@ -48,14 +53,23 @@ def training_curves(title: str, runs: Mapping[str, Sequence[StepRecord]], field:
         tokens = list(accumulate(step.tokens for step in updates))
         values = [getattr(step, field) for step in updates]
         lines += axes.plot(_thinned(tokens), _thinned(values), linewidth=1.2)
-    if len(runs) > 1:
-        # Labels are set afterwards: matplotlib would hide one that starts with an underscore.
-        legend = axes.legend(lines, ["run"] * len(lines), fontsize=8, frameon=False)
-        for text, name in zip(legend.get_texts(), runs, strict=True):
-            text.set(text=name, parse_math=False)
-    else:
-        lines[0].set_color(_BLUE)
+    _name_lines(axes, lines, list(runs))
     axes.set(xlabel="training tokens", ylabel=field.replace("_", " "), ylim=(0, None))
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return _plot(title, axes)
+
+
+def score_curves(title: str, curves: Mapping[str, Sequence[tuple[int, Scores]]]) -> Plot:
+    """F1, with a band for its interval, against the tokens trained so far."""
+    axes = _axes()
+    lines = []
+    for points in curves.values():
+        tokens, scores = zip(*points, strict=True)
+        lines += axes.plot(tokens, [each.f1 for each in scores], "o-", markersize=4)
+        lows, highs = zip(*(each.intervals["f1"] for each in scores), strict=True)
+        axes.fill_between(tokens, lows, highs, color=lines[-1].get_color(), alpha=0.15, lw=0)
+    _name_lines(axes, lines, list(curves))
+    axes.set(xlabel="training tokens", ylabel="F1, with its 95% interval", xlim=0, ylim=(0, 100))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _plot(title, axes)
 
@@ -78,6 +92,15 @@ def probe_curves(title: str, steps: Sequence[StepRecord]) -> Plot:
     return _plot(title, axes)
 
 
+def _name_lines(axes: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
+    if len(lines) == 1:
+        return lines[0].set_color(_BLUE)
+    # Labels are set afterwards: matplotlib would hide one that starts with an underscore.
+    legend = axes.legend(lines, ["run"] * len(lines), fontsize=8, frameon=False)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=name, parse_math=False)
+
+
 def _thinned(values: Sequence[float]) -> list[float]:
     """Average neighbours, so that a long run's plot stays small and legible."""
     size = -(-len(values) // _MOST_POINTS)
@@ -97,4 +120,4 @@ def _plot(title: str, axes: Axes) -> Plot:
     assert figure is not None
     with rc_context({"svg.hashsalt": title}):  # Else the same run gives another file each time.
         figure.savefig(image, format="svg", metadata={"Date": None})
-    return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode())
+    return Plot(title, image.getvalue())

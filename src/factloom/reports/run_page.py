@@ -7,9 +7,10 @@ from pathlib import Path
 
 from factloom.console import duration
 from factloom.data.files import read_text
+from factloom.evaluation.curve import learning_curve
 from factloom.evaluation.scores import score_answer
 from factloom.reports.pages import write_page
-from factloom.reports.plots import Plot, probe_curves, score_bars, training_curves
+from factloom.reports.plots import Plot, probe_curves, score_bars, score_curves, training_curves
 from factloom.reports.tables import METRIC_NAMES, results_table
 from factloom.runs.folder import Run, RunFiles
 from factloom.runs.records import AnswerRecord, FactRecord, Results, StepRecord
@@ -36,6 +37,9 @@ class DocumentRecall:
 def write_run_report(folder: Path, out: Path | None = None) -> Path:
     run, files = Run(folder), RunFiles(folder)
     results = run.results
+    answers = files.read_answers()
+    asked_earlier = results.earlier and not results.earlier.proxy
+    earlier = files.read_earlier_answers() if asked_earlier else []
     return write_page(
         out or run.report_path,
         "run.html",
@@ -44,11 +48,15 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
         results=results,
         training_time=duration(results.train_seconds),
         table=results_table(results),
-        plots=list(_plots(results, files.read_steps())),
-        answers=sorted(map(_grade, files.read_answers()), key=lambda graded: graded.f1),
+        plots=list(_plots(results, files.read_steps(), answers)),
+        questions={"Every question": _graded(answers), "Earlier questions": _graded(earlier)},
         documents=_recall_by_document(files.read_facts()),
         recipe=read_text(files.recipe),
     )
+
+
+def _graded(records: Sequence[AnswerRecord]) -> list[GradedAnswer]:
+    return sorted(map(_grade, records), key=lambda graded: graded.f1)
 
 
 def _grade(record: AnswerRecord) -> GradedAnswer:
@@ -75,7 +83,9 @@ def _recall_by_document(facts: Sequence[FactRecord]) -> list[DocumentRecall]:
     return sorted(documents, key=lambda document: document.recalled / document.tested)
 
 
-def _plots(results: Results, steps: Sequence[StepRecord]) -> Iterator[Plot]:
+def _plots(
+    results: Results, steps: Sequence[StepRecord], answers: Sequence[AnswerRecord]
+) -> Iterator[Plot]:
     measures = [
         (name, metric, results.before, results.after) for metric, name in METRIC_NAMES.items()
     ]
@@ -92,5 +102,7 @@ def _plots(results: Results, steps: Sequence[StepRecord]) -> Iterator[Plot]:
         yield training_curves("Training loss", {"run": steps}, "loss")
         yield training_curves("Gradient norm, before clipping", {"run": steps}, "gradient_norm")
         yield training_curves("Learning rate", {"run": steps}, "learning_rate")
+    if any(step.answers for step in steps):
+        yield score_curves("F1 during training", {"run": learning_curve([(steps, answers)])})
     if any(step.probe for step in steps):
         yield probe_curves("First-token probe", steps)

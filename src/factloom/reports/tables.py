@@ -88,6 +88,18 @@ def results_table(results: Results) -> Table:
             f"The proxy asks no questions: it is the share of {results.proxy_after.n:,} facts "
             "that the model completes after words it never trained on."
         )
+    if earlier := results.earlier:
+        metric, name = ("contains", "facts (proxy)") if earlier.proxy else ("f1", "F1")
+        cells = [with_interval(scores, metric) for scores in (earlier.before, earlier.after)]
+        rows.append([f"Earlier {name}", *cells, with_interval(earlier.change, metric, "+")])
+        notes.append("The earlier row is for the documents that the model was taught before.")
+    if separation := results.confidence:
+        low, high = separation.interval
+        auroc = f"{separation.auroc:.2f} [{low:.2f}, {high:.2f}]"
+        rows.append(["Confidence", ABSENT, auroc, ABSENT])
+        notes.append(
+            "Confidence is an AUROC: 1 if it ranks every right answer first, 0.5 by chance."
+        )
     if rows:
         notes.append("Brackets hold 95% intervals.")
     before, after = results.retention.loss_before, results.retention.loss_after

@@ -22,6 +22,7 @@ from factloom.runs.records import (
     Record,
     Results,
     StepRecord,
+    Taught,
 )
 
 R = TypeVar("R", bound=Record)
@@ -77,6 +78,14 @@ class RunFiles:
         return self.path / "facts.jsonl"
 
     @property
+    def earlier_answers(self) -> Path:
+        return self.path / "earlier.jsonl"
+
+    @property
+    def taught(self) -> Path:
+        return self.path / "taught.json"
+
+    @property
     def results(self) -> Path:
         return self.path / "results.json"
 
@@ -113,6 +122,13 @@ class RunFiles:
 
     def read_facts(self) -> list[FactRecord]:
         return _read_lines(self.facts, FactRecord)
+
+    def read_earlier_answers(self) -> list[AnswerRecord]:
+        return _read_lines(self.earlier_answers, AnswerRecord)
+
+    def read_taught(self) -> Taught | None:
+        """Format 1 did not store it."""
+        return read_record(self.taught, Taught) if self.taught.exists() else None
 
     def append_step(self, record: StepRecord) -> None:
         with self.metrics.open("a", encoding="utf-8") as log:

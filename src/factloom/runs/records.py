@@ -2,7 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict
 
-FORMAT_VERSION = 1
+from factloom.data.corpus import Document, Question
+
+FORMAT_VERSION = 2
 
 Interval = tuple[float, float]
 """The ends of a 95% interval."""
@@ -45,6 +47,8 @@ class StepRecord(Record):
     gradient_norm: float | None = None
     learning_rate: float | None = None
     probe: dict[str, float] | None = None
+    answers: list[str] | None = None
+    """The model's answers to the run's questions after this step, if they were asked."""
 
 
 class AnswerRecord(Record):
@@ -55,6 +59,8 @@ class AnswerRecord(Record):
     doc_id: str | None = None
     before: str | None = None
     after: str
+    confidence: float | None = None
+    """The probability that the model gave to `after`."""
 
 
 class FactRecord(AnswerRecord):
@@ -72,6 +78,31 @@ class Scores(Record):
     contains: float
     n: int
     intervals: dict[str, Interval]
+
+
+class Separation(Record):
+    """How well confidence ranks `n` answers: 1 puts every right one first, and 0.5 is chance."""
+
+    auroc: float
+    interval: Interval
+    n: int
+
+
+class Earlier(Record):
+    """Scores on what an earlier run taught: on its questions, or else on the proxy's facts."""
+
+    before: Scores | None
+    after: Scores | None
+    change: Scores | None
+    proxy: bool
+
+
+class Taught(Record):
+    """taught.json: all that the model was taught and asked, in this run and those before it."""
+
+    documents: list[Document]
+    examples: list[Question]
+    questions: list[Question]
 
 
 class Retention(Record):
@@ -92,6 +123,8 @@ class Results(Record):
     proxy_after: Scores | None = None
     proxy_change: Scores | None = None
     """The recall of fact spans in unseen contexts is `contains`."""
+    confidence: Separation | None = None
+    earlier: Earlier | None = None
     retention: Retention
     train_steps: int
     train_tokens: int
@@ -103,6 +136,8 @@ class Reading(Record):
 
     answers: list[str]
     facts: list[str]
+    confidences: list[float] = []
+    earlier: list[str] = []
     general_loss: float
     general_tokens: int
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from factloom.models.encoding import Sample
+from factloom.models.encoding import Sample, SoftTargets
 from factloom.models.language_model import LanguageModel
 
 
@@ -18,6 +18,9 @@ class MicroBatch:
     """The positions that carry loss, and so the only ones that need logits."""
     targets: torch.Tensor
     weights: torch.Tensor
+    soft_places: torch.Tensor
+    """The places in the flattened `targets` that `soft` overrules."""
+    soft: SoftTargets | None
 
 
 def lay_out(samples: Sequence[Sample], model: LanguageModel, max_tokens: int) -> list[MicroBatch]:
@@ -65,7 +68,11 @@ def _tensors(rows: list[list[Sample]], total_weight: float, model: LanguageModel
     def grid(lines: Sequence[Sequence[float]], dtype: torch.dtype = torch.long) -> torch.Tensor:
         return torch.tensor([[*line, *[0] * (width - len(line))] for line in lines], dtype=dtype)
 
-    inputs = {"input_ids": grid([[t for each in row for t in each.tokens[:-1]] for row in rows])}
+    inputs = {
+        "input_ids": grid(
+            [[t for each in row for t in each.read or each.tokens[:-1]] for row in rows]
+        )
+    }
     # A packed row gets no attention mask: even one of all ones lets its texts see each other.
     # A padded row needs none, because padding comes last and no token looks ahead.
     if model.packs:
@@ -75,9 +82,21 @@ def _tensors(rows: list[list[Sample]], total_weight: float, model: LanguageModel
     targets = grid([[t for each in row for t in each.tokens[1:]] for row in rows])
     weights = grid([[w for each in row for w in each.weights] for row in rows], torch.float32)
     supervised = weights.any(dim=0).nonzero().flatten()
+    is_soft = grid([[bool(w and s.soft) for s in row for w in s.weights] for row in rows])
     return MicroBatch(
         inputs={name: tensor.to(model.device) for name, tensor in inputs.items()},
         supervised=supervised.to(model.device),
         targets=targets[:, supervised].to(model.device),
         weights=(weights[:, supervised] / total_weight).to(model.device),
+        soft_places=is_soft[:, supervised].flatten().nonzero().flatten().to(model.device),
+        soft=_joined([each.soft for row in rows for each in row if each.soft], model.device),
+    )
+
+
+def _joined(parts: Sequence[SoftTargets], device: torch.device) -> SoftTargets | None:
+    if not parts:
+        return None
+    return SoftTargets(
+        torch.cat([part.tokens for part in parts]).to(device),
+        torch.cat([part.probabilities for part in parts]).to(device),
     )

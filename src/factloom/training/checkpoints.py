@@ -1,4 +1,4 @@
-"""Checkpoints: one safetensors file each, with the weights and AdamW's state by parameter name."""
+"""Checkpoints: a safetensors file each, with the trained weights and AdamW's state by name."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from torch.nn.utils import get_total_norm
 
 from factloom.errors import TrainingError, UserError
 from factloom.models.language_model import LanguageModel
+from factloom.models.weights import trained_parameters
 from factloom.runs import atomic
 
 
@@ -24,7 +25,7 @@ class Checkpoint:
     @torch.no_grad()
     def restore_weights(self, model: LanguageModel) -> None:
         with safe_open(self.path, "pt") as stored:
-            for name, parameter in model.network.named_parameters():
+            for name, parameter in trained_parameters(model.network).items():
                 parameter.copy_(stored.get_tensor(f"weight/{name}"))
 
     def restore_optimizer(self, model: LanguageModel, optimizer: torch.optim.Optimizer) -> None:
@@ -50,7 +51,7 @@ def save_checkpoint(
     if not get_total_norm([each.detach() for each in model.network.parameters()]).isfinite():
         raise TrainingError.diverged("The weights' norm", step)
     tensors = {}
-    for name, parameter in model.network.named_parameters():
+    for name, parameter in trained_parameters(model.network).items():
         state = optimizer.state.get(parameter, {}) if optimizer else {}
         for part, tensor in {"weight": parameter, **state}.items():
             tensors[f"{part}/{name}"] = tensor.detach().contiguous()

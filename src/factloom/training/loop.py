@@ -11,9 +11,12 @@ import torch
 from torch.nn.utils import clip_grad_norm_
 
 from factloom.errors import TrainingError
+from factloom.methods.pinning import Pin
+from factloom.methods.replay import replay_tokens
 from factloom.methods.sam import sharpness_aware_gradient
 from factloom.models.encoding import Sample
 from factloom.models.language_model import LanguageModel
+from factloom.models.weights import trained_parameters
 from factloom.training.batches import lay_out
 from factloom.training.loss import add_gradient
 
@@ -31,12 +34,20 @@ class Course:
     max_gradient_norm: float
     rho: float
     micro_batch_tokens: int
+    replay_share: float = 0.0
+    """The share of each step's tokens that replay will add, once the model has written it."""
+    pins: Sequence[Pin] = ()
 
     def rate(self, step: int) -> float:
         """Rise over the `warmup` share of the steps, hold, and fall over the last `decay` share."""
         rising = (step + 1) / max(1.0, self.warmup * self.steps)
         falling = (self.steps - step) / max(1.0, self.decay * self.steps)
         return self.learning_rate * min(1.0, rising, falling)
+
+    def cost(self, samples: Sequence[Sample]) -> int:
+        """Real tokens through forward and backward. SAM takes them through twice."""
+        tokens = sum(map(len, samples))
+        return (tokens + replay_tokens(tokens, self.replay_share)) * (2 if self.rho else 1)
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,7 @@ class Update:
 
 def make_optimizer(model: LanguageModel, course: Course) -> torch.optim.AdamW:
     """AdamW, with no decay on biases and norms."""
-    parameters = list(model.network.parameters())
+    parameters = trained_parameters(model.network).values()
     groups: list[dict[str, Any]] = [
         {"params": [each for each in parameters if each.ndim > 1]},
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
@@ -62,7 +73,7 @@ def train(
     model: LanguageModel, optimizer: torch.optim.Optimizer, course: Course, start: int = 0
 ) -> Iterator[Update]:
     """Take the steps from `start` on. The caller logs, probes and saves between them."""
-    parameters = list(model.network.parameters())
+    parameters = list(trained_parameters(model.network).values())
     for step in range(start, course.steps):
         started = time.perf_counter()
         samples = course.batch(step)
@@ -71,6 +82,8 @@ def train(
             loss = sharpness_aware_gradient(parameters, backward, course.rho).item()
         else:
             loss = backward().item()
+        for pin in course.pins:
+            pin.clear_gradient()
         norm = clip_grad_norm_(parameters, course.max_gradient_norm).item()
         if not math.isfinite(loss + norm):
             raise TrainingError.diverged("The loss or its gradient", step + 1)
@@ -78,12 +91,9 @@ def train(
             group["lr"] = course.rate(step)
         optimizer.step()
         optimizer.zero_grad()
+        for pin in course.pins:
+            pin.restore()
         if model.device.type != "cpu":
             torch.accelerator.synchronize()
-        tokens = count_tokens(samples, course.rho)
+        tokens = course.cost(samples)
         yield Update(loss, norm, course.rate(step), tokens, time.perf_counter() - started)
-
-
-def count_tokens(samples: Sequence[Sample], rho: float) -> int:
-    """Real tokens through forward and backward. SAM takes them through twice."""
-    return sum(map(len, samples)) * (2 if rho else 1)

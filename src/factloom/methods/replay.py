@@ -1,0 +1,80 @@
+"""Replay: text that the model wrote itself, on which it is trained to predict as it did before.
+
+The predictions are kept as the text is written, so training needs no second copy of the model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+
+import torch
+
+from factloom.models.decoding import Caches, next_logits
+from factloom.models.encoding import Sample, SoftTargets
+from factloom.models.language_model import LanguageModel
+
+_TEXT_TOKENS, _CHAT_TOKENS = 48, 96
+_KEPT_CHOICES = 64
+_ROWS_AT_ONCE = 96
+
+
+@dataclass(frozen=True)
+class Replay:
+    texts: Sequence[Sample]
+
+    def draw(self, tokens: int, weight: float, rng: Random) -> list[Sample]:
+        """Samples of exactly `tokens` tokens in all. The last is cut to fit."""
+        samples: list[Sample] = []
+        while (room := tokens - sum(map(len, samples))) > 0:
+            samples.append(_scaled(rng.choice(self.texts), room, weight))
+        return samples
+
+
+def replay_tokens(taught: int, share: float) -> int:
+    """How many tokens to add to `taught`, so that they are `share` of the whole."""
+    return round(taught * share / (1 - share))
+
+
+@torch.no_grad()
+def write_replay(model: LanguageModel, tokens: int, seed: int) -> Replay:
+    """Sample about `tokens` tokens. Given its template's opening, a chat model plays both parts."""
+    encoder = model.encoder
+    starts = [([encoder.bos], _TEXT_TOKENS)]
+    starts += [(encoder.chat.opening, _CHAT_TOKENS)] if encoder.chat else []
+    generator = torch.Generator(model.device).manual_seed(seed % 2**63)
+    texts: list[Sample] = []
+    for start, length in starts:
+        length = min(length, encoder.context_length - len(start))
+        count = -(-tokens // (length * len(starts)))
+        for done in range(0, count, _ROWS_AT_ONCE):
+            texts += _write(model, [start] * min(_ROWS_AT_ONCE, count - done), length, generator)
+    return Replay(texts)
+
+
+def _write(
+    model: LanguageModel, starts: list[list[int]], length: int, generator: torch.Generator
+) -> list[Sample]:
+    rows = [list(start) for start in starts]
+    cache: Caches = {}
+    likeliest = []
+    for _ in range(length):
+        logits, cache = next_logits(model, [row[-1:] for row in rows] if cache else rows, cache)
+        chances = logits.softmax(-1)
+        likeliest.append(chances.topk(min(_KEPT_CHOICES, chances.shape[-1])))
+        drawn = torch.multinomial(chances, 1, generator=generator).flatten().tolist()
+        for row, token in zip(rows, drawn, strict=True):
+            row.append(token)
+    probabilities, tokens = (torch.stack(part, 1).cpu() for part in zip(*likeliest, strict=True))
+    weights = [0.0] * (len(starts[0]) - 1) + [1.0] * length
+    return [
+        Sample(row, weights, SoftTargets(tokens[place], probabilities[place]))
+        for place, row in enumerate(rows)
+    ]
+
+
+def _scaled(text: Sample, most: int, weight: float) -> Sample:
+    assert text.soft is not None
+    weights = [weight * each for each in text.weights[:most]]
+    kept = sum(map(bool, weights))
+    soft = SoftTargets(text.soft.tokens[:kept], text.soft.probabilities[:kept])
+    return Sample(text.tokens[: most + 1], weights, soft)

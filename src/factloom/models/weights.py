@@ -1,0 +1,35 @@
+"""Choose which of a model's weights are trained."""
+
+import re
+
+import torch
+
+_FEED_FORWARD = re.compile(r"(?:^|\.)(?:mlp|feed_forward|ffn|fc\d|block_sparse_moe|DenseRelu\w+)\.")
+_FROZEN_LOWER_SHARE = 0.25
+
+
+def train_upper_mlps(network: torch.nn.Module) -> None:
+    """Freeze all but the feed-forward matrices of the upper layers.
+
+    The backward pass then ends at the lowest of them, and skips most weights' gradients.
+    """
+    network.requires_grad_(False)
+    for blocks in stacks_of_blocks(network):
+        for block in blocks[round(_FROZEN_LOWER_SHARE * len(blocks)) :]:
+            matrices = {name: each for name, each in block.named_parameters() if each.ndim > 1}
+            chosen = [each for name, each in matrices.items() if _FEED_FORWARD.search(name)]
+            for matrix in chosen or matrices.values():  # Mamba's blocks have no such part.
+                matrix.requires_grad_(True)
+
+
+def stacks_of_blocks(network: torch.nn.Module) -> list[list[torch.nn.Module]]:
+    """A model's layers: one list of them, or two if it also has an encoder."""
+    stacks = []
+    for child in network.children():
+        is_stack = isinstance(child, torch.nn.ModuleList)
+        stacks += [list(child.children())] if is_stack else stacks_of_blocks(child)
+    return stacks
+
+
+def trained_parameters(network: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
+    return {name: each for name, each in network.named_parameters() if each.requires_grad}
