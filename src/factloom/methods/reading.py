@@ -30,7 +30,7 @@ _CELL = regex.compile(r"(?:^|; )\**(?P<label>\w[^:;]{0,40}?)\**:\** (?P<value>[^
 _ASIDE = regex.compile(r" ?\(([^()]*)\)")
 _OTHER_NAME = regex.compile(r"\((?P<label>\p{Lu}\w+): (?P<value>[^,;()]+)")
 _TRAIT = regex.compile(r"(?P<value>\p{Lu}[\w-]*)-(?P<noun>\p{Ll}{3,})")
-_VERBS_FOR_A_YEAR = ("made", "released", "created", "introduced")
+_VERBS_FOR_A_YEAR = ("made", "released", "introduced")
 
 
 def find_drills(document: Document, *, headings: bool = True) -> list[Drill]:
