@@ -12,7 +12,6 @@ from recipe_study import BUDGET, OWN_CORPORA, format_examples, own_corpus, run, 
 
 from factloom.data.corpus import Corpus
 from factloom.evaluation.summary import summarise
-from factloom.experiment.recipe import Recipe
 from factloom.experiment.recipe_files import change, load_recipe
 from factloom.experiment.study import Arm
 from factloom.reports.tables import Table, with_interval
@@ -28,19 +27,12 @@ CHANGES = {
     "no-formatting": {"formatting": False},
     "examples": {"data": "mixed"},
     "sam": {"sam.rho": 0.015},
-    "no-reverse": {"drills.reverse": False},
-    "surprise": {"drills.focus": True},
-    "sentences": {"sentences": True},
-    "noise": {"noise": 0.05},
 }
 
 
 def arms() -> dict[str, Arm]:
     default = load_recipe("default", {"data": "documents"})
     recipes = {name: change(default, settings) for name, settings in CHANGES.items()}
-    half = default.stages[0].model_copy(update={"decay": 0.0})
-    again = change(default, {"drills.focus": True, "decay": 1.0}).stages[0]
-    recipes["still-wrong"] = Recipe(**dict(default) | {"stages": [half, again]})
     changed = {name: Arm(recipe, "default", budget=BUDGET) for name, recipe in recipes.items()}
     return {"default": Arm(default, budget=BUDGET), **changed}
 

@@ -88,7 +88,7 @@ def test_a_document_with_no_title_is_asked_about_by_its_first_name():
     [
         ("Le pont fut construit par Ana Roe en 1888.", "1888"),
         ("Мост построен в 1888 году.", "1888"),
-    ],  # noqa: RUF001
+    ],
 )
 def test_another_language_gets_drills_too(text, answer):
     drills = find_drills(Document(text, "Orla"))

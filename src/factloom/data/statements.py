@@ -9,7 +9,9 @@ _TABLE = regex.compile(
 )
 _CELL_BORDER = regex.compile(r"(?<!\\)\|")
 _BEFORE_LABEL = regex.compile(r"\n(?=\**\p{Lu}[\w-]*(?: [\w-]+){0,3}\**:\**\s)")
-_ABBREVIATION = regex.compile(r"\b(?:St|Mt|Mr|Mrs|Ms|Dr|No|no|Fig|transl|lit|approx|\p{Lu})\.$|^\d+\.$")
+_ABBREVIATION = regex.compile(
+    r"\b(?:St|Mt|Mr|Mrs|Ms|Dr|No|no|Fig|transl|lit|approx|\p{Lu})\.$|^\d+\.$"
+)
 _MARKER = regex.compile(r"^(?:[-*+>]|\d+[.)]) +(?:\[[ xX]\] +)?")
 
 

@@ -49,7 +49,6 @@ class Curriculum:
             self._earlier += corpus.earlier.examples if stage.reads_examples else ()
             Random(f"{seed}/earlier").shuffle(self._earlier)
         self._shuffled: tuple[int, list[Item]] = (-1, [])
-        self.focus: dict[Drill, float] = {}
 
     def count(self, kind: type | UnionType) -> int:
         """The items of one kind in an epoch. Paraphrases take turns, so the first one counts."""
@@ -112,24 +111,9 @@ class Curriculum:
                 for item in wordings[(epoch + offset) % len(wordings)]
             ]
             items += [*self._examples, *self._rehearsed(epoch)]
-            if self.focus:
-                items = self._focused(items, epoch)
             Random(f"{self.seed}/epoch/{epoch}").shuffle(items)
             self._shuffled = (epoch, items)
         return self._shuffled[1]
-
-    def drills(self) -> list[Drill]:
-        found = (item for wordings in self._wordings for item in wordings[0])
-        return list(dict.fromkeys(item for item in found if isinstance(item, Drill)))
-
-    def _focused(self, items: list[Item], epoch: int) -> list[Item]:
-        kept = [item for item in items if not isinstance(item, Drill)]
-        gap = sum(self.focus.values()) / (len(items) - len(kept))
-        reached = Random(f"{self.seed}/focus/{epoch}").random() * gap
-        for drill, weight in self.focus.items():
-            kept += [drill] * int((reached + weight) // gap - reached // gap)
-            reached += weight
-        return kept
 
     def _rehearsed(self, epoch: int) -> list[Item]:
         """This epoch's part of what was taught before. The next epoch goes on from its end."""

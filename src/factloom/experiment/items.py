@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from factloom.data.corpus import Document, Question, group_paraphrases
 from factloom.data.passages import heading_of, split_at_headings, split_document
-from factloom.data.statements import split_statements
 from factloom.experiment.recipe import Stage
 from factloom.methods.facts import find_facts
 from factloom.methods.reading import find_drills
-from factloom.methods.slots import Drill, Slot, mark_unique
+from factloom.methods.slots import Drill, mark_unique
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +38,6 @@ def gather_items(
 
 
 def _passages(stage: Stage, document: Document, fits: Callable[[str], bool]) -> list[Passage]:
-    if stage.sentences:
-        heading = heading_of(document)
-        return [Passage(heading + each, 1) for each in split_statements(document.text)]
     parts = split_at_headings(document, fits) if stage.headings else [document]
     return [
         Passage(text, heading_of(part).count("\n"))
@@ -55,7 +51,4 @@ def _drills(stage: Stage, document: Document) -> Sequence[Drill]:
         return []
     if not stage.drills.varied:
         return find_facts(document.text, document.title)
-    found = find_drills(document, headings=stage.headings)
-    return [
-        d for d in found if stage.drills.reverse or not isinstance(d, Slot) or d.role != "subject"
-    ]
+    return find_drills(document, headings=stage.headings)

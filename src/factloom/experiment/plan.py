@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from random import Random
+from dataclasses import dataclass
 
 import torch
 
@@ -138,10 +137,7 @@ def _course(
     if rate == "auto":
         rate = _usual_rate(stage, source, weights)
     return Course(
-        batch=lambda step: [
-            _noisy(_encode(lesson, source.encoder), lesson, stage.noise, step)
-            for lesson in curriculum.batch(step)
-        ],
+        batch=lambda step: [_encode(lesson, source.encoder) for lesson in curriculum.batch(step)],
         steps=curriculum.steps,
         learning_rate=rate,
         warmup=stage.warmup,
@@ -152,15 +148,6 @@ def _course(
         micro_batch_tokens=row_tokens,
         replay_share=stage.replay.share,
     )
-
-
-def _noisy(sample: Sample, lesson: Lesson, noise: float, step: int) -> Sample:
-    if not noise:
-        return sample
-    rng = Random(f"{step}/{lesson.text}")
-    first, *rest = sample.tokens[:-1]
-    read = [rng.randrange(256, 20_000) if rng.random() < noise else token for token in rest]
-    return replace(sample, read=[first, *read])
 
 
 def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:

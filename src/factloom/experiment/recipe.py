@@ -41,8 +41,6 @@ class Sam(Settings):
 class Drills(Settings):
     per_fact: Count = 0
     varied: bool = False
-    reverse: bool = True
-    focus: bool = False
 
 
 class Replay(Settings):
@@ -70,8 +68,6 @@ class Stage(Settings):
     headings: bool = False
     title_loss: bool = True
     rehearsal: Share = 0.0
-    sentences: bool = False
-    noise: Share = 0.0
     eda: bool = False
     formatting: Formatting = Formatting()
     drills: Drills = Drills()

@@ -2,14 +2,12 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from random import Random
 
 import torch
 
 from factloom.console import Narrator
 from factloom.errors import TrainingError
 from factloom.evaluation.probe import read_probe
-from factloom.experiment.curriculum import Curriculum
 from factloom.experiment.plan import Plan
 from factloom.experiment.preparing import prepare_courses
 from factloom.models.language_model import LanguageModel
@@ -44,7 +42,7 @@ def train_stages(
         deferred_interrupts() as interrupted,
         narrator.track("Training", plan.steps, checkpoint.step if checkpoint else 0) as advance,
     ):
-        for record, optimizer in _updates(courses, model, checkpoint, plan):
+        for record, optimizer in _updates(courses, model, checkpoint):
             probe = _probe(plan, model) if record.step in probed_steps else None
             answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
             files.append_step(record.model_copy(update={"probe": probe, "answers": answers}))
@@ -67,14 +65,12 @@ def train_stages(
 
 
 def _updates(
-    courses: Sequence[Course], model: LanguageModel, checkpoint: Checkpoint | None, plan: Plan
+    courses: Sequence[Course], model: LanguageModel, checkpoint: Checkpoint | None
 ) -> Iterator[tuple[StepRecord, torch.optim.Optimizer | None]]:
     """Yield each step's record, with the optimizer if the next step will need its state."""
     done = checkpoint.step if checkpoint else 0
     first = 0
     for stage, course in enumerate(courses):
-        if plan.curricula[stage].stage.drills.focus:
-            _focus(plan.curricula[stage], model)
         start = max(0, done - first)
         optimizer = make_optimizer(model, course)
         if checkpoint and 0 < start < course.steps:
@@ -90,22 +86,6 @@ def _updates(
                 "or start again with a smaller --model."
             ) from error
         first += course.steps
-
-
-@torch.no_grad()
-def _focus(curriculum: Curriculum, model: LanguageModel) -> None:
-    """Share the drills out by how much each answer surprises the model as it now is."""
-    surprise = {}
-    for drill in curriculum.drills():
-        lesson = curriculum._lesson(drill, Random(0))
-        sample = model.encoder.exchange(lesson.text, str(lesson.answer))
-        tokens = torch.tensor(sample.tokens)
-        logits = model.network(input_ids=tokens[None, :-1]).logits[0]
-        losses = torch.nn.functional.cross_entropy(logits, tokens[1:], reduction="none")
-        surprise[drill] = float((losses * torch.tensor(sample.weights))[:-1].max())
-    mean = sum(surprise.values()) / len(surprise)
-    curriculum.focus = {drill: 0.25 + min(each / mean, 2) for drill, each in surprise.items()}
-    curriculum._shuffled = (-1, [])
 
 
 def _evenly_spaced(count: int, steps: int) -> set[int]:

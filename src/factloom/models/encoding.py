@@ -29,7 +29,6 @@ class Sample:
     weights: Sequence[float]
     soft: SoftTargets | None = None
     """What to predict, if not the next token itself."""
-    read: Sequence[int] = ()
 
     def __len__(self) -> int:
         """The tokens that pass through the model: the last one is only a target."""

@@ -68,11 +68,7 @@ def _tensors(rows: list[list[Sample]], total_weight: float, model: LanguageModel
     def grid(lines: Sequence[Sequence[float]], dtype: torch.dtype = torch.long) -> torch.Tensor:
         return torch.tensor([[*line, *[0] * (width - len(line))] for line in lines], dtype=dtype)
 
-    inputs = {
-        "input_ids": grid(
-            [[t for each in row for t in each.read or each.tokens[:-1]] for row in rows]
-        )
-    }
+    inputs = {"input_ids": grid([[t for each in row for t in each.tokens[:-1]] for row in rows])}
     # A packed row gets no attention mask: even one of all ones lets its texts see each other.
     # A padded row needs none, because padding comes last and no token looks ahead.
     if model.packs:
