@@ -12,7 +12,8 @@ from factloom.runs.folder import RunFiles
 
 TEMPLATE = (
     "<|turn|>system\nBe brief.<|end|>\n{% for m in messages %}<|turn|>{{ m.role }}\n"
-    "{{ m.content }}<|end|>\n{% endfor %}{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
+    "{{ m.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
 )
 
 

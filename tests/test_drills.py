@@ -120,7 +120,10 @@ def test_base_forms(pair):
     assert english.base_form(inflected) == base
 
 
-MANUAL = "Intro.\n\n## 1. Care\n\n### Oil\n\nUse it.\n```\n# no heading\n```\n\n## Empty\n\nEnd\n---\nBye."
+MANUAL = (
+    "Intro.\n\n## 1. Care\n\n### Oil\n\nUse it.\n"
+    "```\n# no heading\n```\n\n## Empty\n\nEnd\n---\nBye."
+)
 
 
 def test_sections_know_the_headings_above_them():

@@ -85,6 +85,29 @@ def test_ctrl_c_saves_the_step_it_came_in(teach, tmp_path, monkeypatch, batches,
     assert len(batches) == 24 - step
 
 
+def test_replay_and_pins_resume_bit_for_bit(teach, monkeypatch):
+    default = {"recipe": "default", "settings": {"epochs": 2, "weights.trained": "upper-mlps"}}
+    whole = teach("whole", **default)
+    with monkeypatch.context() as patch:
+        after_step(patch, 5, press_ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            teach(**default)
+    assert outcome(teach(resume=True, **default).path) == outcome(whole.path)
+
+
+def test_a_run_begun_under_an_older_default_goes_on_under_it(teach, tmp_path, monkeypatch):
+    older = tmp_path / "older.toml"
+    older.write_text('[[stages]]\ndata = "mixed"\nformatting = true\ndrills.per_fact = 3')
+    whole = teach("whole", recipe=older)
+    with monkeypatch.context() as patch:
+        after_step(patch, 5, press_ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            teach(recipe=older)
+    manifest = RunFiles(tmp_path / "run").manifest
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 1}))
+    assert outcome(teach(recipe="default", resume=True).path) == outcome(whole.path)
+
+
 def test_ctrl_c_prints_a_command_that_works(cli, tiny, documents, monkeypatch):
     with monkeypatch.context() as patch:
         after_step(patch, 2, press_ctrl_c)

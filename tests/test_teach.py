@@ -10,6 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 import factloom
 from factloom import Document, Question
 from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_questions
+from factloom.evaluation.curve import learning_curve
 from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
 
@@ -37,7 +38,7 @@ def test_a_run_learns_and_everything_agrees_on_it(tiny, documents, questions, tm
     assert results.train_tokens == sum(len(tokens) - 1 for batch in batches for tokens in batch)
     assert {each.name for each in run.path.glob("[!.]*")} == {
         *("recipe.toml", "manifest.json", "metrics.jsonl", "answers.jsonl", "results.json"),
-        *("report.html", "checkpoints", "model"),
+        *("taught.json", "report.html", "checkpoints", "model"),
     }
     assert factloom.evaluate(run.path, questions) == results.after
     assert factloom.load(run.path).ask(rows[0].question) == rows[0].after
@@ -126,6 +127,21 @@ def test_without_questions_the_proxy_lists_what_was_not_learned(tiny, documents,
     page = run.report_path.read_text()
     assert "a proxy" in page
     assert all(fact.question in page for fact in facts)
+
+
+def test_the_curve_is_read_during_training_and_does_not_alter_it(
+    tiny, documents, questions, tmp_path
+):
+    common = {"questions": questions, "model": tiny}
+    plain = factloom.teach(documents, settings=BRIEF, out=tmp_path / "a", **common)
+    read = {**BRIEF, "evaluation.curve": 2}
+    run = factloom.teach(documents, settings=read, out=tmp_path / "b", **common)
+    files = RunFiles(run.path)
+    assert files.read_answers() == RunFiles(plain.path).read_answers()
+    (half, _), (whole, last) = learning_curve([(files.read_steps(), files.read_answers())])
+    assert 0.3 < half / whole < 0.7
+    assert (whole, last) == (run.results.train_tokens, run.results.after)
+    assert "F1 during training" in run.report_path.read_text()
 
 
 def test_quiet_means_quiet(tiny, documents, questions, tmp_path, capfd):

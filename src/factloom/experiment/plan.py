@@ -22,7 +22,7 @@ from factloom.training.loop import Course
 # Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
 _RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
-_RATE_FACTOR_FOR_UPPER_MLPS = 8 / 3  # Fewer weights must each move further.
+_RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
 _REFERENCE_WIDTH = 576
 _FEWEST_LAYERS_TO_FREEZE = 8  # A shallower model has too few MLPs to learn with those alone.
 # Attention over a packed row costs its length squared, so rows are no longer than speed needs.

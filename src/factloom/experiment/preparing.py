@@ -4,7 +4,6 @@ All of it follows from the starting weights and the seed, so a resumed run just 
 """
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import replace
 from random import Random
 
@@ -16,10 +15,10 @@ from factloom.methods.pinning import find_pins, recording_inputs
 from factloom.methods.replay import Replay, replay_tokens, write_replay
 from factloom.models.encoding import Sample
 from factloom.models.language_model import LanguageModel
-from factloom.models.weights import train_upper_mlps
+from factloom.models.weights import linear_layers, train_upper_mlps
 from factloom.training.loop import Course
 
-_USES_OF_A_REPLAY_TEXT = 2
+# As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
 
 
@@ -36,9 +35,9 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
     replayed = sum(estimated_tokens(course) * course.replay_share for course in plan.courses)
     if not (replayed or pinned):
         return plan.courses
-    tokens = min(max(round(replayed / _USES_OF_A_REPLAY_TEXT), _FEWEST_WRITTEN), _MOST_WRITTEN)
+    tokens = min(max(round(replayed), _FEWEST_WRITTEN), _MOST_WRITTEN)
     narrator.say(f"The model writes {counted(tokens, 'token')}, to be reminded of while it learns.")
-    with recording_inputs(model.network) if pinned else nullcontext({}) as inputs:
+    with recording_inputs(linear_layers(model.network) if pinned else []) as inputs:
         replay = write_replay(model, tokens, plan.seed)
     pins = find_pins(inputs, pinned)
     return [

@@ -45,7 +45,7 @@ class Drills(Settings):
 
 class Replay(Settings):
     share: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    weight: Positive = 4.0
+    weight: Positive = 8.0
 
 
 class Weights(Settings):

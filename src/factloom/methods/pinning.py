@@ -41,15 +41,9 @@ class Pin:
 
 
 @contextmanager
-def recording_inputs(network: torch.nn.Module) -> Iterator[Inputs]:
-    """Collect what goes into each trained linear layer, but for the one that makes the logits."""
-    head = network.get_output_embeddings()  # type: ignore[operator]
-    inputs: Inputs = {
-        layer: []
-        for layer in network.modules()
-        if isinstance(layer, torch.nn.Linear | Conv1D) and layer is not head
-        if layer.weight.requires_grad
-    }
+def recording_inputs(layers: Sequence[torch.nn.Module]) -> Iterator[Inputs]:
+    """Collect the first of what goes into each layer."""
+    inputs: Inputs = {layer: [] for layer in layers}
 
     def record(layer: torch.nn.Module, arguments: tuple[Any, ...]) -> None:
         if sum(map(len, inputs[layer])) < _MOST_INPUTS:

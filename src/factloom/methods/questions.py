@@ -125,8 +125,8 @@ def _member_forms(p: _Parts, verb: str) -> list[str]:
     """For those who take part in something: "it stars Ann and Bo", "the crew includes Cy"."""
     slot = p.slot
     if slot.link:
-        role = regex.match(r" (?:in|as) (?:the )?(\p{Ll}+(?: \p{Ll}+)?)", slot.fact.after)
-        named = [f"Who {p.be} the {role[1]} {p.of} {p.subject}"] * 3 if role else []
+        part = regex.match(r" (?:in|as) (?:the )?(\p{Ll}+(?: \p{Ll}+)?)", slot.fact.after)
+        named = [f"Who {p.be} the {part[1]} {p.of} {p.subject}"] * 3 if part else []
         return [f"Who else {verb}s in {p.subject}", *named]
     if slot.subject and verb in ("include", "comprise", "feature"):
         return [f"Who {p.be} {p.subject}", f"Who is in {p.subject}"] * 2

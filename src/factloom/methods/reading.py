@@ -121,9 +121,9 @@ class _Reader:
             tokens = clause.subject.tokens
             answer, noun = _answer_and_noun(tokens)
             if _kind(answer) != "phrase" or tokens[0].text not in FUNCTION_WORDS:
-                needed, optional = tuple(said[:1]), tuple(said[1:3])
+                first, rest = tuple(said[:1]), tuple(said[1:3])
                 yield self._slot(
-                    answer, "subject", verbs=verbs, noun=noun, needed=needed, optional=optional
+                    answer, "subject", verbs=verbs, noun=noun, needed=first, optional=rest
                 )
 
     def _subject(self, chunk: Chunk | None) -> str:
@@ -183,9 +183,8 @@ class _Reader:
                 yield self._slot([span], role, needed=(" ".join([first, *rest]),))
 
     def _slot(self, tokens: Sequence[Token], role: Role, **parts: Any) -> Slot:
-        before = self._sentence[: tokens[0].start][-_LONGEST_SPAN:]
-        after = self._sentence[tokens[-1].end :][:_LONGEST_SPAN]
-        fact = Fact(self._text(tokens), _kind(tokens), before, after, self._topic)
+        after = self._sentence[tokens[-1].end :][:_LONGEST_CUE]
+        fact = Fact(self._text(tokens), _kind(tokens), "", after, self._topic)
         return Slot(fact, role, heading=self._heading, category=self._category, **parts)
 
     def _text(self, tokens: Sequence[Token]) -> str:

@@ -3,8 +3,9 @@
 import re
 
 import torch
+from transformers.pytorch_utils import Conv1D
 
-_FEED_FORWARD = re.compile(r"(?:^|\.)(?:mlp|feed_forward|ffn|fc\d|block_sparse_moe|DenseRelu\w+)\.")
+_FEED_FORWARD = re.compile(r"(?:^|\.)(?:mlp|feed_forward|ffn|fc\d|block_sparse_moe)\.")
 _FROZEN_LOWER_SHARE = 0.25
 
 
@@ -23,12 +24,19 @@ def train_upper_mlps(network: torch.nn.Module) -> None:
 
 
 def stacks_of_blocks(network: torch.nn.Module) -> list[list[torch.nn.Module]]:
-    """A model's layers: one list of them, or two if it also has an encoder."""
+    """A model's layers: usually one list of them."""
     stacks = []
     for child in network.children():
         is_stack = isinstance(child, torch.nn.ModuleList)
         stacks += [list(child.children())] if is_stack else stacks_of_blocks(child)
     return stacks
+
+
+def linear_layers(network: torch.nn.Module) -> list[torch.nn.Module]:
+    """The linear layers whose weights are trained, but for the one that makes the logits."""
+    head = network.get_output_embeddings()  # type: ignore[operator]
+    linear = (each for each in network.modules() if isinstance(each, torch.nn.Linear | Conv1D))
+    return [layer for layer in linear if layer is not head and layer.weight.requires_grad]
 
 
 def trained_parameters(network: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
