@@ -118,7 +118,7 @@ def test_a_revised_document_replaces_the_old_one(first, tiny, batches, tmp_path)
 def test_an_id_that_is_only_a_place_replaces_nothing(tiny, tmp_path):
     common = {"settings": {"steps": 1}}
     one = factloom.teach(
-        Document("Vell is owned by Ana Roe."), model=tiny, out=tmp_path / "1", **common
+        Document("It is owned by Ana Roe.", "Vell"), model=tiny, out=tmp_path / "1", **common
     )
     two = factloom.teach(Document("Bo ran."), model=one.path, out=tmp_path / "2", **common)
     documents = RunFiles(two.path).read_taught().documents

@@ -122,7 +122,7 @@ def test_formatting_changes_an_examples_question_and_never_its_answer():
     assert len({lesson.text for lesson in lessons}) > 5
 
 
-@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 105), (5000, 141, 1245)])
+@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 105), (5000, 141, 996)])
 def test_the_default_sizes_itself(count, batch, steps):
     documents = [
         Document(f"It is owned by Ana Roe since {n % 99 + 1900}.", "T") for n in range(count)

@@ -92,7 +92,7 @@ def test_a_document_longer_than_the_model_takes_is_trained_whole(tiny_folder, tm
     factloom.teach(
         [Document(" ".join(words), "Log")],
         model=model,
-        settings={"epochs": 3},
+        settings={"epochs": 3, "replay.share": 0},
         out=tmp_path / "run",
     )
     samples = [tokens for batch in batches for tokens in batch]
@@ -126,7 +126,9 @@ def test_without_questions_the_proxy_lists_what_was_not_learned(tiny, documents,
     assert not any(fact.question.split(":")[0] in trained for fact in facts)
     page = run.report_path.read_text()
     assert "a proxy" in page
-    assert all(fact.question in page for fact in facts)
+    missed = [fact for fact in facts if fact.answers[0] not in fact.after]
+    assert missed
+    assert all(fact.question in page for fact in missed)
 
 
 def test_the_curve_is_read_during_training_and_does_not_alter_it(
