@@ -48,7 +48,7 @@ def test_preview_shows_what_teach_trains_on(cli, tiny, documents, questions, bat
     assert shown["documents"][0].keys() == {"id", "title", "text"}
     assert shown["questions"][2]["answers"] == ["40 metres", "40"]
 
-    cli("teach", documents, "--model", tiny, *BRIEF)
+    cli("teach", documents, "--model", tiny, *BRIEF, "--set", "replay.share=0")
     trained = [open_model(tiny).encoder.text(tokens) for batch in batches[:3] for tokens in batch]
     assert shown["stages"][0]["texts"] == trained[:8]
 

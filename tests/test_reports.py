@@ -6,9 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from conftest import DOCUMENTS
 
 import factloom
 from factloom.experiment.recipe_files import load_recipe
+from factloom.runs.folder import RunFiles
 
 STORED = Path(__file__).parent / "stored"
 
@@ -25,13 +27,25 @@ def set_answers(run, outputs, question="Who?"):
     (run / "answers.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
-def test_format_version_1_still_opens(run, tmp_path):
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_format_still_opens(version, tmp_path):
+    (stored_run,) = (STORED / version).glob("*/seed-0")
+    run = shutil.copytree(stored_run, tmp_path / "run")
     stored = json.loads((run / "results.json").read_text())
     opened = factloom.Run(run).results.model_dump(mode="json")
     assert {key: opened[key] for key in stored} == stored
     assert load_recipe(run / "recipe.toml").stages[0].steps == stored["train_steps"]
     assert "Who made Vell Bridge?" in factloom.report(run).read_text()
-    assert "plain" in factloom.report(STORED / "v1", out=tmp_path / "all.html").read_text()
+    assert (
+        stored_run.parent.name
+        in factloom.report(STORED / version, out=tmp_path / "all.html").read_text()
+    )
+
+
+def test_what_a_stored_run_taught_can_be_read():
+    taught = RunFiles(STORED / "v2/default/seed-0").read_taught()
+    assert taught.documents[1] == factloom.Document(**DOCUMENTS[1])
+    assert taught.questions[2].answers == ("40 metres", "40")
 
 
 def test_a_newer_format_is_refused(run):
