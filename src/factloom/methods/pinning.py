@@ -11,7 +11,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.distributed.tensor import DTensor
 from transformers.pytorch_utils import Conv1D
+
+from factloom.models.weights import linear_layers
 
 _MOST_INPUTS = 4096
 _SPARE_DIRECTIONS = 16  # A randomised decomposition is poor at the end of what it is asked for.
@@ -76,4 +79,5 @@ def find_pins(inputs: Inputs, share: float) -> Sequence[Pin]:
 
 def _as_matrix(layer: torch.nn.Module, weight: torch.Tensor) -> torch.Tensor:
     """A view with a row for each output. GPT-2 stores its weights the other way round."""
+    weight = weight.to_local() if isinstance(weight, DTensor) else weight
     return weight.T if isinstance(layer, Conv1D) else weight

@@ -9,7 +9,7 @@ from random import Random
 
 import torch
 
-from factloom.models.decoding import Caches, next_logits
+from factloom.models.cursors import CausalCursor
 from factloom.models.encoding import Sample, SoftTargets
 from factloom.models.language_model import LanguageModel
 
@@ -55,11 +55,10 @@ def _write(
     model: LanguageModel, starts: list[list[int]], length: int, generator: torch.Generator
 ) -> list[Sample]:
     rows = [list(start) for start in starts]
-    cache: Caches = {}
+    cursor = CausalCursor(model)
     likeliest = []
     for _ in range(length):
-        logits, cache = next_logits(model, [row[-1:] for row in rows] if cache else rows, cache)
-        chances = logits.softmax(-1)
+        chances = cursor.logits(rows).softmax(-1)
         likeliest.append(chances.topk(min(_KEPT_CHOICES, chances.shape[-1])))
         drawn = torch.multinomial(chances, 1, generator=generator).flatten().tolist()
         for row, token in zip(rows, drawn, strict=True):

@@ -1,29 +1,42 @@
 """Sharpness-aware minimisation (Foret et al.), around a whole update's gradient."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import torch
+from torch.distributed.tensor import DTensor
 from torch.nn.utils import get_total_norm
 
 
 def sharpness_aware_gradient(
-    parameters: Sequence[torch.Tensor], backward: Callable[[], torch.Tensor], rho: float
+    parameters: Iterable[torch.Tensor],
+    backward: Callable[[], torch.Tensor],
+    rho: float,
+    ascent: Callable[[], torch.Tensor] | None = None,
 ) -> torch.Tensor:
     """Leave in `.grad` the gradient at the worst point within `rho`, and return the loss here.
 
-    `backward` adds the gradient of the whole batch to `.grad`, and returns its loss. An ascent
-    for each micro-batch would be another algorithm.
+    Call it with no gradients left from before, in place of `backward()`. Then clip and step.
+
+    Args:
+        parameters: The trained weights. They end as they began.
+        backward: Adds the gradient of the whole batch to `.grad`, and returns its loss. An ascent
+            for each micro-batch would be another algorithm.
+        rho: How far to move the weights, in one norm over all of them.
+        ascent: Like `backward`, on a part of the batch, to find the direction more cheaply.
     """
-    loss = backward()
+    loss = (ascent or backward)()
     moved = [(each, each.grad) for each in parameters if each.grad is not None]
-    scale = rho / get_total_norm([gradient for _, gradient in moved]).clamp_min(1e-12)
-    # Keep copies: subtracting the step again would leave rounding errors in the weights.
-    originals = [(each, each.detach().clone()) for each, _ in moved]
+    norm = get_total_norm([gradient for _, gradient in moved])
+    norm = norm.full_tensor() if isinstance(norm, DTensor) else norm
+    scale = rho / max(norm.item(), 1e-12)
+    originals = []
     try:
         with torch.no_grad():
-            while moved:  # Popping frees each gradient before the second pass makes new ones.
+            while moved:  # Popping frees each gradient as its weight's copy is made.
                 parameter, gradient = moved.pop()
-                parameter.addcmul_(gradient, scale)
+                # Keep a copy: subtracting the step again would leave rounding errors.
+                originals.append((parameter, parameter.clone()))
+                parameter.add_(gradient, alpha=scale)
                 parameter.grad = None
         backward()
     finally:

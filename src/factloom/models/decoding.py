@@ -5,61 +5,76 @@ there each row takes a token at a time: from its prompt while that lasts, then f
 So every row has the same length at every step, and any architecture can run it.
 """
 
-import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import torch
-from transformers import Cache
 
-from factloom.models.devices import autocast
-from factloom.models.encoding import shared_length
-from factloom.models.language_model import LanguageModel
+from factloom.models.cursors import Cursor, DecoderCursor, open_cursor
+from factloom.models.encoding import Encoder, shared_length
+from factloom.models.ensemble import AnyModel, Ensemble
 
 _MAX_LENGTH_SPREAD = 12
 _MAX_BATCH_TOKENS = 16_384
 
-Caches = dict[str, Cache]
-"""A model's cache, if it keeps one, under the keyword by which it gives and takes it."""
+Finished = tuple[int, list[int], float]
+"""A prompt's index, its continuation, and the log-probability of that."""
 
 
 def decode_greedily(
-    model: LanguageModel, prompts: Sequence[list[int]], limits: Sequence[int], *, one_line: bool
-) -> Iterator[tuple[int, list[int], float]]:
-    """Yield each prompt's index, continuation and its log-probability, as they finish.
+    model: AnyModel, prompts: Sequence[list[int]], limits: Sequence[int], *, one_line: bool
+) -> Iterator[Finished]:
+    """Yield continuations in the order in which they finish.
 
-    A continuation ends before EOS, at its limit of new tokens, or with a line break if `one_line`.
+    One ends before a stop token, at its limit of new tokens, or with a line break if `one_line`.
     """
     if not prompts:
         return
+    encoder = model.encoder
+    single = model.longest if isinstance(model, Ensemble) else model
     # Worked examples open every prompt alike, so they are read once. Models that keep a
     # recurrent state cannot all take several tokens on top of a cache.
-    shared = min(shared_length(prompts), min(map(len, prompts)) - 1) if model.packs else 0
-    shared_cache = next_logits(model, [prompts[0][:shared]], {})[1] if shared else {}
+    opening = open_cursor(model)
+    if single.packs and (shared := min(shared_length(prompts), min(map(len, prompts)) - 1)):
+        opening.logits([prompts[0][:shared]])
     for batch in _batches(prompts, limits):
-        rows = {index: list(prompts[index]) for index in batch}
-        log_probabilities = dict.fromkeys(batch, 0.0)
-        cache = copy.deepcopy(shared_cache)
-        _keep_rows(model, cache, [0] * len(rows))
-        read, length = shared, len(prompts[batch[0]])
-        while rows:
-            unread = [row[read if cache else 0 : length] for row in rows.values()]
-            logits, cache = next_logits(model, unread, cache)
-            choices = _likeliest(logits)
-            read, length = length, length + 1
-            going = []
-            for place, (index, (token, score)) in enumerate(zip(list(rows), choices, strict=True)):
-                row, start = rows[index], len(prompts[index])
-                if read >= start:
-                    log_probabilities[index] += score
-                    ended = token in model.encoder.stops
-                    row += [] if ended else [token]
-                    broke_line = one_line and "\n" in model.encoder.text([token])
-                    if ended or broke_line or len(row) - start >= limits[index]:
-                        yield index, rows.pop(index)[start:], log_probabilities[index]
-                        continue
-                going.append(place)
-            if 0 < len(going) < len(choices):
-                _keep_rows(model, cache, going)
+        if encoder.feeds_an_encoder:
+            cursor: Cursor = DecoderCursor(single, [prompts[index] for index in batch])
+            starts = {index: [encoder.bos] for index in batch}
+        else:
+            cursor = opening.copy()
+            cursor.keep([0] * len(batch))
+            starts = {index: prompts[index] for index in batch}
+        yield from _finish(cursor, starts, limits, encoder, one_line=one_line)
+
+
+def _finish(
+    cursor: Cursor,
+    starts: Mapping[int, list[int]],
+    limits: Sequence[int],
+    encoder: Encoder,
+    *,
+    one_line: bool,
+) -> Iterator[Finished]:
+    rows = {index: list(start) for index, start in starts.items()}
+    scores = dict.fromkeys(rows, 0.0)
+    length = min(map(len, rows.values()))
+    while rows:
+        choices = _likeliest(cursor.logits([row[:length] for row in rows.values()]))
+        going = []
+        for place, (index, (token, score)) in enumerate(zip(list(rows), choices, strict=True)):
+            row, start = rows[index], len(starts[index])
+            if length >= start:
+                scores[index] += score
+                ended = token in encoder.stops
+                row += [] if ended else [token]
+                broke_line = one_line and "\n" in encoder.text([token])
+                if ended or broke_line or len(row) - start >= limits[index]:
+                    yield index, rows.pop(index)[start:], scores[index]
+                    continue
+            going.append(place)
+        if 0 < len(going) < len(choices):
+            cursor.keep(going)
+        length += 1
 
 
 def _batches(prompts: Sequence[list[int]], limits: Sequence[int]) -> Iterator[list[int]]:
@@ -74,24 +89,7 @@ def _batches(prompts: Sequence[list[int]], limits: Sequence[int]) -> Iterator[li
     yield batch
 
 
-@torch.no_grad()
-def next_logits(
-    model: LanguageModel, rows: list[list[int]], cache: Caches
-) -> tuple[torch.Tensor, Caches]:
-    """Read rows of one length on top of a cache. Return the logits after each, and the cache."""
-    tokens = torch.tensor(rows, device=model.device)
-    with autocast(model.device):
-        output = model.network(input_ids=tokens, use_cache=True, logits_to_keep=1, **cache)
-    kept = {keyword: value for keyword, value in output.items() if isinstance(value, Cache)}
-    return output.logits[:, -1].float(), kept
-
-
 def _likeliest(logits: torch.Tensor) -> list[tuple[int, float]]:
     """Each row's likeliest token, with its log-probability."""
     highest, tokens = logits.max(-1)
     return list(zip(tokens.tolist(), (highest - logits.logsumexp(-1)).tolist(), strict=True))
-
-
-def _keep_rows(model: LanguageModel, cache: Caches, places: list[int]) -> None:
-    for each in cache.values():
-        each.reorder_cache(torch.tensor(places, device=model.device))

@@ -1,10 +1,13 @@
 """Choose the device, and a model that suits it."""
 
+import os
 from contextlib import AbstractContextManager
 
+import psutil
 import torch
 
 from factloom.console import counted
+from factloom.models import processes
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M"
 # Full training with SAM takes 20 bytes a parameter. The rest of each figure is for activations.
@@ -17,9 +20,20 @@ _MODELS_BY_FREE_GIB = (
 
 
 def find_device() -> torch.device:
-    if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    """This process's device. If a launcher started several processes, they meet here."""
+    kind = "mps" if torch.backends.mps.is_available() else "cpu"
+    device = torch.device("cuda" if torch.cuda.is_available() else kind)
+    processes.join(device)
+    return device
+
+
+def total_memory(device: torch.device) -> int:
+    """Bytes for one process. Unlike free memory, it is the same when a run is resumed."""
+    if device.type == "cuda":
+        return int(torch.cuda.mem_get_info(device)[1])
+    if device.type == "mps":
+        return torch.mps.recommended_max_memory()
+    return int(psutil.virtual_memory().total) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
 
 
 def describe_device(device: torch.device) -> str:
@@ -45,5 +59,8 @@ def default_model(device: torch.device) -> str:
 
 def autocast(device: torch.device) -> AbstractContextManager[None]:
     """bf16 arithmetic on a GPU that has it. Weights stay fp32: small updates vanish in bf16."""
-    native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=has_bf16(device))
+
+
+def has_bf16(device: torch.device) -> bool:
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)

@@ -8,7 +8,7 @@ from transformers import PreTrainedTokenizerBase
 
 from factloom.errors import UserError
 from factloom.models.chat import ChatTemplate
-from factloom.models.prompts import PromptFormat
+from factloom.models.prompts import PromptFormat, one_line
 
 _NO_SHOTS = PromptFormat()
 
@@ -29,14 +29,18 @@ class Sample:
     weights: Sequence[float]
     soft: SoftTargets | None = None
     """What to predict, if not the next token itself."""
+    source: Sequence[int] = ()
+    """What the encoder of an encoder-decoder model reads."""
 
     def __len__(self) -> int:
         """The tokens that pass through the model: the last one is only a target."""
-        return len(self.weights)
+        return len(self.weights) + len(self.source)
 
 
 class Encoder:
     """A tokenizer, with the rules for BOS and EOS and the longest sequence the model takes."""
+
+    feeds_an_encoder = False
 
     def __init__(
         self,
@@ -77,9 +81,10 @@ class Encoder:
         """The start of a document. It always has BOS, or its first token would get no loss."""
         return [self.bos, *self.tokens(text)]
 
-    def document(self, text: str, given: str = "") -> Sample:
-        """A text to learn. Its start, `given`, is only read."""
+    def document(self, text: str, title_lines: int = 0, *, title_loss: bool = True) -> Sample:
+        """A text to learn, of which the first lines may be a title."""
         tokens = [*self.opening(text), self.eos]
+        given = "" if title_loss else _part_title(text, title_lines)[0]
         read = shared_length([self.opening(given), tokens]) - 1 if given else 0
         return Sample(tokens, [0.0] * read + [1.0] * (len(tokens) - 1 - read))
 
@@ -107,6 +112,45 @@ class Encoder:
         prompt, reply = self.answered(_NO_SHOTS, question, answer)
         weights = [0.0] * (len(prompt) - 1) + [1.0] * (len(reply) + 1)
         return Sample([*prompt, *reply, self.answer_end], weights)
+
+
+class Seq2SeqEncoder(Encoder):
+    """For models such as T5: a title or a question goes to the encoder, the rest to the decoder."""
+
+    feeds_an_encoder = True
+
+    def __init__(self, tokenizer: PreTrainedTokenizerBase, context_length: int, start: int) -> None:
+        super().__init__(tokenizer, context_length)
+        self.bos = start
+
+    def tokens(self, text: str) -> list[int]:
+        return super().tokens(one_line(text))
+
+    def prompt(self, text: str) -> list[int]:
+        return [*self._prompt_start, *self.tokens(text), self.eos]
+
+    def opening(self, text: str) -> list[int]:
+        return self.prompt(text)
+
+    def document(self, text: str, title_lines: int = 0, *, title_loss: bool = True) -> Sample:
+        title, body = _part_title(text, title_lines)
+        return self._pair(self.prompt(title), self.tokens(body))
+
+    def answered(
+        self, prompt_format: PromptFormat, question: str, answer: str
+    ) -> tuple[list[int], list[int]]:
+        return self.question(prompt_format, question), self.tokens(answer)
+
+    def exchange(self, question: str, answer: str) -> Sample:
+        return self._pair(*self.answered(_NO_SHOTS, question, answer))
+
+    def _pair(self, source: list[int], target: list[int]) -> Sample:
+        return Sample([self.bos, *target, self.eos], [1.0] * (len(target) + 1), source=source)
+
+
+def _part_title(text: str, title_lines: int) -> tuple[str, str]:
+    lines = text.split("\n")
+    return "\n".join(lines[:title_lines]), "\n".join(lines[title_lines:])
 
 
 def shared_length(sequences: Sequence[Sequence[int]]) -> int:

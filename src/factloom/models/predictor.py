@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from factloom.errors import UserError
+from factloom.models import processes
 from factloom.models.decoding import decode_greedily
 from factloom.models.encoding import Encoder
-from factloom.models.language_model import LanguageModel
+from factloom.models.ensemble import AnyModel, Ensemble, as_asked
 from factloom.models.prompts import PromptFormat
 
 OnProgress = Callable[[int], None]
@@ -30,7 +31,7 @@ class Predictor:
     """Answers from memory, by greedy decoding. Get one from `factloom.load`."""
 
     def __init__(
-        self, model: LanguageModel, prompt_format: PromptFormat, min_confidence: float = 0.0
+        self, model: AnyModel, prompt_format: PromptFormat, min_confidence: float = 0.0
     ) -> None:
         self._model = model
         self._format = prompt_format
@@ -55,14 +56,15 @@ class Predictor:
 
 
 def answer_prompts(
-    model: LanguageModel,
+    model: AnyModel,
     prompt_format: PromptFormat,
     prompts: Sequence[list[int]],
     on_progress: OnProgress | None = None,
 ) -> list[Answer]:
     limits = [prompt_format.max_answer_tokens] * len(prompts)
     one_line = prompt_format.ends_at_line_break
-    return continue_tokens(model, prompts, limits, one_line=one_line, on_progress=on_progress)
+    asked = as_asked(model, prompt_format)
+    return continue_tokens(asked, prompts, limits, one_line=one_line, on_progress=on_progress)
 
 
 def encode_question(
@@ -79,22 +81,27 @@ def encode_question(
 
 
 def continue_tokens(
-    model: LanguageModel,
+    model: AnyModel,
     prompts: Sequence[list[int]],
     limits: Sequence[int],
     *,
     one_line: bool,
     on_progress: OnProgress | None = None,
 ) -> list[Answer]:
-    """Return the text that follows each prompt."""
-    room = [model.encoder.context_length - len(prompt) for prompt in prompts]
-    finished = decode_greedily(model, prompts, list(map(min, limits, room)), one_line=one_line)
+    """Return the text that follows each prompt. Processes with a copy each share the prompts."""
+    single = model.longest if isinstance(model, Ensemble) else model
+    count, rank = (processes.count(), processes.rank()) if single.replicated else (1, 0)
+    own = prompts[rank::count]
+    room = [model.encoder.context_length - len(prompt) for prompt in own]
+    own_limits = list(map(min, limits[rank::count], room))
     answers = {}
-    for index, tokens, log_probability in finished:
+    for index, tokens, score in decode_greedily(model, own, own_limits, one_line=one_line):
         text = model.encoder.text(tokens)
         # The token that holds the line break may hold more after it.
         text = (text.split("\n")[0] if one_line else text).strip()
-        answers[index] = Answer(text, math.exp(log_probability))
+        answers[rank + index * count] = Answer(text, math.exp(score))
         if on_progress:
-            on_progress(len(answers))
+            on_progress(min(len(answers) * count, len(prompts)))
+    for theirs in processes.gather(answers) if count > 1 else ():
+        answers |= theirs
     return [answers[index] for index in range(len(prompts))]

@@ -28,6 +28,10 @@ class PromptFormat(Record):
     max_answer_tokens: int = 64
     chat: bool = False
     """Whether questions go through the model's chat template."""
+    lengths: tuple[int, ...] = ()
+    """The window lengths of CASCADE's ensemble, if it was trained so."""
+    separate: bool = False
+    """Whether each of those lengths has a model of its own, in a folder named length-N."""
 
     def with_shots(self, pool: Sequence[Question], count: int) -> "PromptFormat":
         """Show pairs from all over the pool, since neighbours tend to share a subject."""

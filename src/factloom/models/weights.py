@@ -1,12 +1,17 @@
-"""Choose which of a model's weights are trained."""
+"""Choose which of a model's weights are trained, and how."""
 
 import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import torch
+from torch.utils.checkpoint import checkpoint
 from transformers.pytorch_utils import Conv1D
 
 _FEED_FORWARD = re.compile(r"(?:^|\.)(?:mlp|feed_forward|ffn|fc\d|block_sparse_moe)\.")
 _FROZEN_LOWER_SHARE = 0.25
+_LORA_ALPHA = 8
 
 
 def train_upper_mlps(network: torch.nn.Module) -> None:
@@ -32,12 +37,61 @@ def stacks_of_blocks(network: torch.nn.Module) -> list[list[torch.nn.Module]]:
     return stacks
 
 
-def linear_layers(network: torch.nn.Module) -> list[torch.nn.Module]:
-    """The linear layers whose weights are trained, but for the one that makes the logits."""
-    head = network.get_output_embeddings()  # type: ignore[operator]
-    linear = (each for each in network.modules() if isinstance(each, torch.nn.Linear | Conv1D))
-    return [layer for layer in linear if layer is not head and layer.weight.requires_grad]
-
-
 def trained_parameters(network: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
     return {name: each for name, each in network.named_parameters() if each.requires_grad}
+
+
+def add_lora(network: torch.nn.Module, rank: int, seed: int) -> None:
+    """Freeze the model, and train a pair of thin matrices beside each layer that was trained."""
+    import peft  # It takes a second to import, and most runs do not need it.
+
+    layers = linear_layers(network)
+    # Scaling by the root of the rank lets one learning rate suit every rank.
+    config = peft.LoraConfig(
+        r=rank,
+        lora_alpha=_LORA_ALPHA,
+        use_rslora=True,
+        target_modules=sorted(layers),
+        fan_in_fan_out=any(isinstance(each, Conv1D) for each in layers.values()),
+    )
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed % 2**63)
+        peft.inject_adapter_in_model(config, network)
+    for parameter in trained_parameters(network).values():
+        parameter.data = parameter.data.float()
+    network.eval()
+
+
+def merge_lora(network: torch.nn.Module) -> None:
+    """Add each pair's product to its layer, and leave a plain model."""
+    from peft.tuners.lora import LoraLayer
+
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, LoraLayer):
+            layer.merge()
+            network.set_submodule(name, layer.get_base_layer())
+    vars(network).pop("peft_config", None)
+
+
+def linear_layers(network: torch.nn.Module) -> dict[str, torch.nn.Module]:
+    """The linear layers whose weights are trained, but for the one that makes the logits."""
+    head = network.get_output_embeddings()  # type: ignore[operator]
+    return {
+        name: layer
+        for name, layer in network.named_modules()
+        if isinstance(layer, torch.nn.Linear | Conv1D) and layer.weight.requires_grad
+        if layer is not head
+    }
+
+
+def recompute_activations(network: torch.nn.Module) -> None:
+    """Gradient checkpointing. That of transformers needs training mode, and so dropout."""
+    for blocks in stacks_of_blocks(network):
+        for block in blocks:
+            block.forward = partial(_checkpointed, block.forward)
+
+
+def _checkpointed(forward: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    if not torch.is_grad_enabled():
+        return forward(*arguments, **keywords)
+    return checkpoint(partial(forward, **keywords), *arguments, use_reentrant=False)

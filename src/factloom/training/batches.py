@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
+import numpy as np
 import torch
 
+from factloom.models import processes
+from factloom.models.cursors import padded
 from factloom.models.encoding import Sample, SoftTargets
 from factloom.models.language_model import LanguageModel
+
+# Attention over a packed row costs its length squared, so a large pass has several rows.
+_LONGEST_PACKED_ROW = 1024
+_FEWEST_STACKED_TOKENS = 256
+
+Row = list[Sample]
 
 
 @dataclass(frozen=True)
@@ -24,34 +34,57 @@ class MicroBatch:
 
 
 def lay_out(samples: Sequence[Sample], model: LanguageModel, max_tokens: int) -> list[MicroBatch]:
-    """Split samples into passes of at most `max_tokens`. A longer sample gets a pass to itself.
+    """Split this process's share into passes of at most `max_tokens`, or of one longer sample.
 
-    The weights of all the passes add up to one, so the sum of their losses is the update's mean
-    loss, however it was split.
+    The weights of all the passes add up to one, on average over the processes, so the sum of their
+    losses is the update's mean loss, however it was split.
     """
-    total_weight = sum(sum(sample.weights) for sample in samples)
+    spread = model.replicated or model.sharded
+    count, rank = (processes.count(), processes.rank()) if spread else (1, 0)
+    total_weight = sum(sum(sample.weights) for sample in samples) / count
     longest_first = sorted(samples, key=len, reverse=True)
-    if model.packs:
-        rows = _pack(longest_first, min(max_tokens, model.encoder.context_length))
-        return [_tensors([row], total_weight, model) for row in rows]
-    return [_tensors(rows, total_weight, model) for rows in _stack(longest_first, max_tokens)]
+    shares = [_passes(longest_first[each::count], model, max_tokens) for each in range(count)]
+    # Processes wait for each other in a pass, so one with less work makes passes of no weight.
+    idle = Sample(samples[0].tokens[:2], [0.0], source=samples[0].source)
+    passes = shares[rank] + [[[idle]]] * (max(map(len, shares)) - len(shares[rank]))
+    return [_tensors(rows, total_weight, model) for rows in passes]
 
 
-def _pack(longest_first: Sequence[Sample], max_tokens: int) -> list[list[Sample]]:
+def _passes(longest_first: Sequence[Sample], model: LanguageModel, most: int) -> list[list[Row]]:
+    if not model.packs:
+        return _stack(longest_first, most)
+    passes, rest = [], []
+    for length, group in groupby(longest_first, key=len):
+        alike = list(group)  # Many samples of one length, as CASCADE's are, stack with no padding.
+        if len(alike) >= 4 and length * len(alike) >= _FEWEST_STACKED_TOKENS:
+            passes += _stack(alike, most)
+        else:
+            rest += alike
+    width = min(most, model.encoder.context_length, _LONGEST_PACKED_ROW)
+    rows = _pack(rest, width)
+    while rows:
+        together = max(1, most // max(width, sum(map(len, rows[0]))))
+        passes.append(rows[:together])
+        rows = rows[together:]
+    return passes
+
+
+def _pack(longest_first: Sequence[Sample], max_tokens: int) -> list[Row]:
     """Put each sample in the first row with room for it."""
-    rows: list[list[Sample]] = []
+    rows: list[Row] = []
     room: list[int] = []
     for sample in longest_first:
-        place = next((n for n, left in enumerate(room) if left >= len(sample)), len(rows))
+        length = len(sample)
+        place = next((n for n, left in enumerate(room) if left >= length), len(rows))
         if place == len(rows):
             rows.append([])
             room.append(max_tokens)
         rows[place].append(sample)
-        room[place] -= len(sample)
+        room[place] -= length
     return rows
 
 
-def _stack(longest_first: Sequence[Sample], max_tokens: int) -> list[list[list[Sample]]]:
+def _stack(longest_first: Sequence[Sample], max_tokens: int) -> list[list[Row]]:
     """Give each sample a row, and group rows of like length so that little padding is needed."""
     groups = []
     start = 0
@@ -62,23 +95,27 @@ def _stack(longest_first: Sequence[Sample], max_tokens: int) -> list[list[list[S
     return groups
 
 
-def _tensors(rows: list[list[Sample]], total_weight: float, model: LanguageModel) -> MicroBatch:
-    width = max(sum(map(len, row)) for row in rows)
+def _tensors(rows: list[Row], total_weight: float, model: LanguageModel) -> MicroBatch:
+    width = max(sum(len(each.weights) for each in row) for row in rows)
 
-    def grid(lines: Sequence[Sequence[float]], dtype: torch.dtype = torch.long) -> torch.Tensor:
-        return torch.tensor([[*line, *[0] * (width - len(line))] for line in lines], dtype=dtype)
+    def grid(lines: Sequence[Sequence[float]], dtype: type = np.int64) -> torch.Tensor:
+        filled = [[*line, *[0] * (width - len(line))] for line in lines]
+        return torch.from_numpy(np.array(filled, dtype))
 
-    inputs = {"input_ids": grid([[t for each in row for t in each.tokens[:-1]] for row in rows])}
+    read = grid([[t for each in row for t in each.tokens[:-1]] for row in rows])
+    inputs = {"input_ids": read}
     # A packed row gets no attention mask: even one of all ones lets its texts see each other.
     # A padded row needs none, because padding comes last and no token looks ahead.
-    if model.packs:
-        inputs["position_ids"] = grid(
-            [[p for each in row for p in range(len(each))] for row in rows]
-        )
+    if model.encoder.feeds_an_encoder:
+        sources, mask = padded([each.source for (each,) in rows], model.device)
+        inputs = {"input_ids": sources, "attention_mask": mask, "decoder_input_ids": read}
+    elif any(len(row) > 1 for row in rows):
+        positions = [[place for each in row for place in range(len(each))] for row in rows]
+        inputs["position_ids"] = grid(positions)
     targets = grid([[t for each in row for t in each.tokens[1:]] for row in rows])
-    weights = grid([[w for each in row for w in each.weights] for row in rows], torch.float32)
-    supervised = weights.any(dim=0).nonzero().flatten()
+    weights = grid([[w for each in row for w in each.weights] for row in rows], np.float32)
     is_soft = grid([[bool(w and s.soft) for s in row for w in s.weights] for row in rows])
+    supervised = weights.any(dim=0).nonzero().flatten() if weights.any() else torch.tensor([0])
     return MicroBatch(
         inputs={name: tensor.to(model.device) for name, tensor in inputs.items()},
         supervised=supervised.to(model.device),

@@ -9,9 +9,11 @@ from safetensors.torch import save_file
 from torch.nn.utils import get_total_norm
 
 from factloom.errors import TrainingError, UserError
+from factloom.models import processes
 from factloom.models.language_model import LanguageModel
 from factloom.models.weights import trained_parameters
 from factloom.runs import atomic
+from factloom.training.parallel import placed_like, settle, whole
 
 
 @dataclass(frozen=True)
@@ -24,9 +26,10 @@ class Checkpoint:
 
     @torch.no_grad()
     def restore_weights(self, model: LanguageModel) -> None:
+        settle(model)
         with safe_open(self.path, "pt") as stored:
             for name, parameter in trained_parameters(model.network).items():
-                parameter.copy_(stored.get_tensor(f"weight/{name}"))
+                parameter.copy_(placed_like(stored.get_tensor(f"weight/{name}"), parameter))
 
     def restore_optimizer(self, model: LanguageModel, optimizer: torch.optim.Optimizer) -> None:
         parameters = dict(model.network.named_parameters())
@@ -34,7 +37,7 @@ class Checkpoint:
             for key in stored.keys():  # noqa: SIM118 - the file is no mapping.
                 part, name = key.split("/", 1)
                 if part != "weight":
-                    tensor = stored.get_tensor(key).to(model.device, copy=True)
+                    tensor = placed_like(stored.get_tensor(key), parameters[name])
                     optimizer.state[parameters[name]][part] = tensor
 
 
@@ -48,13 +51,22 @@ def save_checkpoint(
 ) -> None:
     """Write a checkpoint, and only then remove the one before. A stage's end needs no optimizer."""
     # The loop sees a ruined update only in the next step's loss, which may be too late.
-    if not get_total_norm([each.detach() for each in model.network.parameters()]).isfinite():
+    settle(model)
+    trained = trained_parameters(model.network)
+    if not whole(get_total_norm([each.detach() for each in trained.values()])).isfinite():
         raise TrainingError.diverged("The weights' norm", step)
     tensors = {}
-    for name, parameter in trained_parameters(model.network).items():
+    for name, parameter in trained.items():
         state = optimizer.state.get(parameter, {}) if optimizer else {}
         for part, tensor in {"weight": parameter, **state}.items():
-            tensors[f"{part}/{name}"] = tensor.detach().contiguous()
+            # Whole tensors let a run resume on any number of processes.
+            gathered = whole(tensor.detach())
+            if processes.rank() == 0:
+                tensors[f"{part}/{name}"] = gathered.cpu().contiguous()
+    processes.on_first(_write, folder, tensors, step, log_bytes)
+
+
+def _write(folder: Path, tensors: dict[str, torch.Tensor], step: int, log_bytes: int) -> None:
     path = folder / f"step-{step:09d}.safetensors"
     try:
         with atomic.replacing(path) as partial:

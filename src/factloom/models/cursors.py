@@ -1,0 +1,118 @@
+"""A cursor is a model's place in rows of equal length: it reads only what was added since."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol, Self
+
+import torch
+from transformers import Cache
+from transformers.modeling_outputs import BaseModelOutput
+
+from factloom.models.devices import autocast
+from factloom.models.ensemble import AnyModel, Ensemble, Mixture, precise, window_start
+from factloom.models.language_model import LanguageModel
+
+Rows = Sequence[Sequence[int]]
+
+
+class Cursor(Protocol):
+    def logits(self, rows: Rows) -> torch.Tensor:
+        """The logits of the token after each row."""
+
+    def keep(self, places: list[int]) -> None:
+        """Go on with these rows alone. A row may be named several times."""
+
+    def copy(self) -> Self: ...
+
+
+def open_cursor(model: AnyModel) -> Cursor:
+    return EnsembleCursor(model) if isinstance(model, Ensemble) else CausalCursor(model)
+
+
+@dataclass
+class CausalCursor:
+    model: LanguageModel
+    start: int = 0
+    """The model sees nothing before this."""
+    read: int = 0
+    cache: dict[str, Cache] = field(default_factory=dict)
+    """The model's cache, if it keeps one, under the keyword by which it gives and takes it."""
+
+    @torch.no_grad()
+    def logits(self, rows: Rows) -> torch.Tensor:
+        first = self.read if self.cache else self.start
+        tokens = torch.tensor([row[first:] for row in rows], device=self.model.device)
+        with autocast(self.model.device):
+            output = self.model.network(**self._inputs(tokens), use_cache=True, **self.cache)
+        self.cache = {key: value for key, value in output.items() if isinstance(value, Cache)}
+        self.read = len(rows[0])
+        logits: torch.Tensor = output.logits[:, -1].float()
+        return logits
+
+    def keep(self, places: list[int]) -> None:
+        for each in self.cache.values():
+            each.reorder_cache(torch.tensor(places, device=self.model.device))
+
+    def copy(self) -> Self:
+        return replace(self, cache=copy.deepcopy(self.cache))
+
+    def _inputs(self, tokens: torch.Tensor) -> dict[str, Any]:
+        return {"input_ids": tokens, "logits_to_keep": 1}
+
+
+class DecoderCursor(CausalCursor):
+    """For an encoder-decoder model, which reads its prompts once and then writes the rows."""
+
+    @torch.no_grad()
+    def __init__(self, model: LanguageModel, prompts: Rows) -> None:
+        super().__init__(model)
+        tokens, self._mask = padded(prompts, model.device)
+        with autocast(model.device):
+            encoder = model.network.get_encoder()
+            self._states = encoder(input_ids=tokens, attention_mask=self._mask).last_hidden_state
+
+    def keep(self, places: list[int]) -> None:
+        super().keep(places)
+        self._states, self._mask = self._states[places], self._mask[places]
+
+    def _inputs(self, tokens: torch.Tensor) -> dict[str, Any]:
+        return {
+            "decoder_input_ids": tokens,
+            "encoder_outputs": BaseModelOutput(last_hidden_state=self._states),
+            "attention_mask": self._mask,
+        }
+
+
+@dataclass
+class EnsembleCursor:
+    ensemble: Ensemble
+    cursors: dict[tuple[int, int], CausalCursor] = field(default_factory=dict)
+    """By model and start, so that lengths which have the same window share its work."""
+
+    def logits(self, rows: Rows) -> torch.Tensor:
+        earlier, self.cursors = self.cursors, {}
+        predictions, mixture = {}, Mixture()
+        for length, model in self.ensemble.members.items():
+            start = window_start(len(rows[0]) - 1, length)
+            key = id(model), start
+            if key not in predictions:
+                self.cursors[key] = earlier.get(key) or CausalCursor(model, start)
+                predictions[key] = precise(self.cursors[key].logits(rows))
+            mixture.add(predictions[key])
+        return mixture.log_probabilities()
+
+    def keep(self, places: list[int]) -> None:
+        for cursor in self.cursors.values():
+            cursor.keep(places)
+
+    def copy(self) -> Self:
+        return replace(self, cursors={key: each.copy() for key, each in self.cursors.items()})
+
+
+def padded(rows: Rows, device: torch.device) -> tuple[torch.Tensor, torch.Tensor]:
+    """Rows padded on the right, and the mask of their real tokens."""
+    width = max(map(len, rows))
+    tokens = torch.tensor([[*row, *[0] * (width - len(row))] for row in rows], device=device)
+    lengths = torch.tensor([len(row) for row in rows], device=device)
+    return tokens, (torch.arange(width, device=device) < lengths[:, None]).long()

@@ -1,0 +1,63 @@
+"""Spread a model over the processes: a copy in each (DDP), or a part in each (FSDP2)."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.fsdp import fully_shard
+from torch.distributed.tensor import DTensor, distribute_tensor
+from torch.nn.parallel import DistributedDataParallel
+
+from factloom.models import processes
+from factloom.models.language_model import LanguageModel
+from factloom.models.weights import stacks_of_blocks
+
+
+def replicate(model: LanguageModel) -> None:
+    if processes.count() > 1:
+        # A mixture of experts leaves some weights out of a pass.
+        sparse = any("expert" in name for name, _ in model.network.named_parameters())
+        model.replicated = DistributedDataParallel(
+            model.network, init_sync=False, broadcast_buffers=False, find_unused_parameters=sparse
+        )
+
+
+def shard(model: LanguageModel, device: torch.device) -> None:
+    """Move a model from the CPU to `device` a block at a time, keeping only this process's part."""
+    mesh = init_device_mesh(device.type, (processes.count(),))
+    for blocks in stacks_of_blocks(model.network):
+        for block in blocks:
+            fully_shard(block, mesh=mesh)
+    # The root takes the embeddings and the head together, since they may be tied.
+    fully_shard(model.network, mesh=mesh)
+    model.sharded = True
+
+
+def settle(model: LanguageModel) -> None:
+    """After a pass with no backward, FSDP2 leaves whole weights in place of the root's parts."""
+    if model.sharded:
+        model.network.reshard()
+
+
+@contextmanager
+def accumulating(model: LanguageModel, *, last: bool) -> Iterator[None]:
+    """Copies exchange gradients only after an update's last pass. The forward pass must be inside."""
+    if model.replicated and not last:
+        with model.replicated.no_sync():
+            yield
+    else:
+        yield
+
+
+def whole(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.full_tensor() if isinstance(tensor, DTensor) else tensor
+
+
+def placed_like(tensor: torch.Tensor, parameter: torch.Tensor) -> torch.Tensor:
+    """This process's part of a tensor that belongs to `parameter`."""
+    tensor = tensor.to(parameter.device, copy=True)
+    if isinstance(parameter, DTensor) and tensor.ndim:
+        mesh, placements = parameter.device_mesh, parameter.placements
+        return distribute_tensor(tensor, mesh, placements, src_data_rank=None)
+    return tensor
