@@ -20,6 +20,7 @@ settings.load_profile("quick")
 SHAPES = {
     "gemma2": {"head_dim": 16, "sliding_window": 8, "final_logit_softcapping": 1.0},
     "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "t5": {"d_kv": 16, "d_ff": 64, "num_decoder_layers": 2, "decoder_start_token_id": 0},
     "mamba": {"state_size": 4},
 }
 DOCUMENTS = [

@@ -50,7 +50,7 @@ def test_replay_costs_nothing_until_the_model_changes_and_then_its_kl(load_tiny,
 def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, architecture):
     model = load_tiny(architecture)
     train_upper_mlps(model.network)
-    with recording_inputs(linear_layers(model.network)) as inputs:
+    with recording_inputs(list(linear_layers(model.network).values())) as inputs:
         write_replay(model, 500, seed=0)
     pins = find_pins(inputs, 0.1)
     assert len(pins) == len(trained_parameters(model.network))

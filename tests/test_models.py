@@ -124,7 +124,7 @@ def test_an_incomplete_model_folder_is_named(tiny, tmp_path, removed, cause):
         open_model(tmp_path / "m").load(CPU)
 
 
-@pytest.mark.parametrize(("kind", "head"), [("t5", "T5Model"), ("bert", "BertForMaskedLM")])
+@pytest.mark.parametrize(("kind", "head"), [("vit", "ViTModel"), ("bert", "BertForMaskedLM")])
 def test_a_model_that_is_not_causal_is_refused(tmp_path, kind, head):
     AutoConfig.for_model(kind, architectures=[head]).save_pretrained(tmp_path)
     with pytest.raises(UserError, match="not a causal language model"):

@@ -12,7 +12,8 @@ from transformers import Trainer, TrainingArguments
 from factloom.errors import TrainingError
 from factloom.methods.sam import sharpness_aware_gradient
 from factloom.training.batches import lay_out
-from factloom.training.loop import Course, make_optimizer, train
+from factloom.training.course import Course
+from factloom.training.loop import make_optimizer, train
 from factloom.training.loss import add_gradient
 
 PACKED = ["llama", "qwen2", "gpt2", "gpt_neox", "gemma2"]

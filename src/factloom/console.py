@@ -1,5 +1,6 @@
 """What factloom says while it works. All of it goes to stderr, and users' text stays text."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
@@ -24,9 +25,15 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
-def plain_console(**options: Any) -> Console:
+def speaks() -> bool:
+    """Of several processes, only the first does."""
+    return os.environ.get("RANK", "0") == "0"
+
+
+def plain_console(*, quiet: bool = False, **options: Any) -> Console:
     """A console that reads no markup in what it is given."""
-    return Console(markup=False, emoji=False, highlight=False, **options)
+    quiet = quiet or not speaks()
+    return Console(markup=False, emoji=False, highlight=False, quiet=quiet, **options)
 
 
 def duration(seconds: float) -> str:

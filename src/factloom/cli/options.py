@@ -30,7 +30,7 @@ Model = Annotated[
     ),
 ]
 Recipe = Annotated[
-    str, Option(metavar="NAME_OR_TOML", help="default, plain, paper, or a TOML file.")
+    str, Option(metavar="NAME_OR_TOML", help="default, plain, paper, cascade, or a TOML file.")
 ]
 Settings = Annotated[
     list[str] | None,

@@ -6,7 +6,7 @@ import textwrap
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from factloom.console import Narrator, counted, duration, plain_console, printable
+from factloom.console import Narrator, counted, duration, plain_console, printable, speaks
 from factloom.reports.tables import Table, results_table, scores_table
 
 if TYPE_CHECKING:
@@ -25,7 +25,8 @@ _DISPENSABLE = (
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(value))
+    if speaks():
+        print(json.dumps(value))
 
 
 def show_text(text: str) -> None:

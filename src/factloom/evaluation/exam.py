@@ -9,7 +9,7 @@ from factloom.errors import UserError
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_loss
 from factloom.models.encoding import Encoder
-from factloom.models.language_model import LanguageModel
+from factloom.models.ensemble import AnyModel, as_asked
 from factloom.models.predictor import Answer, answer_prompts, continue_tokens, encode_question
 from factloom.models.prompts import PromptFormat
 from factloom.runs.records import AnswerRecord, FactRecord, Reading
@@ -52,8 +52,9 @@ class Exam:
         return remarks
 
     def take(
-        self, model: LanguageModel, prompt_format: PromptFormat, narrator: Narrator, when: str
+        self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, when: str
     ) -> Reading:
+        model = as_asked(model, prompt_format)
         loss, tokens = general_loss(model)
         answers = self.answer(model, prompt_format, narrator, f"Asking {when}")
         earlier: list[Answer] = []
@@ -71,7 +72,7 @@ class Exam:
         )
 
     def answer(
-        self, model: LanguageModel, prompt_format: PromptFormat, narrator: Narrator, label: str
+        self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, label: str
     ) -> list[Answer]:
         prompts = self._prompts(model.encoder, prompt_format)
         with narrator.track(label, len(prompts)) as advance:
@@ -115,7 +116,7 @@ class Exam:
             )
         return self._books[question.doc_id]
 
-    def _finish_facts(self, model: LanguageModel, narrator: Narrator, label: str) -> list[Answer]:
+    def _finish_facts(self, model: AnyModel, narrator: Narrator, label: str) -> list[Answer]:
         encoder = model.encoder
         kept = encoder.context_length // 2  # Only a title of absurd length is cut by this.
         contexts = [encoder.opening(test.context)[-kept:] for test in self._facts]

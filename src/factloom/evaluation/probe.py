@@ -5,7 +5,7 @@ from statistics import fmean
 
 from factloom.data.corpus import Corpus
 from factloom.models.encoding import Encoder, shared_length
-from factloom.models.language_model import LanguageModel
+from factloom.models.ensemble import AnyModel, as_asked
 from factloom.models.predictor import continue_tokens
 from factloom.models.prompts import PromptFormat
 
@@ -13,10 +13,9 @@ Trial = tuple[list[int], list[int]]
 """A context, and the tokens of the fact that follows it."""
 
 
-def read_probe(
-    model: LanguageModel, prompt_format: PromptFormat, corpus: Corpus
-) -> dict[str, float]:
+def read_probe(model: AnyModel, prompt_format: PromptFormat, corpus: Corpus) -> dict[str, float]:
     """First-token accuracy from 0 to 100, inside unseen paraphrases and after questions."""
+    model = as_asked(model, prompt_format)
     encoder = model.encoder
     trials = {
         "paraphrases": [
@@ -36,7 +35,7 @@ def _trial(context: list[int], whole: list[int]) -> Trial:
     return whole[:start], whole[start:]
 
 
-def _accuracy(model: LanguageModel, trials: Sequence[Trial]) -> float:
+def _accuracy(model: AnyModel, trials: Sequence[Trial]) -> float:
     wanted = [_first_token(model.encoder, fact) for _, fact in trials]
     contexts = [context for context, _ in trials]
     outputs = continue_tokens(model, contexts, list(map(len, wanted)), one_line=True)

@@ -5,27 +5,41 @@ import torch
 from factloom.data.corpus import Document
 from factloom.data.files import read_text
 from factloom.data.passages import split_document
+from factloom.data.sentences import split_sentences
 from factloom.data.sources import GENERAL_TEXT
-from factloom.models.encoding import Sample
-from factloom.models.language_model import LanguageModel
+from factloom.models.encoding import Encoder, Sample
+from factloom.models.ensemble import AnyModel, Ensemble
+from factloom.models.scoring import score
 from factloom.training.batches import lay_out
-from factloom.training.loss import weighted_loss
+from factloom.training.loss import mean_loss, weighted_loss
 
 _PASS_TOKENS = 512
 
 
 @torch.no_grad()
-def general_loss(model: LanguageModel) -> tuple[float, int]:
+def general_loss(model: AnyModel) -> tuple[float, int]:
     """Return the loss in nats per token, and the number of tokens."""
     encoder = model.encoder
-    # No EOS: where a paragraph ends is a matter of format, not of knowledge.
-    openings = [
-        encoder.opening(passage)
+    samples = [
+        _sample(passage, encoder)
         for paragraph in read_text(GENERAL_TEXT).split("\n\n")
         for passage in split_document(
             Document(paragraph), lambda text: len(encoder.opening(text)) <= encoder.context_length
         )
     ]
-    samples = [Sample(tokens, [1.0] * (len(tokens) - 1)) for tokens in openings]
-    loss = sum(weighted_loss(model, each).item() for each in lay_out(samples, model, _PASS_TOKENS))
-    return loss, sum(map(len, samples))
+    tokens = sum(len(sample.weights) for sample in samples)
+    if isinstance(model, Ensemble):
+        scores = (score(model, [sample.tokens]).log_probabilities for sample in samples)
+        return -sum(each.sum().item() for each in scores) / tokens, tokens
+    losses = [weighted_loss(model, each) for each in lay_out(samples, model, _PASS_TOKENS)]
+    return mean_loss(model, torch.stack(losses).sum()).item(), tokens
+
+
+def _sample(passage: str, encoder: Encoder) -> Sample:
+    """No EOS: where a paragraph ends is a matter of format, not of knowledge."""
+    if encoder.feeds_an_encoder:  # Its encoder needs something to read.
+        first, *rest = split_sentences(passage)
+        whole = encoder.document(f"{first}\n{''.join(rest)}", title_lines=1)
+    else:
+        whole = encoder.document(passage)
+    return Sample(whole.tokens[:-1], whole.weights[:-1], source=whole.source)

@@ -24,7 +24,7 @@ def load(run_or_model: PathLike, *, min_confidence: float = 0.0) -> Predictor:
     if not 0 <= min_confidence <= 1:
         raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
     source = open_model(run_or_model)
-    return Predictor(source.load(find_device()), _prompt_format(source), min_confidence)
+    return Predictor(source.load_to_ask(find_device()), _prompt_format(source), min_confidence)
 
 
 def evaluate(run_or_model: PathLike, questions: QuestionSource, *, quiet: bool = False) -> Scores:
@@ -34,7 +34,7 @@ def evaluate(run_or_model: PathLike, questions: QuestionSource, *, quiet: bool =
     exam, prompt_format = Exam(Corpus(documents=(), questions=asked)), _prompt_format(source)
     for remark in exam.check(source.encoder, prompt_format):
         narrator.say(remark)
-    outputs = exam.answer(source.load(find_device()), prompt_format, narrator, "Asking")
+    outputs = exam.answer(source.load_to_ask(find_device()), prompt_format, narrator, "Asking")
     return summarise_seeds({0: answer_records(asked, [each.text for each in outputs])})
 
 

@@ -28,8 +28,7 @@ class Lesson:
     text: str
     unaugmented: str
     answer: str | None = None
-    given_lines: int = 0
-    """How many of a passage's first lines carry no loss."""
+    title_lines: int = 0
 
 
 class Curriculum:
@@ -132,8 +131,7 @@ class Curriculum:
         if isinstance(item, Question):
             return Lesson(reformat(item.question, kinds, rng), item.question, item.answers[0])
         edited = edit_words(item.text, rng) if self.stage.eda else item.text
-        given = 0 if self.stage.title_loss else item.heading_lines
-        return Lesson(reformat(edited, kinds, rng), item.text, given_lines=given)
+        return Lesson(reformat(edited, kinds, rng), item.text, title_lines=item.heading_lines)
 
 
 def build_curricula(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from factloom.console import Narrator, counted, duration
-from factloom.errors import Interrupted
+from factloom.errors import Interrupted, UserError
 from factloom.evaluation.exam import answer_records
 from factloom.experiment.costs import estimated_tokens, seconds_per_token
 from factloom.experiment.identity import require_same_run
@@ -12,6 +12,7 @@ from factloom.experiment.plan import Plan
 from factloom.experiment.preparing import load_for_training
 from factloom.experiment.running import carry_out, require_available
 from factloom.experiment.study import Study
+from factloom.models import processes
 from factloom.models.devices import describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.reports.comparison import ArmOutcomes, Outcome, pool
@@ -27,9 +28,11 @@ Plans = Mapping[tuple[str, int], Plan]
 
 def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bool) -> Comparison:
     """Run what is missing, and write the table and the report of the chosen arms."""
+    source, device = open_model(study.model), find_device()
+    if processes.count() > 1:
+        raise UserError("compare and bench run in one process. Start them without a launcher.")
     files = ComparisonFiles(folder)
     files.require_available()
-    source, device = open_model(study.model), find_device()
     plans = {(name, seed): study.plan(name, seed, source, device) for name, seed in study.runs()}
     for (name, seed), plan in plans.items():
         run = files.run(name, seed)

@@ -15,7 +15,12 @@ from factloom.runs.folder import RunFiles, fingerprint
 from factloom.runs.records import Manifest
 
 # These change how the work is done and not what it gives, so a resumed run may alter them.
-_FREE_TO_CHANGE = ("micro_batch_tokens", "checkpoint_seconds")
+_FREE_TO_CHANGE = (
+    "micro_batch_tokens",
+    "checkpoint_seconds",
+    "gradient_checkpointing",
+    "weights.shard",
+)
 _MOST_NAMED = 5
 
 

@@ -12,19 +12,22 @@ from factloom.data.sources import GENERAL_QUESTIONS, remarks_on
 from factloom.errors import UserError
 from factloom.evaluation.exam import Exam
 from factloom.experiment.curriculum import Curriculum, Lesson, build_curricula
+from factloom.experiment.fitting import fit_weights
 from factloom.experiment.recipe import Recipe, Stage, Weights
+from factloom.experiment.recipe_files import change
+from factloom.methods.cascade import Cascade, doubling
 from factloom.methods.slots import Drill
 from factloom.models.encoding import Encoder, Sample
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
-from factloom.training.loop import Course
+from factloom.training.course import Course
 
 # Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
 _RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
 _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
+_RATE_FACTOR_FOR_LORA = 5
 _REFERENCE_WIDTH = 576
-_FEWEST_LAYERS_TO_FREEZE = 8  # A shallower model has too few MLPs to learn with those alone.
 # Attention over a packed row costs its length squared, so rows are no longer than speed needs.
 _CPU_ROW_TOKENS, _GPU_ROW_TOKENS = 512, 2048
 
@@ -47,8 +50,13 @@ class Plan:
     remarks: Sequence[str]
 
     @property
+    def separate_lengths(self) -> tuple[int, ...]:
+        """The window lengths that each get a model of their own."""
+        return self.formats[-1].lengths if self.formats[-1].separate else ()
+
+    @property
     def steps(self) -> int:
-        return sum(course.steps for course in self.courses)
+        return sum(course.steps for course in self.courses) * max(1, len(self.separate_lengths))
 
 
 def make_plan(
@@ -62,6 +70,11 @@ def make_plan(
     source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
     encoder = source.encoder
     window = min(recipe.window, encoder.context_length)
+    cascade = _cascade(recipe, window, encoder)
+    if encoder.feeds_an_encoder and any(stage.replay.share for stage in recipe.stages):
+        remarks = [*remarks, "An encoder-decoder writes no text unprompted, so it gets no replay."]
+    if encoder.feeds_an_encoder:
+        recipe = change(recipe, {"replay.share": 0.0, "weights.pinned": 0.0})
     curricula = build_curricula(
         recipe.stages, corpus, lambda text: len(encoder.document(text)) <= window, seed
     )
@@ -73,8 +86,8 @@ def make_plan(
     row_tokens = recipe.micro_batch_tokens
     if row_tokens == "auto":
         row_tokens = _CPU_ROW_TOKENS if device.type == "cpu" else _GPU_ROW_TOKENS
-    weights = _resolved_weights(recipe.weights, source)
-    courses = [_course(curriculum, source, weights, row_tokens) for curriculum in curricula]
+    weights = fit_weights(recipe, source, device)
+    courses = [_course(each, source, weights, cascade, row_tokens) for each in curricula]
     settings = recipe.evaluation
     proxy = not corpus.questions if settings.proxy == "auto" else settings.proxy
     resolved = {
@@ -87,6 +100,12 @@ def make_plan(
     }
 
     formats = _formats(recipe, corpus, source, curricula)
+    if cascade:
+        ensemble = {
+            "lengths": tuple(cascade.lengths),
+            "separate": recipe.cascade.form == "original",
+        }
+        formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
     exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
     remarks = [*remarks, *remarks_on(corpus), *_remarks(recipe, corpus, curricula)]
     return Plan(
@@ -101,6 +120,22 @@ def make_plan(
         formats=formats,
         remarks=remarks + exam.check(encoder, formats[0]),
     )
+
+
+def _cascade(recipe: Recipe, window: int, encoder: Encoder) -> Cascade | None:
+    settings = recipe.cascade
+    if settings.form == "off":
+        return None
+    if encoder.feeds_an_encoder:
+        raise UserError("CASCADE needs a causal model. Choose one, or set cascade.form=off.")
+    if settings.shortest > window:
+        raise UserError(f"cascade.shortest is longer than the window of {window}. Lower it.")
+    if settings.form == "original" and (recipe.evaluation.probes or recipe.evaluation.curve):
+        raise UserError(
+            "The original CASCADE trains its models in turn, so there is no ensemble to read "
+            "meanwhile. Set evaluation.probes=0 and evaluation.curve=0."
+        )
+    return Cascade(doubling(settings.shortest, window), settings.overlap)
 
 
 def _formats(
@@ -122,22 +157,21 @@ def _formats(
     return formats
 
 
-def _resolved_weights(weights: Weights, source: ModelSource) -> Weights:
-    if weights.trained != "auto":
-        return weights
-    deep = source.layers >= _FEWEST_LAYERS_TO_FREEZE
-    return weights.model_copy(update={"trained": "upper-mlps" if deep else "all"})
-
-
 def _course(
-    curriculum: Curriculum, source: ModelSource, weights: Weights, row_tokens: int
+    curriculum: Curriculum,
+    source: ModelSource,
+    weights: Weights,
+    cascade: Cascade | None,
+    row_tokens: int,
 ) -> Course:
     stage = curriculum.stage
     rate = stage.learning_rate
     if rate == "auto":
         rate = _usual_rate(stage, source, weights)
     return Course(
-        batch=lambda step: [_encode(lesson, source.encoder) for lesson in curriculum.batch(step)],
+        batch=lambda step: [
+            _encode(lesson, source.encoder, stage) for lesson in curriculum.batch(step)
+        ],
         steps=curriculum.steps,
         learning_rate=rate,
         warmup=stage.warmup,
@@ -146,6 +180,9 @@ def _course(
         max_gradient_norm=stage.max_gradient_norm,
         rho=stage.sam.rho,
         micro_batch_tokens=row_tokens,
+        sam_start=stage.sam.start,
+        ascent_share=stage.sam.ascent_share,
+        cascade=cascade,
         replay_share=stage.replay.share,
     )
 
@@ -158,6 +195,8 @@ def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
         rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
     if weights.trained == "upper-mlps":
         rate *= _RATE_FACTOR_FOR_UPPER_MLPS
+    if weights.lora:
+        rate *= _RATE_FACTOR_FOR_LORA
     return float(f"{rate * _REFERENCE_WIDTH / source.width:.2g}")
 
 
@@ -171,16 +210,25 @@ def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
     return curriculum.stage.model_copy(update=settled)
 
 
-def _encode(lesson: Lesson, encoder: Encoder) -> Sample:
-    """Where augmentation outgrows the model's context, train on the text as it was."""
+def _encode(lesson: Lesson, encoder: Encoder, stage: Stage) -> Sample:
+    """Where augmentation outgrows the context or the vocabulary, train on the text as it was."""
     limit, answer = encoder.context_length, lesson.answer
     for text in (lesson.text, lesson.unaugmented):
-        given = "\n".join(text.split("\n")[: lesson.given_lines])
-        sample = encoder.document(text, given) if answer is None else encoder.exchange(text, answer)
-        if len(sample) <= limit:
+        if answer is None:
+            sample = encoder.document(text, lesson.title_lines, title_loss=stage.title_loss)
+        else:
+            sample = encoder.exchange(text, answer)
+        # T5 has no token for some of formatting's marks.
+        garbled = sample.source and encoder.tokenizer.unk_token_id in (
+            *sample.source,
+            *sample.tokens,
+        )
+        if len(sample) <= limit and (text == lesson.unaugmented or not garbled):
             return sample
     # Passages and examples are known to fit. Only a drill gets here, and loses its first words.
-    return Sample(sample.tokens[-limit - 1 :], sample.weights[-limit:])
+    return Sample(
+        sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
+    )
 
 
 def _check_examples(examples: Sequence[Question], encoder: Encoder) -> None:

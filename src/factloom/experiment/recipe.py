@@ -36,6 +36,8 @@ class Formatting(Settings):
 
 class Sam(Settings):
     rho: NonNegative = 0.0
+    start: Share = 0.0
+    ascent_share: Annotated[float, Field(gt=0, le=1)] = 1.0
 
 
 class Drills(Settings):
@@ -51,6 +53,15 @@ class Replay(Settings):
 class Weights(Settings):
     trained: Literal["all", "upper-mlps", "auto"] = "all"
     pinned: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    lora: bool | Auto = False
+    rank: PositiveCount = 32
+    shard: bool | Auto = False
+
+
+class Cascade(Settings):
+    form: Literal["off", "shared", "original"] = "off"
+    shortest: Annotated[int, Field(ge=2, multiple_of=2)] = 8
+    overlap: bool = True
 
 
 class Stage(Settings):
@@ -96,7 +107,9 @@ class Recipe(Settings):
     window: Annotated[int, Field(ge=16)] = 512
     micro_batch_tokens: PositiveCount | Auto = "auto"
     checkpoint_seconds: NonNegative = 300.0
+    gradient_checkpointing: bool = False
     chat: bool | Auto = False
     weights: Weights = Weights()
+    cascade: Cascade = Cascade()
     evaluation: Evaluation = Evaluation()
     stages: list[Stage]

@@ -1,25 +1,28 @@
 """Carry out a plan in a run folder: measure, train, measure again, and report."""
 
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
+import torch
+
 from factloom.console import Narrator, counted, duration
-from factloom.data.corpus import Corpus
 from factloom.errors import Interrupted, UserError
-from factloom.evaluation.confidence import separation
-from factloom.evaluation.summary import summarise, summarise_change
 from factloom.experiment.costs import estimated_tokens, seconds_per_token
-from factloom.experiment.identity import describe_run, require_same_run
+from factloom.experiment.identity import require_same_run
 from factloom.experiment.plan import Plan
-from factloom.experiment.preparing import load_for_training
-from factloom.experiment.recipe_files import to_toml
+from factloom.experiment.preparing import load_alone, load_for_training
+from factloom.experiment.recording import record_results, record_start
 from factloom.experiment.stages import train_stages
+from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
-from factloom.models.loading import save_model
+from factloom.models.loading import member_folder, open_model, save_model, save_prompt_format
+from factloom.models.processes import on_first
+from factloom.models.prompts import PromptFormat
+from factloom.models.weights import merge_lora
 from factloom.reports.run_page import write_run_report
 from factloom.runs import atomic, claims
-from factloom.runs.folder import Run, RunFiles, read_record, write_lines, write_record
-from factloom.runs.records import Earlier, Reading, Results, Retention, Taught
+from factloom.runs.folder import Run, RunFiles, write_record
 from factloom.training.checkpoints import latest_checkpoint
 
 
@@ -54,56 +57,89 @@ def carry_out(
     and the questions before training.
     """
     files = RunFiles(folder)
-    if files.is_run():
+    if on_first(files.is_run):
         require_same_run(folder, plan)
     # Load first, so that a model which fails to load leaves no folder behind.
-    model = None if files.results.exists() else load_for_training(plan)
+    models = [] if on_first(files.results.exists) else [load_for_training(plan)]
     try:
-        with claims.exclusive(folder):
-            require_available(folder, resume=resume)
-            if model and not files.results.exists():
-                _open(plan, files)
-                _train(plan, model, files, narrator, as_arm=as_arm)
-                after = plan.exam.take(model, plan.formats[-1], narrator, "after training")
-                if keep_model:
-                    save_model(model, plan.formats[-1], Run(folder).model_path)
-                _record_results(plan, files, after)
-            write_run_report(folder)
-            for leftover in files.checkpoints.glob("*"):
-                atomic.remove(leftover)
+        with ExitStack() as claim:
+            on_first(lambda: claim.enter_context(claims.exclusive(folder)))
+            on_first(require_available, folder, resume=resume)
+            if models and not on_first(files.results.exists):
+                on_first(record_start, plan, files)
+                _measure_before(plan, models[0], files, narrator, as_arm=as_arm)
+                if plan.separate_lengths:
+                    models.clear()
+                    trained: AnyModel = _train_each_length(plan, files, narrator)
+                else:
+                    trained = _train(plan, models[0], files, narrator, keep=keep_model)
+                after = plan.exam.take(trained, plan.formats[-1], narrator, "after training")
+                on_first(record_results, plan, files, after)
+                if not keep_model:
+                    on_first(atomic.remove, Run(folder).model_path)
+            on_first(_close, files)
     except KeyboardInterrupt:
         raise Interrupted(folder) from None
     return Run(folder)
 
 
-def _open(plan: Plan, files: RunFiles) -> None:
-    if not files.manifest.exists():
-        write_record(files.manifest, describe_run(plan))
-    atomic.write_text(files.recipe, to_toml(plan.recipe))
-    write_record(files.taught, _all_taught(plan.corpus))
-    files.checkpoints.mkdir(exist_ok=True)
-
-
-def _all_taught(corpus: Corpus) -> Taught:
-    earlier = corpus.earlier or Corpus(documents=())
-    return Taught(
-        documents=[*earlier.documents, *corpus.documents],
-        examples=[*earlier.examples, *corpus.examples],
-        questions=[*earlier.questions, *corpus.questions],
-    )
-
-
-def _train(
+def _measure_before(
     plan: Plan, model: LanguageModel, files: RunFiles, narrator: Narrator, *, as_arm: bool
 ) -> None:
     checkpoint = latest_checkpoint(files.checkpoints)
     if not as_arm:
         _announce(plan, model, checkpoint.step if checkpoint else 0, narrator)
-    if not files.first_reading.exists():
+    if not on_first(files.first_reading.exists):
         exam = plan.exam.retention_only() if as_arm else plan.exam
         reading = exam.take(model, plan.formats[0], narrator, "before training")
-        write_record(files.first_reading, reading)
-    train_stages(plan, model, files, checkpoint, narrator)
+        on_first(write_record, files.first_reading, reading)
+
+
+def _train(
+    plan: Plan,
+    model: LanguageModel,
+    files: RunFiles,
+    narrator: Narrator,
+    *,
+    keep: bool,
+    length: int | None = None,
+) -> LanguageModel:
+    """LoRA is merged before the exam, so that the model which is tested is the one that is kept."""
+    train_stages(plan, model, files, narrator, length)
+    if plan.recipe.weights.lora:
+        merge_lora(model.network)
+    folder, asking = Run(files.path).model_path, plan.formats[-1]
+    if length:
+        folder, asking = member_folder(folder, length), asking.without_ensemble()
+    if keep:
+        on_first(_save, plan, model, files, asking, folder)
+    return model
+
+
+def _train_each_length(plan: Plan, files: RunFiles, narrator: Narrator) -> Ensemble:
+    folder = Run(files.path).model_path
+    on_first(folder.mkdir, exist_ok=True)
+    for length in plan.separate_lengths:
+        if not on_first(member_folder(folder, length).exists):
+            _train(plan, load_for_training(plan), files, narrator, keep=True, length=length)
+    on_first(save_prompt_format, plan.formats[-1], folder)
+    return open_model(folder).load_members(plan.device)
+
+
+def _save(
+    plan: Plan, model: LanguageModel, files: RunFiles, asking: PromptFormat, folder: Path
+) -> None:
+    if model.sharded:  # The last checkpoint holds whole what the processes hold in parts.
+        model = load_alone(plan, torch.device("cpu"))
+        if checkpoint := latest_checkpoint(files.checkpoints):
+            checkpoint.restore_weights(model)
+    save_model(model, asking, folder)
+
+
+def _close(files: RunFiles) -> None:
+    write_run_report(files.path)
+    for leftover in files.checkpoints.glob("*"):
+        atomic.remove(leftover)
 
 
 def _announce(plan: Plan, model: LanguageModel, done: int, narrator: Narrator) -> None:
@@ -119,41 +155,3 @@ def _announce(plan: Plan, model: LanguageModel, done: int, narrator: Narrator) -
             f"Estimated training time: {duration(seconds)}, "
             f"for about {counted(tokens, 'token')} ({layout})."
         )
-
-
-def _record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
-    before = read_record(files.first_reading, Reading)
-    answers = plan.exam.answer_records(before, after)
-    facts = plan.exam.fact_records(before, after)
-    write_lines(files.answers, answers)
-    if facts:
-        write_lines(files.facts, facts)
-    earlier = None
-    if plan.corpus.earlier and (kept := plan.exam.earlier_records(before, after)):
-        write_lines(files.earlier_answers, kept)
-        earlier = Earlier(
-            before=summarise(kept, "before"),
-            after=summarise(kept, "after"),
-            change=summarise_change(kept),
-            proxy=not plan.corpus.earlier.questions,
-        )
-    steps = files.read_steps()
-    results = Results(
-        before=summarise(answers, "before"),
-        after=summarise(answers, "after"),
-        change=summarise_change(answers),
-        proxy_before=summarise(facts, "before"),
-        proxy_after=summarise(facts, "after"),
-        proxy_change=summarise_change(facts),
-        confidence=separation(answers),
-        earlier=earlier,
-        retention=Retention(
-            loss_before=before.general_loss,
-            loss_after=after.general_loss,
-            tokens=after.general_tokens,
-        ),
-        train_steps=plan.steps,
-        train_tokens=sum(step.tokens for step in steps),
-        train_seconds=sum(step.seconds for step in steps),
-    )
-    write_record(files.results, results)

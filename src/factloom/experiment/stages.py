@@ -1,7 +1,8 @@
-"""Train a plan's stages in order, logging each step and keeping a checkpoint."""
+"""Train a model through a plan's stages in order, logging each step and keeping a checkpoint."""
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import torch
 
@@ -10,66 +11,78 @@ from factloom.errors import TrainingError
 from factloom.evaluation.probe import read_probe
 from factloom.experiment.plan import Plan
 from factloom.experiment.preparing import prepare_courses
+from factloom.models import processes
 from factloom.models.language_model import LanguageModel
 from factloom.runs.folder import RunFiles
 from factloom.runs.records import StepRecord
-from factloom.training.checkpoints import Checkpoint, save_checkpoint
+from factloom.training.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
+from factloom.training.course import Course
 from factloom.training.interrupts import deferred_interrupts
-from factloom.training.loop import Course, make_optimizer, train
+from factloom.training.loop import make_optimizer, train
 
 
 def train_stages(
-    plan: Plan,
-    model: LanguageModel,
-    files: RunFiles,
-    checkpoint: Checkpoint | None,
-    narrator: Narrator,
+    plan: Plan, model: LanguageModel, files: RunFiles, narrator: Narrator, length: int | None = None
 ) -> None:
-    """Go on from `checkpoint`, or from the start. Ctrl-C saves before it interrupts."""
-    files.rewind_steps(checkpoint.log_bytes if checkpoint else 0)
+    """Go on from the last checkpoint, or from the start. Ctrl-C saves before it interrupts.
+
+    With a `length`, this is the model for that length alone, and its steps follow the shorter's.
+    """
+    own_steps = sum(course.steps for course in plan.courses)
+    first = plan.separate_lengths.index(length) * own_steps if length else 0
+    checkpoint = latest_checkpoint(files.checkpoints)
+    done = checkpoint.step if checkpoint else 0
+    processes.on_first(files.rewind_steps, checkpoint.log_bytes if checkpoint else 0)
+    courses = prepare_courses(plan, model, narrator) if done < first + own_steps else []
+    courses = [_for_length(course, length) for course in courses]
     probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
     # The exam after training gives the curve's last point.
     asked_steps = _evenly_spaced(plan.recipe.evaluation.curve, plan.steps) - {plan.steps}
-    unfinished = (checkpoint.step if checkpoint else 0) < plan.steps
-    courses = prepare_courses(plan, model, narrator) if unfinished else []
-    if checkpoint:
+    if checkpoint and done > first:
         checkpoint.restore_weights(model)
     elif probed_steps:
-        files.append_step(StepRecord(step=0, stage=0, probe=_probe(plan, model)))
+        opening = StepRecord(step=0, stage=0, probe=_probe(plan, model))
+        processes.on_first(files.append_step, opening)
 
     saved_at = time.monotonic()
+    stopping = False
     with (
         deferred_interrupts() as interrupted,
-        narrator.track("Training", plan.steps, checkpoint.step if checkpoint else 0) as advance,
+        narrator.track("Training", plan.steps, done) as advance,
     ):
-        for record, optimizer in _updates(courses, model, checkpoint):
+        for record, optimizer in _updates(courses, model, checkpoint, first):
             probe = _probe(plan, model) if record.step in probed_steps else None
             answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
-            files.append_step(record.model_copy(update={"probe": probe, "answers": answers}))
+            record = record.model_copy(update={"probe": probe, "answers": answers})
+            processes.on_first(files.append_step, record)
             advance(record.step, f"loss {record.loss:.3f}")
-            stopping = interrupted.is_set()
             due = time.monotonic() - saved_at >= plan.recipe.checkpoint_seconds
-            if stopping or due or record.step == plan.steps:
+            stopping, due = map(
+                any, zip(*processes.gather((interrupted.is_set(), due)), strict=True)
+            )
+            if stopping or due or record.step == first + own_steps:
+                log_bytes = processes.on_first(files.sync_steps)
                 save_checkpoint(
-                    files.checkpoints,
-                    model,
-                    optimizer,
-                    step=record.step,
-                    log_bytes=files.sync_steps(),
+                    files.checkpoints, model, optimizer, step=record.step, log_bytes=log_bytes
                 )
                 saved_at = time.monotonic()
             if stopping:
                 break
-    if interrupted.is_set():
+    if stopping or interrupted.is_set():
         raise KeyboardInterrupt
 
 
+def _for_length(course: Course, length: int | None) -> Course:
+    if length is None or course.cascade is None:
+        return course
+    return replace(course, cascade=replace(course.cascade, lengths=[length]))
+
+
 def _updates(
-    courses: Sequence[Course], model: LanguageModel, checkpoint: Checkpoint | None
+    courses: Sequence[Course], model: LanguageModel, checkpoint: Checkpoint | None, first: int
 ) -> Iterator[tuple[StepRecord, torch.optim.Optimizer | None]]:
     """Yield each step's record, with the optimizer if the next step will need its state."""
     done = checkpoint.step if checkpoint else 0
-    first = 0
     for stage, course in enumerate(courses):
         start = max(0, done - first)
         optimizer = make_optimizer(model, course)
@@ -81,9 +94,9 @@ def _updates(
                 yield record, optimizer if step < course.steps else None
         except torch.OutOfMemoryError as error:
             raise TrainingError(
-                "The device ran out of memory. Go on with --resume and a lower "
-                f"--set micro_batch_tokens (now {course.micro_batch_tokens}), "
-                "or start again with a smaller --model."
+                "The device ran out of memory. Go on with --resume and --set "
+                "gradient_checkpointing=true or a lower --set micro_batch_tokens (now "
+                f"{course.micro_batch_tokens}), or start again with --set weights.lora=true."
             ) from error
         first += course.steps
 

@@ -20,6 +20,7 @@ from factloom.experiment.recipe_files import is_shipped, load_recipe
 from factloom.experiment.running import carry_out, new_folder, require_available
 from factloom.models.devices import default_model, describe_device, find_device
 from factloom.models.loading import open_model
+from factloom.models.processes import on_first
 from factloom.runs.folder import Run, RunFiles
 from factloom.runs.records import FORMAT_VERSION
 
@@ -58,18 +59,18 @@ def teach(
     """
     if resume and out is None:
         raise UserError("--resume needs the run's folder. Name it with --out.")
-    folder = new_folder("teach") if out is None else Path(out)
+    device = find_device()
+    folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
     files = RunFiles(folder)
     if resume and is_shipped(recipe) and files.recipe.exists() and files.is_run():
         # An older release started this run, and what the name stands for may have changed since.
         recipe = files.recipe if files.read_manifest().format_version < FORMAT_VERSION else recipe
     chosen = load_recipe(recipe, settings)
     corpus = gather_corpus(documents, questions, examples)
-    require_available(folder, resume=resume)
+    on_first(require_available, folder, resume=resume)
 
-    device = find_device()
     if model is None:  # A GPU's free memory, and so the default, may have changed since.
-        model = files.read_manifest().model if files.is_run() else default_model(device)
+        model = files.read_manifest().model if files.is_run() else on_first(default_model, device)
     corpus, remarks = with_earlier(corpus, model)
     plan = make_plan(chosen, corpus, open_model(model), device, seed, remarks)
 

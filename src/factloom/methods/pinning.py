@@ -14,8 +14,6 @@ import torch
 from torch.distributed.tensor import DTensor
 from transformers.pytorch_utils import Conv1D
 
-from factloom.models.weights import linear_layers
-
 _MOST_INPUTS = 4096
 _SPARE_DIRECTIONS = 16  # A randomised decomposition is poor at the end of what it is asked for.
 

@@ -1,21 +1,34 @@
-"""Open a causal model by name or folder: its tokenizer first, and its weights on demand."""
+"""Open a model by name or folder: its tokenizer first, and its weights on demand."""
 
+import copy
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, GenerationConfig
-from transformers.models.auto.modeling_auto import MODEL_FOR_CAUSAL_LM_MAPPING
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    GenerationConfig,
+    PreTrainedConfig,
+)
+from transformers.models.auto.modeling_auto import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
+)
 
 from factloom.data.files import PathLike
 from factloom.errors import UserError
 from factloom.models.chat import ChatTemplate
-from factloom.models.encoding import Encoder
+from factloom.models.encoding import Encoder, Seq2SeqEncoder
+from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
 from factloom.models.prompts import PromptFormat
 from factloom.runs import atomic
@@ -32,34 +45,66 @@ class ModelSource:
 
     name: str
     revision: str
-    width: int
-    layers: int
+    config: PreTrainedConfig
     encoder: Encoder
     prompt_format: PromptFormat | None
     """How factloom asked this model, if factloom trained it."""
+
+    @property
+    def width(self) -> int:
+        return int(self.config.get_text_config().hidden_size)
+
+    @property
+    def layers(self) -> int:
+        return int(self.config.get_text_config().num_hidden_layers)
+
+    @property
+    def _kind(self) -> Any:
+        return AutoModelForSeq2SeqLM if self.encoder.feeds_an_encoder else AutoModelForCausalLM
+
+    def skeleton(self) -> torch.nn.Module:
+        """The model's shapes, in no memory."""
+        with torch.device("meta"):
+            network: torch.nn.Module = self._kind.from_config(copy.deepcopy(self.config))
+        return network
 
     def speaking(self, *, chat: bool) -> "ModelSource":
         """The same model, asked through its chat template or in plain text."""
         tokenizer = self.encoder.tokenizer
         if chat == bool(self.encoder.chat):
             return self
-        if chat and not tokenizer.chat_template:
+        if chat and (self.encoder.feeds_an_encoder or not tokenizer.chat_template):
             raise UserError(f"{self.name} has no chat template. Set chat=false, or choose another.")
         template = ChatTemplate(tokenizer) if chat else None
         return replace(self, encoder=Encoder(tokenizer, self.encoder.context_length, template))
 
-    def load(self, device: torch.device) -> LanguageModel:
+    def load(self, device: torch.device, dtype: torch.dtype = torch.float32) -> LanguageModel:
         with _explained(self.name):
-            network, loaded = AutoModelForCausalLM.from_pretrained(
-                self.name, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            network, loaded = self._kind.from_pretrained(
+                self.name, dtype=dtype, trust_remote_code=False, output_loading_info=True
             )
         if missing := sorted(loaded["missing_keys"]):
             raise UserError(
-                f"{self.name} lacks weights that a causal language model needs, such as "
+                f"{self.name} lacks weights that a language model needs, such as "
                 f"{missing[0]}. Choose a model that was trained to generate text."
             )
         # Dropout stays off, even in training: an update must not depend on how it is split.
         return LanguageModel(network.to(device).eval(), self.encoder)
+
+    def load_members(self, device: torch.device) -> Ensemble:
+        """Load the model of each length. `load` gives only that of the longest."""
+        assert self.prompt_format is not None
+        folder = Path(self.name).parent
+        names = {n: str(member_folder(folder, n)) for n in self.prompt_format.lengths}
+        return Ensemble({n: replace(self, name=name).load(device) for n, name in names.items()})
+
+    def load_to_ask(self, device: torch.device) -> AnyModel:
+        separate = self.prompt_format and self.prompt_format.separate
+        return self.load_members(device) if separate else self.load(device)
+
+
+def member_folder(folder: Path, length: int) -> Path:
+    return folder / f"length-{length}"
 
 
 def open_model(name_or_path: PathLike) -> ModelSource:
@@ -72,6 +117,11 @@ def open_model(name_or_path: PathLike) -> ModelSource:
         name = str(folder)
         if not folder.exists():
             raise UserError(f"The run in {folder.parent} kept no model. Train it with teach.")
+    format_file = folder / _PROMPT_FORMAT_FILE
+    prompt_format = read_record(format_file, PromptFormat) if format_file.exists() else None
+    if prompt_format and prompt_format.separate:
+        folder = member_folder(folder, max(prompt_format.lengths))
+        name = str(folder)
     if folder.exists() and not (folder / "config.json").exists():
         raise UserError(f"{name} is not a model's folder: it has no config.json.")
     if not folder.exists() and (folder.is_absolute() or name.startswith(".")):
@@ -79,24 +129,27 @@ def open_model(name_or_path: PathLike) -> ModelSource:
     with _explained(name):
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         masked = any(kind.endswith("MaskedLM") for kind in config.architectures or ())
-        if config.is_encoder_decoder or masked or type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        seq2seq = config.is_encoder_decoder
+        known = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
+        if masked or type(config) not in known:
             raise UserError(
-                f"{name} is not a causal language model (it is {config.model_type}). "
-                "Choose one that AutoModelForCausalLM loads."
+                f"{name} is not a causal language model or an encoder-decoder (it "
+                f"is {config.model_type}). Choose one that generates text."
             )
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     text_config = config.get_text_config()
     limits = (getattr(text_config, key, None) for key in ("max_position_embeddings", "max_seq_len"))
-    encoder = Encoder(tokenizer, next(filter(None, limits), _NO_CONTEXT_LIMIT))
+    limit = next(filter(None, limits), _NO_CONTEXT_LIMIT)
+    encoder = Encoder(tokenizer, limit)
+    if seq2seq:
+        start = getattr(config, "decoder_start_token_id", None)
+        encoder = Seq2SeqEncoder(tokenizer, limit, config.pad_token_id if start is None else start)
     if not encoder.text(encoder.tokens("a")):
         raise UserError(f"{name} has no tokenizer. Save the model's tokenizer in the same folder.")
-    format_file = folder / _PROMPT_FORMAT_FILE
-    prompt_format = read_record(format_file, PromptFormat) if format_file.exists() else None
     source = ModelSource(
         name=name,
         revision=_digest(folder) if folder.exists() else _hub_commit(name),
-        width=text_config.hidden_size,
-        layers=text_config.num_hidden_layers,
+        config=config,
         encoder=encoder,
         prompt_format=prompt_format,
     )
@@ -109,12 +162,17 @@ def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) 
     model.network.generation_config = GenerationConfig(
         eos_token_id=stops if stops[1:] else stops[0],
         pad_token_id=model.encoder.eos,
+        decoder_start_token_id=model.encoder.bos if model.encoder.feeds_an_encoder else None,
         max_new_tokens=prompt_format.max_answer_tokens,
     )
     with atomic.replacing(folder) as partial, quiet_transformers():
         model.network.save_pretrained(partial)
         model.encoder.tokenizer.save_pretrained(partial)
-        write_record(partial / _PROMPT_FORMAT_FILE, prompt_format)
+        save_prompt_format(prompt_format, partial)
+
+
+def save_prompt_format(prompt_format: PromptFormat, folder: Path) -> None:
+    write_record(folder / _PROMPT_FORMAT_FILE, prompt_format)
 
 
 @contextmanager
@@ -144,7 +202,7 @@ def _explained(name: str) -> Iterator[None]:
 
 def _chats(name: str, encoder: Encoder) -> bool:
     """Whether a model was trained to chat: it has a template, and stops where a turn ends."""
-    if not encoder.tokenizer.chat_template:
+    if encoder.feeds_an_encoder or not encoder.tokenizer.chat_template:
         return False
     try:
         stops = GenerationConfig.from_pretrained(name).eos_token_id

@@ -40,6 +40,9 @@ class PromptFormat(Record):
         shots = tuple((each.question, each.answers[0]) for each in chosen)
         return self.model_copy(update={"shots": shots})
 
+    def without_ensemble(self) -> "PromptFormat":
+        return self.model_copy(update={"lengths": (), "separate": False})
+
     @property
     def ends_at_line_break(self) -> bool:
         return not (self.ends_answers or self.chat)

@@ -25,6 +25,8 @@ def replicate(model: LanguageModel) -> None:
 
 def shard(model: LanguageModel, device: torch.device) -> None:
     """Move a model from the CPU to `device` a block at a time, keeping only this process's part."""
+    # These are found out by passes, which from here on all processes would have to make at once.
+    _ = model.packs, model.has_plain_head
     mesh = init_device_mesh(device.type, (processes.count(),))
     for blocks in stacks_of_blocks(model.network):
         for block in blocks:
@@ -42,7 +44,7 @@ def settle(model: LanguageModel) -> None:
 
 @contextmanager
 def accumulating(model: LanguageModel, *, last: bool) -> Iterator[None]:
-    """Copies exchange gradients only after an update's last pass. The forward pass must be inside."""
+    """Copies exchange gradients only after an update's last pass. Wrap the forward pass too."""
     if model.replicated and not last:
         with model.replicated.no_sync():
             yield
