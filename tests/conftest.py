@@ -1,4 +1,5 @@
 import json
+import shutil
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -6,6 +7,7 @@ from functools import cache
 import pytest
 import torch
 from hypothesis import settings
+from transformers import AutoTokenizer, GenerationConfig
 
 from factloom.cli.main import main
 from factloom.data.sources import SAMPLE_DOCUMENTS, gather_corpus
@@ -72,6 +74,27 @@ def load_tiny(tiny_folder):
         return open_model(tiny_folder(architecture, **shape)).load(torch.device("cpu"))
 
     return load
+
+
+TEMPLATE = (
+    "<|turn|>system\nBe brief.<|end|>\n{% for m in messages %}<|turn|>{{ m.role }}\n"
+    "{{ m.content }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
+)
+
+
+@pytest.fixture(scope="session")
+def chatty(tiny_folder, tmp_path_factory):
+    """Like Gemma, it ends a turn with another token than its tokenizer's EOS."""
+    folder = tmp_path_factory.mktemp("chat") / "model"
+    shutil.copytree(tiny_folder(vocab_size=648), folder)
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    tokenizer.add_tokens(["<|turn|>", "<|end|>"], special_tokens=True)
+    tokenizer.chat_template = TEMPLATE
+    tokenizer.save_pretrained(folder)
+    stops = [0, tokenizer.convert_tokens_to_ids("<|end|>")]
+    GenerationConfig(eos_token_id=stops).save_pretrained(folder)
+    return folder
 
 
 @pytest.fixture

@@ -10,26 +10,6 @@ from factloom.models.loading import open_model
 from factloom.models.prompts import PromptFormat
 from factloom.runs.folder import RunFiles
 
-TEMPLATE = (
-    "<|turn|>system\nBe brief.<|end|>\n{% for m in messages %}<|turn|>{{ m.role }}\n"
-    "{{ m.content }}<|end|>\n{% endfor %}"
-    "{% if add_generation_prompt %}<|turn|>assistant\n{% endif %}"
-)
-
-
-@pytest.fixture(scope="session")
-def chatty(tiny_folder, tmp_path_factory):
-    """Like Gemma, it ends a turn with another token than its tokenizer's EOS."""
-    folder = tmp_path_factory.mktemp("chat") / "model"
-    shutil.copytree(tiny_folder(vocab_size=648), folder)
-    tokenizer = AutoTokenizer.from_pretrained(folder)
-    tokenizer.add_tokens(["<|turn|>", "<|end|>"], special_tokens=True)
-    tokenizer.chat_template = TEMPLATE
-    tokenizer.save_pretrained(folder)
-    stops = [0, tokenizer.convert_tokens_to_ids("<|end|>")]
-    GenerationConfig(eos_token_id=stops).save_pretrained(folder)
-    return folder
-
 
 def user(text):
     return [{"role": "user", "content": text}]

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, Typer
 
 import factloom
 from factloom.cli import options, output
-from factloom.cli.options import parse_list, parse_settings
+from factloom.cli.options import parse_list, parse_roles, parse_settings
 from factloom.cli.resuming import offering_to_resume
 
 app = Typer(
@@ -186,18 +186,31 @@ def compare(
 
 @app.command()
 def bench(
-    name: Annotated[str, Argument(metavar="BENCHMARK", help="biography or wiki2023.")],
+    name: Annotated[
+        str, Argument(metavar="BENCHMARK", help="biography, wiki2023, crossmode or restyle.")
+    ],
     preset: Annotated[
         str, Option(metavar="NAME", help="smoke, cpu, paper or paper-llama.")
     ] = "cpu",
     arms: Annotated[str | None, Option(metavar="A,B", help="Default: the preset's.")] = None,
     seeds: Annotated[int | None, Option(metavar="N", help="How many seeds for each arm.")] = None,
     data: Annotated[
-        list[Path] | None, Option(metavar="PATH", help="The dataset's folder, for wiki2023.")
+        list[str] | None,
+        Option(metavar="PATH", help="wiki2023's folder, or one of crossmode's modes."),
     ] = None,
-    size: Annotated[int | None, Option(metavar="N", help="People, or tested articles.")] = None,
+    size: Annotated[
+        int | None, Option(metavar="N", help="People, articles, blocks or fills.")
+    ] = None,
     model: Annotated[
         str | None, Option(metavar="NAME_OR_DIR", help="Default: the preset's.")
+    ] = None,
+    roles: Annotated[
+        list[str] | None,
+        Option(
+            "--role",
+            metavar="ROLE=MODEL",
+            help="restyle's writer, reader or judge. An endpoint is MODEL@URL.",
+        ),
     ] = None,
     settings: options.Settings = None,
     equal: Annotated[
@@ -217,6 +230,7 @@ def bench(
             seeds=seeds,
             data=data,
             size=size,
+            roles=parse_roles(roles),
             model=model,
             settings=parse_settings(settings),
             equal=equal,

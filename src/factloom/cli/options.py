@@ -65,3 +65,10 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
 
 def parse_list(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def parse_roles(pairs: list[str] | None) -> dict[str, str]:
+    roles = {role: model for role, _, model in (pair.partition("=") for pair in pairs or ())}
+    if not all(roles.values()):
+        raise UserError("--role takes ROLE=MODEL, such as --role judge=mine@http://127.0.0.1/v1.")
+    return roles

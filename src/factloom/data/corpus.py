@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,28 @@ class Cloze:
     answer: str
 
 
+class Blocks(Protocol):
+    """Text that is already tokenised, in blocks of one size."""
+
+    @property
+    def digest(self) -> str: ...
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> list[int]:
+        """The block before as context, the block itself, and the token after it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """Rows of tokens, of one length, to be scored from `start` on."""
+
+    rows: Sequence[Sequence[int]]
+    start: int
+    tag: str
+    id: str
+
+
 @dataclass(frozen=True)
 class Corpus:
     """Documents and examples to train on, and what to measure with."""
@@ -48,6 +71,9 @@ class Corpus:
     """The files that were not read, each with the reason."""
     earlier: "Corpus | None" = None
     """What the model was taught before, and should keep."""
+    blocks: Blocks | None = None
+    """Trained on in place of documents."""
+    completions: Sequence[Completion] = ()
 
 
 def group_paraphrases(documents: Sequence[Document]) -> list[list[Document]]:

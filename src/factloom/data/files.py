@@ -13,19 +13,29 @@ PathLike = str | os.PathLike[str]
 
 def read_text(path: Path) -> str:
     """Return a file's text, which is never blank."""
+    return "".join(read_lines(path))
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    """Yield a file's lines with their ends, and hold no more than one of them."""
+    blank = True
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as lines:
+            for line in lines:
+                if "\0" in line:
+                    raise UserError(
+                        f"{path} holds NUL bytes, so it is not UTF-8 text. Save it again as UTF-8."
+                    )
+                blank = blank and not line.strip()
+                yield line
     except FileNotFoundError:
         raise UserError(f"{path} does not exist. Check the path.") from None
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    if "\0" in text:
-        raise UserError(f"{path} holds NUL bytes, so it is not UTF-8 text. Save it again as UTF-8.")
-    if not text.strip():
+    if blank:
         raise UserError(f"{path} is empty. Fill it, or leave it out.")
-    return text
 
 
 @dataclass(frozen=True)
@@ -89,10 +99,10 @@ class Row:
 def read_rows(path: Path) -> Iterator[Row]:
     """Read JSON Lines. Numbers stay as they were typed: 1.50 is not 1.5."""
     remedy = 'Write one JSON object on each line, such as {"text": "..."}.'
-    # Not splitlines(): JSON strings may hold U+2028 and other breaks unescaped.
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(read_lines(path), start=1):
         if not line.strip():
             continue
+        line = line.removesuffix("\n")
         try:
             cells = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
         except json.JSONDecodeError as error:

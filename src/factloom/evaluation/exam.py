@@ -6,6 +6,7 @@ from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
 from factloom.data.passages import heading_of
 from factloom.errors import UserError
+from factloom.evaluation.completions import score_completion
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_loss
 from factloom.models.encoding import Encoder
@@ -23,6 +24,7 @@ class Exam:
         self._questions = corpus.questions
         self._facts = [test for each in originals for test in fact_tests(each)] if proxy else []
         self._wants_proxy = proxy
+        self._completions = corpus.completions
         earlier = corpus.earlier
         self.earlier = Exam(earlier, proxy=not earlier.questions) if earlier else None
         self._books = (
@@ -67,6 +69,7 @@ class Exam:
             confidences=[answer.confidence for answer in answers],
             facts=_texts(self._finish_facts(model, narrator, f"Testing facts {when}")),
             earlier=_texts(earlier),
+            completions=[score_completion(model, each) for each in self._completions],
             general_loss=loss,
             general_tokens=tokens,
         )

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from random import Random
 from types import UnionType
 
 from factloom.console import counted
-from factloom.data.corpus import Corpus, Question
+from factloom.data.corpus import Blocks, Corpus, Question
 from factloom.experiment.items import Item, Passage, gather_items
 from factloom.experiment.recipe import Stage
 from factloom.methods.drills import draw_question
@@ -29,6 +29,8 @@ class Lesson:
     unaugmented: str
     answer: str | None = None
     title_lines: int = 0
+    block: Sequence[int] = ()
+    """Tokens in place of a text. The first half of them is only context."""
 
 
 class Curriculum:
@@ -134,9 +136,34 @@ class Curriculum:
         return Lesson(reformat(edited, kinds, rng), item.text, title_lines=item.heading_lines)
 
 
+class BlockCurriculum(Curriculum):
+    """Draws tokenised blocks, the same number in every step."""
+
+    def __init__(self, stage: Stage, blocks: Blocks, seed: str) -> None:
+        super().__init__(stage, Corpus(documents=()), lambda _: True, seed)
+        self._blocks = blocks
+        self._order = lru_cache(maxsize=2)(self._shuffle)
+
+    def count(self, kind: type | UnionType) -> int:
+        return len(self._blocks) if issubclass(Passage, kind) else 0
+
+    def batch(self, step: int) -> list[Lesson]:
+        drawn = range(step * self.batch_size, (step + 1) * self.batch_size)
+        places = (divmod(number, len(self._blocks)) for number in drawn)
+        return [Lesson("", "", block=self._blocks[self._order(epoch)[n]]) for epoch, n in places]
+
+    def _shuffle(self, epoch: int) -> list[int]:
+        count = len(self._blocks)
+        return Random(f"{self.seed}/epoch/{epoch}").sample(range(count), count)
+
+
 def build_curricula(
     stages: Sequence[Stage], corpus: Corpus, fits: Callable[[str], bool], seed: int
 ) -> list[Curriculum]:
+    if corpus.blocks:
+        return [
+            BlockCurriculum(each, corpus.blocks, f"{seed}/{n}") for n, each in enumerate(stages)
+        ]
     # Numbered as the run's own recipe.toml will number them, so that it gives the same batches.
     return [
         Curriculum(stages[place], corpus, fits, f"{seed}/{number}")

@@ -1,6 +1,7 @@
 """The comparison engine: carry out a study in a folder, skipping the runs that are finished."""
 
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 from factloom.console import Narrator, counted, duration
@@ -17,6 +18,7 @@ from factloom.models.devices import describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.reports.comparison import ArmOutcomes, Outcome, pool
 from factloom.reports.comparison_page import write_comparison
+from factloom.reports.findings import Runs
 from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.folder import RunFiles
 from factloom.runs.records import Comparison
@@ -28,12 +30,16 @@ Plans = Mapping[tuple[str, int], Plan]
 
 def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bool) -> Comparison:
     """Run what is missing, and write the table and the report of the chosen arms."""
-    source, device = open_model(study.model), find_device()
+    device = find_device()
     if processes.count() > 1:
         raise UserError("compare and bench run in one process. Start them without a launcher.")
     files = ComparisonFiles(folder)
     files.require_available()
-    plans = {(name, seed): study.plan(name, seed, source, device) for name, seed in study.runs()}
+    source, model_of = cache(open_model), study.model_of_seed or (lambda _: study.model)
+    plans = {
+        (name, seed): study.plan(name, seed, source(model_of(seed)), device)
+        for name, seed in study.runs()
+    }
     for (name, seed), plan in plans.items():
         run = files.run(name, seed)
         require_available(run, resume=True)
@@ -62,7 +68,11 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
                 else:
                     require_same_run(run, plan)
             notes = [f"Model: {study.model}.", *study.notes]
-            comparison = pool(study.title, notes, _outcomes(study, files))
+            if study.judge:
+                runs = _runs(study, files)
+                comparison = study.judge(runs).comparison(study.title, notes, runs)
+            else:
+                comparison = pool(study.title, notes, _outcomes(study, files))
             write_comparison(files, comparison)
     except KeyboardInterrupt:
         raise Interrupted(folder) from None
@@ -90,9 +100,15 @@ def _outcomes(study: Study, files: ComparisonFiles) -> dict[str, ArmOutcomes]:
         guesses = [study.floor(corpus)] * len(corpus.questions)
         floor = Outcome(answer_records(corpus.questions, guesses))
         outcomes[FLOOR] = ArmOutcomes({study.first_seed: floor})
-    for name, arm in study.arms.items():
-        seeds = [seed for each, seed in study.runs() if each == name]
-        if seeds:
-            by_seed = {seed: Outcome.of_run(files.run(name, seed)) for seed in seeds}
-            outcomes[name] = ArmOutcomes(by_seed, arm.against, arm.published_em)
+    for name, runs in _runs(study, files).items():
+        arm = study.arms[name]
+        by_seed = {seed: Outcome.of_run(run.path) for seed, run in runs.items()}
+        outcomes[name] = ArmOutcomes(by_seed, arm.against, arm.published_em)
     return outcomes
+
+
+def _runs(study: Study, files: ComparisonFiles) -> Runs:
+    runs: dict[str, dict[int, RunFiles]] = {}
+    for name, seed in study.runs():
+        runs.setdefault(name, {})[seed] = RunFiles(files.run(name, seed))
+    return runs

@@ -12,7 +12,7 @@ from factloom.experiment.plan import Plan
 from factloom.experiment.recipe_files import flatten, load_recipe
 from factloom.models.devices import describe_device
 from factloom.runs.folder import RunFiles, fingerprint
-from factloom.runs.records import Manifest
+from factloom.runs.records import Fingerprint, Manifest
 
 # These change how the work is done and not what it gives, so a resumed run may alter them.
 _FREE_TO_CHANGE = (
@@ -25,7 +25,7 @@ _MOST_NAMED = 5
 
 
 def describe_run(plan: Plan) -> Manifest:
-    corpus = plan.corpus
+    corpus, blocks = plan.corpus, plan.corpus.blocks
     libraries = ("factloom", "torch", "transformers", "tokenizers")
     return Manifest(
         created=datetime.now(UTC).isoformat(timespec="seconds"),
@@ -38,6 +38,7 @@ def describe_run(plan: Plan) -> Manifest:
             "documents": fingerprint(corpus.documents),
             "examples": fingerprint(corpus.examples),
             "questions": fingerprint(corpus.questions),
+            **({"blocks": Fingerprint(count=len(blocks), sha256=blocks.digest)} if blocks else {}),
         },
         document_digests={
             str(group[0].id): fingerprint(group).sha256[:12]
@@ -76,7 +77,7 @@ def _changed_inputs(then: Manifest, now: Manifest) -> Iterator[str]:
     if then.seed != now.seed:
         yield f"the seed was {then.seed} and is now {now.seed}"
     for name, old in then.data.items():
-        new = now.data[name]
+        new = now.data.get(name, fingerprint([]))
         if old != new:
             detail = f"{old.count:,} then, {new.count:,} now"
             if name == "documents":

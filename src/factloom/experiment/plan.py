@@ -89,7 +89,9 @@ def make_plan(
     weights = fit_weights(recipe, source, device)
     courses = [_course(each, source, weights, cascade, row_tokens) for each in curricula]
     settings = recipe.evaluation
-    proxy = not corpus.questions if settings.proxy == "auto" else settings.proxy
+    proxy = (
+        not (corpus.questions or corpus.completions) if settings.proxy == "auto" else settings.proxy
+    )
     resolved = {
         "window": window,
         "micro_batch_tokens": row_tokens,
@@ -212,6 +214,8 @@ def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
 
 def _encode(lesson: Lesson, encoder: Encoder, stage: Stage) -> Sample:
     """Where augmentation outgrows the context or the vocabulary, train on the text as it was."""
+    if half := len(lesson.block) // 2:
+        return Sample(lesson.block, [0.0] * half + [1.0] * half)
     limit, answer = encoder.context_length, lesson.answer
     for text in (lesson.text, lesson.unaugmented):
         if answer is None:

@@ -35,6 +35,8 @@ def record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
     write_lines(files.answers, answers)
     if facts:
         write_lines(files.facts, facts)
+    if after.completions:
+        write_lines(files.completions, after.completions)
     earlier = None
     if plan.corpus.earlier and (kept := plan.exam.earlier_records(before, after)):
         write_lines(files.earlier_answers, kept)

@@ -14,6 +14,7 @@ from factloom.experiment.plan import Plan, make_plan
 from factloom.experiment.recipe import Recipe
 from factloom.experiment.recipe_files import change
 from factloom.models.loading import ModelSource
+from factloom.reports.findings import Findings, Runs
 
 Equal = Literal["steps", "compute"]
 
@@ -30,6 +31,8 @@ class Arm:
     published_em: float | None = None
     budget: float | None = None
     """Compute as a multiple of the corpus's tokens. It overrules the budget of `against`."""
+    corpus: Callable[[int], Corpus] | None = None
+    """In place of the study's."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Study:
     floor: Callable[[Corpus], str] | None = None
     """Gives the one answer of the arm "floor", which uses no model."""
     notes: Sequence[str] = ()
+    model_of_seed: Callable[[int], str] | None = None
+    """Gives each seed a model of its own. `model` then only describes them."""
+    judge: Callable[[Runs], Findings] | None = None
+    """Measures the finished runs, in place of scoring their answers."""
 
     def runs(self) -> list[tuple[str, int]]:
         """The arm and seed of each run, a whole seed at a time, with the arms they start from."""
@@ -60,7 +67,8 @@ class Study:
         ]
 
     def plan(self, name: str, seed: int, source: ModelSource, device: torch.device) -> Plan:
-        arm, corpus = self.arms[name], self.corpus(seed)
+        arm = self.arms[name]
+        corpus = (arm.corpus or self.corpus)(seed)
         recipe = arm.recipe
         if seed != self.first_seed:  # The probe costs about as much as the training.
             recipe = change(recipe, {"evaluation.probes": 0})

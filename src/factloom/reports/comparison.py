@@ -66,6 +66,8 @@ def pool(title: str, notes: Sequence[str], arms: Mapping[str, ArmOutcomes]) -> C
 
 def comparison_tables(comparison: Comparison) -> list[Table]:
     """The table of arms, then one for each correlation that was measured."""
+    if comparison.tables:
+        return [Table(**dict(table)) for table in comparison.tables]
     arms = comparison.arms
     probes = {name: arm.probe for name, arm in arms.items() if arm.probe}
     proxies = {name: arm.proxy for name, arm in arms.items() if arm.proxy}
@@ -86,8 +88,7 @@ def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes]) -> ArmSumm
     difference = summarise_difference(arm.answers, baseline.answers) if baseline else None
     probe = correlate(probe_pairs(arm.first.steps))
     means = {metric: getattr(scores, metric) for metric in METRICS}
-    if runs := [_costs(each.results) for each in arm.by_seed.values() if each.results]:
-        means |= {key: fmean(run[key] for run in runs) for key in runs[0]}
+    means |= mean_costs([each.results for each in arm.by_seed.values() if each.results])
     if probe and probe.pearson is not None and probe.spearman is not None:
         means |= {"probe_pearson": probe.pearson, "probe_spearman": probe.spearman}
     return ArmSummary(
@@ -100,6 +101,11 @@ def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes]) -> ArmSumm
         proxy=correlate(arm.proxy_pairs),
         published_em=arm.published_em,
     )
+
+
+def mean_costs(results: Sequence[Results]) -> dict[str, float]:
+    runs = list(map(_costs, results))
+    return {key: fmean(run[key] for run in runs) for key in runs[0]} if runs else {}
 
 
 def _costs(results: Results) -> dict[str, float]:
@@ -119,7 +125,7 @@ def _arms_table(arms: Mapping[str, ArmSummary]) -> Table:
         {
             "Arm": name,
             "Seeds": str(len(arm.seeds)),
-            "Answers": f"{arm.scores.n:,}",
+            "Answers": f"{arm.scores.n:,}" if arm.scores else ABSENT,
             **{label: with_interval(arm.scores, key) for key, label in METRIC_NAMES.items()},
             "Against": arm.against or ABSENT,
             "Δ EM": with_interval(arm.difference, "em", "+"),

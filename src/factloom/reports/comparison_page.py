@@ -8,7 +8,7 @@ from factloom.console import plain_console
 from factloom.errors import UserError
 from factloom.reports.comparison import ArmOutcomes, Outcome, comparison_tables, pool
 from factloom.reports.pages import write_page
-from factloom.reports.plots import Plot, probe_curves, score_bars, training_curves
+from factloom.reports.plots import Plot, line_chart, probe_curves, score_bars, training_curves
 from factloom.runs import atomic
 from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.folder import RunFiles, write_record
@@ -76,10 +76,10 @@ def write_runs_report(path: Path, folders: Sequence[Path]) -> Path:
 def _plots(comparison: Comparison, curves: Curves) -> Iterator[Plot]:
     arms = comparison.arms
     untrained = [name for name, arm in arms.items() if not arm.means.get("train_steps")]
-    for metric, title in (("em", "Exact match"), ("f1", "F1")):
-        yield score_bars(
-            title, {name: (arm.scores, metric) for name, arm in arms.items()}, untrained
-        )
+    scored = {name: arm.scores for name, arm in arms.items() if arm.scores}
+    for metric, title in (("em", "Exact match"), ("f1", "F1")) if scored else ():
+        yield score_bars(title, {name: (each, metric) for name, each in scored.items()}, untrained)
+    yield from map(line_chart, comparison.charts)
     for name, steps in curves.items():
         if any(step.probe for step in steps):
             yield probe_curves(f"First-token probe: {name}", steps)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from factloom.runs.records import Scores, StepRecord
+from factloom.runs.records import Chart, Scores, StepRecord
 
 _MOST_POINTS = 300
 _GREY, _BLUE, _RED = "#9aa3ad", "#2563a8", "#c2473a"
@@ -72,6 +72,15 @@ def score_curves(title: str, curves: Mapping[str, Sequence[tuple[int, Scores]]])
     axes.set(xlabel="training tokens", ylabel="F1, with its 95% interval", xlim=0, ylim=(0, 100))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     return _plot(title, axes)
+
+
+def line_chart(chart: Chart) -> Plot:
+    axes = _axes()
+    draw = axes.loglog if chart.logarithmic else axes.plot
+    lines = [draw(*zip(*each, strict=True), "o-", markersize=3)[0] for each in chart.lines.values()]
+    _name_lines(axes, lines, list(chart.lines))
+    axes.set(xlabel=chart.x, ylabel=chart.y)
+    return _plot(chart.title, axes)
 
 
 def probe_curves(title: str, steps: Sequence[StepRecord]) -> Plot:

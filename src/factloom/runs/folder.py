@@ -16,6 +16,7 @@ from factloom.runs import atomic
 from factloom.runs.records import (
     FORMAT_VERSION,
     AnswerRecord,
+    CompletionRecord,
     FactRecord,
     Fingerprint,
     Manifest,
@@ -82,6 +83,10 @@ class RunFiles:
         return self.path / "earlier.jsonl"
 
     @property
+    def completions(self) -> Path:
+        return self.path / "completions.jsonl"
+
+    @property
     def taught(self) -> Path:
         return self.path / "taught.json"
 
@@ -125,6 +130,9 @@ class RunFiles:
 
     def read_earlier_answers(self) -> list[AnswerRecord]:
         return _read_lines(self.earlier_answers, AnswerRecord)
+
+    def read_completions(self) -> list[CompletionRecord]:
+        return _read_lines(self.completions, CompletionRecord)
 
     def read_taught(self) -> Taught | None:
         """Format 1 did not store it."""

@@ -69,6 +69,18 @@ class FactRecord(AnswerRecord):
     title: str | None = None
 
 
+class CompletionRecord(Record):
+    """A line of completions.jsonl: the mean log-probability of the end of a text."""
+
+    tag: str
+    id: str
+    log_probability: float
+    without: dict[int, float]
+    """The same with each length left out of the ensemble."""
+    shares: dict[int, list[float]]
+    """Each length's share of the ensemble's weight, token by token."""
+
+
 class Scores(Record):
     """Means from 0 to 100 over `n` questions, with a 95% interval for each."""
 
@@ -138,6 +150,7 @@ class Reading(Record):
     facts: list[str]
     confidences: list[float] = []
     earlier: list[str] = []
+    completions: list[CompletionRecord] = []
     general_loss: float
     general_tokens: int
 
@@ -151,21 +164,44 @@ class Correlation(Record):
     n: int
 
 
+class Measure(Record):
+    value: float
+    interval: Interval | None = None
+    n: int
+
+
+class StoredTable(Record):
+    header: list[str]
+    rows: list[list[str]]
+    caption: str = ""
+    text_columns: int = 1
+
+
+class Chart(Record):
+    title: str
+    x: str
+    y: str
+    lines: dict[str, list[tuple[float, float]]]
+    logarithmic: bool = False
+
+
 class ArmSummary(Record):
     """An arm's runs, pooled over its seeds."""
 
     seeds: list[int]
-    scores: Scores
-    against: str | None
-    difference: Scores | None
+    scores: Scores | None = None
+    measures: dict[str, Measure] = {}
+    """In place of `scores`, in a benchmark that asks no questions."""
+    against: str | None = None
+    difference: Scores | None = None
     """This arm less the arm `against`, on the same seeds and questions."""
     means: dict[str, float]
     """Every measure of the arm as its mean over seeds, costs included."""
-    probe: Correlation | None
+    probe: Correlation | None = None
     """Between the probe's two curves, in the first seed."""
-    proxy: Correlation | None
+    proxy: Correlation | None = None
     """Between the proxy and F1, across documents."""
-    published_em: float | None
+    published_em: float | None = None
 
 
 class Comparison(Record):
@@ -177,3 +213,6 @@ class Comparison(Record):
     arms: dict[str, ArmSummary]
     proxy: Correlation | None = None
     """Between the proxy and F1, across the documents of all arms."""
+    tables: list[StoredTable] = []
+    charts: list[Chart] = []
+    """These two show the arms' `measures`."""

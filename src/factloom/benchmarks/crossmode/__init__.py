@@ -1,0 +1,1 @@
+"""Zhou and Zhang: is knowledge learned in one style of text there in another?"""

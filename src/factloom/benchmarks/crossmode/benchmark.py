@@ -1,0 +1,164 @@
+"""The presets and arms of `bench crossmode`."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.crossmode.findings import judge
+from factloom.benchmarks.crossmode.knowledge import ALPHABET, Design, Streams, make_corpus
+from factloom.benchmarks.crossmode.modes import Mode, open_modes, tokenised
+from factloom.experiment.engine import run_study
+from factloom.experiment.recipe import Cascade, Recipe, Stage
+from factloom.experiment.recipe_files import change
+from factloom.experiment.study import Arm, Study
+from factloom.methods.cascade import doubling
+from factloom.models.tiny import fit_tokenizer, write_untrained_model
+from factloom.runs import atomic
+from factloom.runs.comparisons import ComparisonFiles
+from factloom.runs.records import Comparison
+
+_SHORTEST_WINDOW = 8
+_TEXTS_FOR_THE_TOKENIZER = 5000
+RATIOS = {"rewrite": 1, "rewrite-2": 2, "rewrite-4": 4, "rewrite-8": 8}
+
+
+@dataclass(frozen=True)
+class Preset:
+    design: Design
+    vocabulary: int
+    width: int
+    layers: int
+    batch: int
+    """Blocks in a step of `direct`. An arm that reads each block more often takes fewer."""
+    epochs: float
+    """Of `direct`."""
+    learning_rate: float
+    seeds: int
+    data: Sequence[str] = ()
+    notes: Sequence[str] = ()
+
+    def shape(self) -> dict[str, Any]:
+        heads = max(2, self.width // 64)
+        return {
+            "hidden_size": self.width,
+            "intermediate_size": 3 * self.width,
+            "num_hidden_layers": self.layers,
+            "num_attention_heads": heads,
+            "num_key_value_heads": heads,
+        }
+
+
+PRESETS = {
+    "smoke": Preset(Design(16, 24, 2, (8, 10), 4, 2), 300, 16, 1, 8, 0.5, 3e-3, seeds=1),
+    "cpu": Preset(Design(64, 3000, 8, (8, 32), 96, 16), 512, 64, 2, 32, 16, 3e-3, seeds=3),
+    "paper": Preset(
+        Design(
+            block=1024, blocks=420_000, pieces=32, piece_lengths=(8, 512), repeats=8192, contexts=16
+        ),
+        vocabulary=50_000,
+        width=768,
+        layers=12,
+        batch=1024,
+        epochs=16,
+        learning_rate=6e-4,
+        seeds=5,
+        data=["wikimedia/wikipedia:20231101.en", "roneneldan/TinyStories"],
+        notes=["This preset has the poster's sizes. We have not yet run it."],
+    ),
+}
+
+
+def run_crossmode(choices: Choices) -> Comparison:
+    choices.refuse("crossmode", model=choices.model, role=choices.roles, equal=choices.equal)
+    preset = choices.preset_from(PRESETS)
+    design = preset.design if choices.size is None else replace(preset.design, blocks=choices.size)
+    modes = open_modes(choices.data or preset.data)
+    steps = max(1, round(preset.epochs * len(modes) * design.blocks / preset.batch))
+    recipes = {
+        name: change(each, choices.settings) for name, each in _recipes(preset, steps).items()
+    }
+    chosen = choices.arms_from(recipes)
+    seeds = choices.seeds or preset.seeds
+    streams, first_id, models = _prepare(modes, preset, design, seeds, choices.folder)
+    corpus = cache(partial(make_corpus, streams, design, first_id))
+    repeated = recipes if choices.seeds else ("direct", "rewrite", "cascade")
+    notes = [
+        f"Modes: {', '.join(streams)}. Each has {design.blocks:,} blocks of {design.block:,} tokens, "
+        f"and {design.pieces} pieces that stand in {design.repeats:,} blocks each.",
+        "Every arm trains on the same number of tokens.",
+    ]
+    if not (choices.data or preset.data):
+        notes.append("No --data was given, so the two modes are generated text, not real text.")
+    study = Study(
+        title=f"Knowledge across modes, {choices.preset} preset",
+        corpus=partial(corpus, ratio=None),
+        model=f"a Llama of width {preset.width} and depth {preset.layers}, from scratch",
+        model_of_seed=lambda seed: str(models[seed]),
+        arms={
+            name: Arm(
+                recipe,
+                seeds=seeds if name in repeated else 1,
+                corpus=partial(corpus, ratio=RATIOS.get(name)),
+            )
+            for name, recipe in recipes.items()
+        },
+        chosen=chosen,
+        notes=[*notes, *choices.notes(), *preset.notes],
+        judge=partial(judge, list(streams), RATIOS),
+    )
+    return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+
+
+def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
+    """Every step of every arm has the same number of tokens."""
+    block = preset.design.block
+
+    def recipe(cascade: Cascade) -> Recipe:
+        passes = len(doubling(cascade.shortest, block)) * (2 if cascade.overlap else 1)
+        stage = Stage(
+            steps=steps, batch_size=preset.batch // passes, learning_rate=preset.learning_rate
+        )
+        return Recipe(window=block, micro_batch_tokens=8192, cascade=cascade, stages=[stage])
+
+    direct = recipe(Cascade(form="shared", shortest=block, overlap=False))
+    return {
+        "direct": direct,
+        "direct-overlap": recipe(Cascade(form="shared", shortest=block)),
+        **dict.fromkeys(RATIOS, direct),
+        "cascade": recipe(Cascade(form="shared", shortest=_SHORTEST_WINDOW)),
+        "cascade-tiled": recipe(Cascade(form="shared", shortest=_SHORTEST_WINDOW, overlap=False)),
+        "original": recipe(Cascade(form="original", shortest=_SHORTEST_WINDOW)),
+        "original-tiled": recipe(
+            Cascade(form="original", shortest=_SHORTEST_WINDOW, overlap=False)
+        ),
+    }
+
+
+def _prepare(
+    modes: Sequence[Mode], preset: Preset, design: Design, seeds: int, folder: Path
+) -> tuple[Streams, int, list[Path]]:
+    """Return each mode's tokens, the first id that they never use, and a model for each seed."""
+    files = ComparisonFiles(folder)
+    files.require_available()
+    samples = (islice(mode.texts(), _TEXTS_FOR_THE_TOKENIZER) for mode in modes)
+    tokenizer = fit_tokenizer(list(chain.from_iterable(samples)), preset.vocabulary)
+    inputs = [mode.identity for mode in modes], design, preset.vocabulary, preset.shape()
+    prepared = folder / f"prepared-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}"
+    models = [prepared / f"untrained-{seed}" for seed in range(seeds)]
+    with files.claim("Knowledge across modes"):
+        prepared.mkdir(exist_ok=True)
+        streams = {
+            mode.name: tokenised(mode, tokenizer, design.stream_tokens, prepared / f"mode-{n}.bin")
+            for n, mode in enumerate(modes)
+        }
+        shape = preset.shape() | {"vocab_size": len(tokenizer) + ALPHABET}
+        for seed, path in enumerate(models):
+            if not path.exists():
+                with atomic.replacing(path) as partial_path:
+                    write_untrained_model(partial_path, tokenizer, "llama", seed, **shape)
+    return streams, len(tokenizer), models

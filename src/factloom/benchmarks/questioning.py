@@ -1,0 +1,63 @@
+"""Run a benchmark that teaches documents and asks questions about them."""
+
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.presets import Benchmark
+from factloom.data.corpus import Corpus
+from factloom.experiment.engine import FLOOR, run_study
+from factloom.experiment.recipe_files import change
+from factloom.experiment.study import Study
+from factloom.models.tiny import write_tiny_model
+from factloom.runs import atomic
+from factloom.runs.comparisons import ComparisonFiles
+from factloom.runs.records import Comparison
+
+_TINY_MODEL = "tiny-model"
+
+
+def run_questioning(name: str, benchmark: Benchmark, choices: Choices) -> Comparison:
+    choices.refuse(name, role=choices.roles)
+    preset = choices.preset_from(benchmark.presets)
+    preset = preset if choices.size is None else replace(preset, size=choices.size)
+    known = {
+        label: replace(
+            arm,
+            recipe=change(arm.recipe, choices.settings),
+            seeds=choices.seeds or arm.seeds,
+            equal=choices.equal or arm.equal,
+            published_em=preset.published.get(label),
+        )
+        for label, arm in benchmark.arms(preset).items()
+    }
+    arms = choices.arms_from([FLOOR, *known] if benchmark.floor else known, preset.left_out)
+    corpus = cache(lambda seed: benchmark.corpus(preset, list(map(Path, choices.data)), seed))
+    taught, asked = len({each.id for each in corpus(0).documents}), len(corpus(0).questions)
+    study = Study(
+        title=f"{benchmark.title}, {choices.preset} preset",
+        corpus=corpus,
+        model=str(choices.model or preset.model or _write_tiny_model(choices.folder, corpus(0))),
+        arms=known,
+        chosen=[label for label in arms if label != FLOOR],
+        floor=benchmark.floor,
+        notes=[
+            f"Each seed teaches {taught:,} documents and asks {asked:,} questions.",
+            f"Arms get equal {choices.equal or 'steps'}. "
+            "One with + counts only its own stage's cost.",
+            *choices.notes(),
+            *preset.notes,
+        ],
+    )
+    return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+
+
+def _write_tiny_model(folder: Path, corpus: Corpus) -> Path:
+    files, path = ComparisonFiles(folder), folder / _TINY_MODEL
+    files.require_available()
+    with files.claim("Smoke test"):
+        if not path.exists():
+            with atomic.replacing(path) as partial:
+                write_tiny_model(partial, [document.text for document in corpus.documents])
+    return path

@@ -1,0 +1,1 @@
+"""The qualitative study of Zhou and Zhang: fill a blank in a passage, and in a story made of it."""

@@ -1,0 +1,96 @@
+"""The restyling study, with scripted speakers and with a real server."""
+
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+import factloom
+from factloom.benchmarks.restyle import benchmark
+from factloom.benchmarks.restyle.passages import BLANK, PASSAGES
+
+
+class Scripted:
+    name = "scripted"
+
+    def __init__(self, *replies):
+        self.replies = list(replies)
+
+    def reply(self, _request, _most_tokens, _seed):
+        return self.replies.pop(0)
+
+
+def run_scripted(monkeypatch, tmp_path, **speakers):
+    monkeypatch.setattr(benchmark, "open_speaker", speakers.__getitem__)
+    roles = {role: role for role in speakers}
+    comparison = factloom.bench("restyle", preset="smoke", roles=roles, out=tmp_path / "out")
+    assert not any(speaker.replies for speaker in speakers.values())
+    return {name: arm.means for name, arm in comparison.arms.items()}
+
+
+def test_every_passage_has_one_blank_and_not_its_answer():
+    assert all(text.count(BLANK) == 1 and answer not in text for answer, text in PASSAGES.items())
+
+
+def test_a_spoiled_rewrite_is_retried_and_the_default_judge_is_f1(monkeypatch, tmp_path):
+    writer = Scripted("No blank.", "____ is CANBERRA.", r"A town called \_\_\_\_\_.")
+    reader = Scripted("Canberra", "canberra.", "Canberra city", "Perth")
+    means = run_scripted(monkeypatch, tmp_path, writer=writer, reader=reader)
+    assert means["original"]["score"] == 100
+    assert means["story"]["score"] == pytest.approx(100 / 3)
+    assert "A town called ____." in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_verdict_that_cannot_be_read_is_counted_and_not_scored(monkeypatch, tmp_path):
+    judge = Scripted("1", "Maybe", "0.5", "7", "10/10", "", "1 or 0", "**0.25**")
+    speakers = {"writer": Scripted("A ____."), "reader": Scripted(*"abcd"), "judge": judge}
+    assert run_scripted(monkeypatch, tmp_path, **speakers) == {
+        "original": {"score": 75, "unread_verdicts": 0, "lost_passages": 0},
+        "story": {"score": 25, "unread_verdicts": 1, "lost_passages": 0},
+    }
+
+
+def test_the_smoke_preset_counts_the_passage_that_a_random_model_loses(cli):
+    story = cli("bench", "restyle", "--preset", "smoke", "--json").json["arms"]["story"]
+    assert story == {"lost_passages": 1, "unread_verdicts": 0}
+
+
+@pytest.fixture
+def served(chatty, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", chatty, "--device", "cpu"]
+    with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)]) as server:
+        try:
+            while server.poll() is None:
+                try:
+                    httpx.get(f"http://127.0.0.1:{port}/health")
+                    break
+                except httpx.TransportError:
+                    time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            server.kill()
+
+
+def test_an_endpoint_is_asked_with_a_key_that_is_never_stored(
+    served, chatty, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("FACTLOOM_API_KEY", "sesame-123")
+    sent, post = [], httpx.post
+    monkeypatch.setattr(httpx, "post", lambda *a, **k: sent.append(k["headers"]) or post(*a, **k))
+    out = tmp_path / "out"
+    factloom.bench("restyle", preset="smoke", model=f"{chatty}@{served}/v1", out=out)
+    assert sent == [{"Authorization": "Bearer sesame-123"}] * 4
+    assert (
+        len(benchmark.Trial.model_validate_json((out / "trials.jsonl").read_text()).rejected) == 4
+    )
+    assert not any(b"sesame" in file.read_bytes() for file in out.iterdir())
+    with pytest.raises(factloom.TrainingError, match="status 404"):
+        factloom.bench("restyle", preset="smoke", model=f"{chatty}@{served}/wrong", out=out)
