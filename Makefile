@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/factloom demo
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 
 lint: install
 	$(BIN)/ruff check .

@@ -54,9 +54,15 @@ def test_a_verdict_that_cannot_be_read_is_counted_and_not_scored(monkeypatch, tm
     }
 
 
-def test_the_smoke_preset_counts_the_passage_that_a_random_model_loses(cli):
-    story = cli("bench", "restyle", "--preset", "smoke", "--json").json["arms"]["story"]
-    assert story == {"lost_passages": 1, "unread_verdicts": 0}
+def test_a_passage_with_no_usable_rewrite_is_counted_in_both_versions(monkeypatch, tmp_path):
+    means = run_scripted(monkeypatch, tmp_path, writer=Scripted(*"abcd"), reader=Scripted())
+    assert means["original"] == means["story"] == {"lost_passages": 1, "unread_verdicts": 0}
+
+
+def test_the_smoke_preset_runs_a_local_model(cli, tmp_path):
+    arms = cli("bench", "restyle", "--preset", "smoke", "--out", "out", "--json").json["arms"]
+    assert list(arms) == ["original", "story"]
+    assert "Writer: out/tiny-model" in (tmp_path / "out/comparison.md").read_text()
 
 
 @pytest.fixture
@@ -76,7 +82,7 @@ def served(chatty, monkeypatch):
                     time.sleep(0.2)
             yield f"http://127.0.0.1:{port}"
         finally:
-            server.kill()
+            server.terminate()
 
 
 def test_an_endpoint_is_asked_with_a_key_that_is_never_stored(

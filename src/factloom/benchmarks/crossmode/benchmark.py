@@ -88,8 +88,8 @@ def run_crossmode(choices: Choices) -> Comparison:
     corpus = cache(partial(make_corpus, streams, design, first_id))
     repeated = recipes if choices.seeds else ("direct", "rewrite", "cascade")
     notes = [
-        f"Modes: {', '.join(streams)}. Each has {design.blocks:,} blocks of {design.block:,} tokens, "
-        f"and {design.pieces} pieces that stand in {design.repeats:,} blocks each.",
+        f"Modes: {', '.join(streams)}. Each has {design.blocks:,} blocks of {design.block:,} "
+        f"tokens, and {design.pieces} pieces that stand in {design.repeats:,} blocks each.",
         "Every arm trains on the same number of tokens.",
     ]
     if not (choices.data or preset.data):

@@ -90,7 +90,7 @@ def _findings(trials: Sequence[Trial]) -> Findings:
         rows.append([version, shown, str(len(judged)), f"{unread.value:.0f}"])
     caption = (
         f"Scores from 0 to 100, with 95% intervals over passages. {lost.value:.0f} of {lost.n} "
-        f"passages are left out: {ATTEMPTS} rewrites in a row lost the blank or gave the answer away."
+        f"passages are left out: {ATTEMPTS} rewrites lost the blank or gave the answer away."
     )
     header = ["Version", "Score", "Fills", "Unread verdicts"]
     each = [[t.answer, str(len(t.rejected)), t.story or ABSENT] for t in trials]
