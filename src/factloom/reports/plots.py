@@ -15,6 +15,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from factloom.runs.records import Chart, Scores, StepRecord
 
 _MOST_POINTS = 300
+_LONGEST_LABEL = 32
 _GREY, _BLUE, _RED = "#9aa3ad", "#2563a8", "#c2473a"
 
 
@@ -38,7 +39,7 @@ def score_bars(
             place, getattr(scores, metric), height=0.65, color=_GREY if label in muted else _BLUE
         )
         axes.plot(scores.intervals[metric], [place, place], color="black", linewidth=1)
-    axes.set_yticks(range(len(bars)), list(bars), parse_math=False)
+    axes.set_yticks(range(len(bars)), list(map(_end_of, bars)), parse_math=False)
     axes.invert_yaxis()
     axes.set(xlim=(0, 100), xlabel="score, with its 95% interval")
     return _plot(title, axes)
@@ -107,7 +108,12 @@ def _name_lines(axes: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> No
     # Labels are set afterwards: matplotlib would hide one that starts with an underscore.
     legend = axes.legend(lines, ["run"] * len(lines), fontsize=8, frameon=False)
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=name, parse_math=False)
+        text.set(text=_end_of(name), parse_math=False)
+
+
+def _end_of(label: str) -> str:
+    """A long path would leave no room for the plot. The table has it whole."""
+    return label if len(label) <= _LONGEST_LABEL else f"…{label[1 - _LONGEST_LABEL :]}"
 
 
 def _thinned(values: Sequence[float]) -> list[float]:

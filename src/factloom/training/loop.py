@@ -46,7 +46,8 @@ def train(
     model: LanguageModel, optimizer: torch.optim.Optimizer, course: Course, start: int = 0
 ) -> Iterator[Update]:
     """Take the steps from `start` on. The caller logs, probes and saves between them."""
-    parameters = [each for group in optimizer.param_groups for each in group["params"]]
+    settle(model)
+    parameters = list(trained_parameters(model.network).values())
     gradients = _Gradients(model, parameters, course.rho, course.micro_batch_tokens)
     for step in range(start, course.steps):
         started = time.perf_counter()
