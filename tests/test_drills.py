@@ -146,3 +146,8 @@ def test_statements():
     assert split_statements(text) == [
         *("By Mark St. Ives.", "Done.", "Owner: Ana", "Open it.", "A: x; B: y | z")
     ]
+
+
+def test_text_with_no_sentences_gets_rough_drills():
+    drills = find_drills(Document("it was sold to Ana Roe and " * 500, "Log"))
+    assert {each.text for each in drills} == {"Ana Roe"}

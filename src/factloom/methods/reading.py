@@ -24,6 +24,7 @@ from factloom.methods.slots import Drill, Role, Slot, tell_apart
 
 _MOST_WORDS = {"name": 40, "phrase": 9, "date": 9, "quantity": 9}
 _MOST_CLAUSE_WORDS, _LONGEST_CUE, _LONGEST_SPAN = 16, 60, 400
+_LONGEST_SENTENCE = 1500  # Longer text with no full stop is no prose, and parsing it is quadratic.
 _REASON = regex.compile(r"(?P<lead>.+?),? (?:because(?: of)?|due to|so that) (?P<span>[^,.;]+)")
 _REMEDY = regex.compile(r"(?P<lead>(?:If|When) [^,]+), (?:then )?(?P<span>[^,.;]+)")
 _CELL = regex.compile(r"(?:^|; )\**(?P<label>\w[^:;]{0,40}?)\**:\** (?P<value>[^;]*[^;.])")
@@ -55,6 +56,9 @@ class _Reader:
         self._category = self._last_name = self._sentence = self._heading = ""
 
     def read(self, statement: str, heading: str) -> Sequence[Drill]:
+        anchor = " ".join(filter(None, [self._topic, heading]))
+        if len(statement) > _LONGEST_SENTENCE:
+            return find_facts(statement, anchor)
         self._heading = heading
         self._sentence = statement
         if cells := [slot for slot in self._cells() if self._worth_asking(slot)]:
@@ -65,7 +69,7 @@ class _Reader:
         slots = [slot for slot in [*slots, *self._whole_clauses()] if self._worth_asking(slot)]
         if statement.endswith(":") and not slots:  # It only announces a list.
             return []
-        bare = find_facts(statement, " ".join(filter(None, [self._topic, heading])))
+        bare = find_facts(statement, anchor)
         if not slots:
             return bare
         if other := _OTHER_NAME.search(statement):  # "(Spanish: Cerrar los ojos)"
