@@ -9,6 +9,7 @@ from typing import Any
 from factloom.benchmarks.biography.benchmark import BIOGRAPHY
 from factloom.benchmarks.choices import Choices, require_known
 from factloom.benchmarks.crossmode.benchmark import run_crossmode
+from factloom.benchmarks.epik.benchmark import run_epik
 from factloom.benchmarks.questioning import run_questioning
 from factloom.benchmarks.restyle.benchmark import run_restyle
 from factloom.benchmarks.wiki2023.benchmark import WIKI2023
@@ -23,6 +24,7 @@ _RUNNERS: Mapping[str, Callable[[Choices], Comparison]] = {
     **{name: partial(run_questioning, name, each) for name, each in BENCHMARKS.items()},
     "crossmode": run_crossmode,
     "restyle": run_restyle,
+    "epik": run_epik,
 }
 
 

@@ -38,7 +38,7 @@ def run_questioning(name: str, benchmark: Benchmark, choices: Choices) -> Compar
     study = Study(
         title=f"{benchmark.title}, {choices.preset} preset",
         corpus=corpus,
-        model=str(choices.model or preset.model or _write_tiny_model(choices.folder, corpus(0))),
+        model=str(choices.model or preset.model or tiny_model_in(choices.folder, corpus(0))),
         arms=known,
         chosen=[label for label in arms if label != FLOOR],
         floor=benchmark.floor,
@@ -53,7 +53,7 @@ def run_questioning(name: str, benchmark: Benchmark, choices: Choices) -> Compar
     return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
 
 
-def _write_tiny_model(folder: Path, corpus: Corpus) -> Path:
+def tiny_model_in(folder: Path, corpus: Corpus) -> Path:
     files, path = ComparisonFiles(folder), folder / _TINY_MODEL
     files.require_available()
     with files.claim("Smoke test"):

@@ -187,7 +187,7 @@ def compare(
 @app.command()
 def bench(
     name: Annotated[
-        str, Argument(metavar="BENCHMARK", help="biography, wiki2023, crossmode or restyle.")
+        str, Argument(metavar="BENCHMARK", help="biography, wiki2023, crossmode, restyle or epik.")
     ],
     preset: Annotated[
         str, Option(metavar="NAME", help="smoke, cpu, paper or paper-llama.")
@@ -196,10 +196,10 @@ def bench(
     seeds: Annotated[int | None, Option(metavar="N", help="How many seeds for each arm.")] = None,
     data: Annotated[
         list[str] | None,
-        Option(metavar="PATH", help="wiki2023's folder, or one of crossmode's modes."),
+        Option(metavar="PATH", help="A dataset's folder, or one of crossmode's modes."),
     ] = None,
     size: Annotated[
-        int | None, Option(metavar="N", help="People, articles, blocks or fills.")
+        int | None, Option(metavar="N", help="People, articles, blocks, fills or stories.")
     ] = None,
     model: Annotated[
         str | None, Option(metavar="NAME_OR_DIR", help="Default: the preset's.")

@@ -81,6 +81,10 @@ def show_preview(preview: "Preview", *, as_json: bool) -> None:
     read = ("document", documents), ("question", preview.questions), ("example", preview.examples)
     caption = f"Read {', '.join(counted(len(items), noun) for noun, items in read)}.{unlisted}"
     plain_console().print(Table(["Document", "Title", "Words"], rows, caption, text_columns=2))
+    for group in preview.groups[:_LISTED]:
+        show_text(f"Linked: {', '.join(group)}")
+    if preview.groups[_LISTED:]:
+        show_text(f"There are {len(preview.groups):,} groups. --json has all.")
     for remark in preview.remarks:
         show_text(remark)
     for number, stage in enumerate(preview.stages):

@@ -74,6 +74,8 @@ class Corpus:
     blocks: Blocks | None = None
     """Trained on in place of documents."""
     completions: Sequence[Completion] = ()
+    recitals: Sequence[Document] = ()
+    """Documents that the model is to write out from their titles."""
 
 
 def group_paraphrases(documents: Sequence[Document]) -> list[list[Document]]:

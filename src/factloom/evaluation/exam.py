@@ -24,6 +24,7 @@ class Exam:
         self._questions = corpus.questions
         self._facts = [test for each in originals for test in fact_tests(each)] if proxy else []
         self._wants_proxy = proxy
+        self._recitals = corpus.recitals
         self._completions = corpus.completions
         earlier = corpus.earlier
         self.earlier = Exam(earlier, proxy=not earlier.questions) if earlier else None
@@ -69,6 +70,7 @@ class Exam:
             confidences=[answer.confidence for answer in answers],
             facts=_texts(self._finish_facts(model, narrator, f"Testing facts {when}")),
             earlier=_texts(earlier),
+            recitals=_texts(self._recite(model, prompt_format.max_answer_tokens)),
             completions=[score_completion(model, each) for each in self._completions],
             general_loss=loss,
             general_tokens=tokens,
@@ -118,6 +120,12 @@ class Exam:
                 "has no doc_id that matches one. Give it the document's id."
             )
         return self._books[question.doc_id]
+
+    def _recite(self, model: AnyModel, most_tokens: int) -> list[Answer]:
+        encoder = model.encoder
+        end = "" if encoder.feeds_an_encoder else "\n"
+        titles = [encoder.opening(f"{each.title}{end}") for each in self._recitals]
+        return continue_tokens(model, titles, [most_tokens] * len(titles), one_line=False)
 
     def _finish_facts(self, model: AnyModel, narrator: Narrator, label: str) -> list[Answer]:
         encoder = model.encoder

@@ -23,16 +23,22 @@ def clusters_of(doc_ids: Sequence[str | None]) -> list[Cluster]:
 
 
 def bootstrap_intervals(
-    values: NDArray[np.float64], clusters: Sequence[Cluster], seeds: Sequence[int] | None = None
+    values: NDArray[np.float64],
+    clusters: Sequence[Cluster],
+    seeds: Sequence[int] | None = None,
+    counts: NDArray[np.float64] | None = None,
 ) -> list[Interval]:
     """Return a 95% percentile interval for the mean of each column of `values`.
+
+    With `counts`, each row is a sum over that many things, and the mean is over the things.
 
     Clusters and seeds are resampled independently, and a row counts as often as the product of
     their draws (Owen's pigeonhole bootstrap). That holds whether seeds share documents or not.
     """
     cluster_of, seed_of = numbered(clusters), numbered(seeds or [0] * len(clusters))
     sums = np.zeros((seed_of.max() + 1, cluster_of.max() + 1, values.shape[1] + 1))
-    np.add.at(sums, (seed_of, cluster_of), np.column_stack([values, np.ones(len(values))]))
+    counts = np.ones(len(values)) if counts is None else counts
+    np.add.at(sums, (seed_of, cluster_of), np.column_stack([values, counts]))
     rng = np.random.default_rng(0)
 
     def draws(count: int) -> NDArray[np.int64]:

@@ -37,7 +37,9 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
     files.require_available()
     source, model_of = cache(open_model), study.model_of_seed or (lambda _: study.model)
     plans = {
-        (name, seed): study.plan(name, seed, source(model_of(seed)), device)
+        (name, seed): study.plan(
+            name, seed, source(study.arms[name].model or model_of(seed)), device
+        )
         for name, seed in study.runs()
     }
     for (name, seed), plan in plans.items():

@@ -7,6 +7,7 @@ from factloom.data.corpus import Document, Question, group_paraphrases
 from factloom.data.passages import heading_of, split_at_headings, split_document
 from factloom.experiment.recipe import Stage
 from factloom.methods.facts import find_facts
+from factloom.methods.linking import find_groups, join
 from factloom.methods.reading import find_drills
 from factloom.methods.slots import Drill, mark_unique
 
@@ -31,10 +32,16 @@ def gather_items(
     groups = group_paraphrases(documents) if stage.reads_documents else []
     groups = [group if stage.paraphrases else group[:1] for group in groups]
     drills = iter(mark_unique([_drills(stage, each) for group in groups for each in group]))
+    joined = map(join, linked_groups(documents)) if stage.link and groups else ()
     return [
         [[*_passages(stage, each, fits), *next(drills) * stage.drills.per_fact] for each in group]
         for group in groups
-    ]
+    ] + [[[*_passages(stage, each, fits)]] for each in joined]
+
+
+def linked_groups(documents: Sequence[Document]) -> list[list[Document]]:
+    """Paraphrases of one document are not its neighbours, so the first speaks for them."""
+    return find_groups([group[0] for group in group_paraphrases(documents)])
 
 
 def _passages(stage: Stage, document: Document, fits: Callable[[str], bool]) -> list[Passage]:

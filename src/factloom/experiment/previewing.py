@@ -9,6 +9,7 @@ from factloom.data.files import PathLike
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus, remarks_on
 from factloom.experiment.curriculum import Curriculum, build_curricula
 from factloom.experiment.earlier import with_earlier
+from factloom.experiment.items import linked_groups
 from factloom.experiment.recipe_files import load_recipe
 from factloom.models.prompts import question_prompt
 
@@ -30,6 +31,8 @@ class Preview:
     examples: Sequence[Question]
     stages: Sequence[StagePreview]
     remarks: Sequence[str]
+    groups: Sequence[Sequence[str]] = ()
+    """The ids of the documents that `link` would join."""
 
 
 def preview(
@@ -61,7 +64,9 @@ def preview(
         plan = make_plan(chosen, corpus, open_model(model), find_device(), seed, remarks)
         curricula, remarks = plan.curricula, list(plan.remarks)
     stages = [StagePreview(each.describe(), _first_texts(each)) for each in curricula]
-    return Preview(corpus.documents, corpus.questions, corpus.examples, stages, remarks)
+    linked = linked_groups(corpus.documents) if any(each.link for each in chosen.stages) else []
+    groups = [[str(each.id) for each in group] for group in linked]
+    return Preview(corpus.documents, corpus.questions, corpus.examples, stages, remarks, groups)
 
 
 def _first_texts(curriculum: Curriculum) -> list[str]:

@@ -79,6 +79,7 @@ class Stage(Settings):
     headings: bool = False
     title_loss: bool = True
     rehearsal: Share = 0.0
+    link: bool = False
     eda: bool = False
     formatting: Formatting = Formatting()
     drills: Drills = Drills()

@@ -1,7 +1,8 @@
 """Write a run's first records, and its last."""
 
-from factloom.data.corpus import Corpus
+from factloom.data.corpus import Corpus, Question
 from factloom.evaluation.confidence import separation
+from factloom.evaluation.exam import answer_records
 from factloom.evaluation.summary import summarise, summarise_change
 from factloom.experiment.identity import describe_run
 from factloom.experiment.plan import Plan
@@ -35,6 +36,9 @@ def record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
     write_lines(files.answers, answers)
     if facts:
         write_lines(files.facts, facts)
+    if after.recitals:
+        titles = [Question(str(each.title), each.text, each.id) for each in plan.corpus.recitals]
+        write_lines(files.recitals, answer_records(titles, after.recitals))
     if after.completions:
         write_lines(files.completions, after.completions)
     earlier = None

@@ -32,7 +32,8 @@ class Arm:
     budget: float | None = None
     """Compute as a multiple of the corpus's tokens. It overrules the budget of `against`."""
     corpus: Callable[[int], Corpus] | None = None
-    """In place of the study's."""
+    model: str | None = None
+    """These two stand in for the study's."""
 
 
 @dataclass(frozen=True)

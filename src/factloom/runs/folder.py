@@ -87,6 +87,10 @@ class RunFiles:
         return self.path / "completions.jsonl"
 
     @property
+    def recitals(self) -> Path:
+        return self.path / "recitals.jsonl"
+
+    @property
     def taught(self) -> Path:
         return self.path / "taught.json"
 
@@ -133,6 +137,9 @@ class RunFiles:
 
     def read_completions(self) -> list[CompletionRecord]:
         return _read_lines(self.completions, CompletionRecord)
+
+    def read_recitals(self) -> list[AnswerRecord]:
+        return _read_lines(self.recitals, AnswerRecord)
 
     def read_taught(self) -> Taught | None:
         """Format 1 did not store it."""

@@ -150,6 +150,7 @@ class Reading(Record):
     facts: list[str]
     confidences: list[float] = []
     earlier: list[str] = []
+    recitals: list[str] = []
     completions: list[CompletionRecord] = []
     general_loss: float
     general_tokens: int
@@ -165,7 +166,8 @@ class Correlation(Record):
 
 
 class Measure(Record):
-    value: float
+    value: float | None
+    """None where there was nothing to count."""
     interval: Interval | None = None
     n: int
 
@@ -195,7 +197,7 @@ class ArmSummary(Record):
     against: str | None = None
     difference: Scores | None = None
     """This arm less the arm `against`, on the same seeds and questions."""
-    means: dict[str, float]
+    means: dict[str, float | None]
     """Every measure of the arm as its mean over seeds, costs included."""
     probe: Correlation | None = None
     """Between the probe's two curves, in the first seed."""

@@ -96,7 +96,7 @@ def _ratio_curve(
         x="copies in its own mode for each in another",
         y="loss, in nats",
         lines={
-            name: [(ratio, -measures[arm][name].value) for ratio, arm in swept]
+            name: [(ratio, -(measures[arm][name].value or 0)) for ratio, arm in swept]
             for name in ("in_mode", "cross_mode")
         },
         logarithmic=True,

@@ -1,0 +1,1 @@
+"""EpiK-Eval (Prato et al.): can a model join up a story that it read in pieces?"""

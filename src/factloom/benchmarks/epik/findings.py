@@ -1,0 +1,152 @@
+"""From answers to the benchmark's tables and plots."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from factloom.benchmarks.epik.dataset import Asked, Dataset, part_of, read_bars, task_of
+from factloom.benchmarks.epik.grading import Ratio, grade, invented, sentences, take_apart
+from factloom.errors import UserError
+from factloom.evaluation.intervals import bootstrap_intervals
+from factloom.reports.findings import Findings, Runs
+from factloom.reports.tables import ABSENT
+from factloom.runs.folder import RunFiles
+from factloom.runs.records import Chart, Measure, StoredTable
+
+MEASURES = ("accuracy", "recall_accuracy", "reasoning_accuracy", "final_accuracy", "hallucination")
+HARD = "hard-"
+
+
+@dataclass(frozen=True)
+class Graded:
+    seed: int
+    task: int
+    ratios: Mapping[str, Ratio]
+    lengths: tuple[int, int]
+    """Sentences recalled, and sentences in the story."""
+
+
+def judge(dataset: Callable[[int], Dataset], sizes: Mapping[str, int], runs: Runs) -> Findings:
+    """`sizes` has each arm's parameters, if there are several models."""
+    graded: dict[str, list[Graded]] = defaultdict(list)
+    recited: dict[str, list[tuple[int, Ratio]]] = defaultdict(list)
+    for arm, by_seed in runs.items():
+        for seed, files in by_seed.items():
+            graded[arm] += _at_best_validation(files, dataset(seed).questions, seed, arm)
+            recitals = ((each.after, each.answers[0]) for each in files.read_recitals())
+            recited[arm] += [(seed, invented(*map(sentences, pair))) for pair in recitals]
+    return _findings(graded, recited, sizes)
+
+
+def judge_logs(paths: Sequence[Path]) -> Findings:
+    """Score the test answers in the authors' logs. Each file is an arm."""
+    graded = {}
+    for path in paths:
+        graded[str(path)] = [
+            _grade(row.optional("model answer") or "", row.required("target answer"), task_of(row))
+            for row in read_bars(path)
+            if row.has("model answer") and part_of(row) == "test"
+        ]
+        if not graded[str(path)]:
+            raise UserError(f'{path} has no "model answer" in the set test. Give an answer log.')
+    return _findings(graded, {}, {})
+
+
+def _grade(output: str, target: str, task: int, seed: int = 0, ordered: bool = True) -> Graded:
+    recalled, wanted = (len(take_apart(text, task).recall) for text in (output, target))
+    return Graded(seed, task, grade(output, target, task, ordered=ordered), (recalled, wanted))
+
+
+def _at_best_validation(
+    files: RunFiles, questions: Sequence[Asked], seed: int, arm: str
+) -> list[Graded]:
+    """The test answers of the reading that did best on validation. Of equals, the last."""
+
+    def graded(outputs: Sequence[str], part: str) -> list[Graded]:
+        pairs = ((o, q) for o, q in zip(outputs, questions, strict=True) if q.part == part)
+        return [_grade(o, q.answer, q.task, seed, not arm.startswith(HARD)) for o, q in pairs]
+
+    def right(outputs: Sequence[str]) -> int:
+        return sum(each.ratios["accuracy"][0] for each in graded(outputs, "val"))
+
+    readings = [step.answers for step in files.read_steps() if step.answers]
+    readings.append([each.after for each in files.read_answers()])
+    return graded(max(reversed(readings), key=right), "test")
+
+
+def _findings(
+    arms: Mapping[str, Sequence[Graded]],
+    recited: Mapping[str, Sequence[tuple[int, Ratio]]],
+    sizes: Mapping[str, int],
+) -> Findings:
+    tasks = sorted({each.task for graded in arms.values() for each in graded})
+    measures = {}
+    for arm, graded in arms.items():
+        found = {"train_hallucination": _measure(recited.get(arm, []))}
+        for name in MEASURES:
+            found[name] = _measure([(each.seed, each.ratios[name]) for each in graded])
+            for task in tasks:
+                own = [(each.seed, each.ratios[name]) for each in graded if each.task == task]
+                found[f"task_{task}.{name}"] = _measure(own, interval=False)
+        measures[arm] = found
+    names = [*MEASURES, "train_hallucination"]
+    overall = StoredTable(
+        header=["Arm", *names],
+        rows=[[arm, *(_cell(row[name]) for name in names)] for arm, row in measures.items()],
+        caption="Test scores from 0 to 100, with 95% intervals. A dash means not available.",
+    )
+    by_task = [
+        StoredTable(
+            header=["Task", *arms],
+            rows=[
+                [str(t), *(_cell(r[f"task_{t}.{name}"]) for r in measures.values())] for t in tasks
+            ],
+            caption=f"{name}, by task.",
+        )
+        for name in MEASURES
+    ]
+    charts = [_recall_lengths(arms), *(_by_size(name, measures, sizes) for name in names if sizes)]
+    return Findings(measures, [overall, *by_task], [chart for chart in charts if chart.lines])
+
+
+def _measure(ratios: Sequence[tuple[int, Ratio]], *, interval: bool = True) -> Measure:
+    counted = [(seed, part, whole) for seed, (part, whole) in ratios if whole]
+    if not counted:
+        return Measure(value=None, n=0)
+    seeds, parts, wholes = np.array(counted, np.float64).T
+    ends = None
+    if interval:
+        answers = range(len(counted))
+        (ends,) = bootstrap_intervals(100 * parts[:, None], answers, seeds.tolist(), wholes)
+    return Measure(value=100 * parts.sum() / wholes.sum(), interval=ends, n=int(wholes.sum()))
+
+
+def _cell(measure: Measure) -> str:
+    ends = " [{:.1f}, {:.1f}]".format(*measure.interval) if measure.interval else ""
+    return ABSENT if measure.value is None else f"{measure.value:.1f}{ends}"
+
+
+def _recall_lengths(arms: Mapping[str, Sequence[Graded]]) -> Chart:
+    lengths = {arm: [each.lengths[0] for each in graded] for arm, graded in arms.items()}
+    lengths["the stories"] = [each.lengths[1] for each in next(iter(arms.values()))]
+    span = range(1 + max(max(each, default=0) for each in lengths.values()))
+
+    def shares(found: Sequence[int]) -> list[tuple[float, float]]:
+        counts = Counter(found)
+        return [(length, 100 * counts[length] / max(1, len(found))) for length in span]
+
+    lines = {name: shares(found) for name, found in lengths.items()}
+    return Chart(title="Length of the recall", x="sentences", y="share of answers", lines=lines)
+
+
+def _by_size(
+    name: str, measures: Mapping[str, Mapping[str, Measure]], sizes: Mapping[str, int]
+) -> Chart:
+    lines = defaultdict(list)
+    for arm in sorted(measures, key=sizes.__getitem__):
+        if (value := measures[arm][name].value) is not None:
+            lines[arm.partition("@")[0]].append((sizes[arm] / 1e6, value))
+    return Chart(title=f"{name} by model size", x="million parameters", y=name, lines=lines)

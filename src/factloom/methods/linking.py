@@ -1,0 +1,61 @@
+"""Find the documents that belong together, so that they can also be read in one context.
+
+Documents are linked by the rare names that they share. A name in many documents says nothing of
+which belong together, and leaving such names out keeps the cost linear in the corpus.
+"""
+
+from collections.abc import Sequence
+from os.path import commonprefix
+
+import regex
+
+from factloom.data.corpus import Document
+from factloom.data.passages import heading_of
+from factloom.methods.facts import FUNCTION_WORDS
+
+LARGEST_GROUP = 8
+
+_NAME_OR_CODE = regex.compile(
+    r"\b(?!(?i:\L<common>) )\p{Lu}[\w-]+(?: \p{Lu}[\w-]+)+|\b\p{Lu}+-?\d{2,}\b",
+    common=FUNCTION_WORDS,
+)
+_UNFINISHED_PART = regex.compile(r"\s*[,:;(–-][^,:;(–-]*$")
+
+
+def find_groups(documents: Sequence[Document]) -> list[list[Document]]:
+    """Return the groups of two or more. Only titles and texts count: not ids, and not order."""
+    from scipy.cluster.hierarchy import DisjointSet  # These take a second to import.
+    from scipy.sparse import triu
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    ordered = sorted(documents, key=_reading_order)
+    index = TfidfVectorizer(
+        analyzer=_NAME_OR_CODE.findall, binary=True, min_df=2, max_df=LARGEST_GROUP
+    )
+    try:
+        vectors = index.fit_transform(heading_of(each) + each.text for each in ordered)
+    except ValueError:  # No name is shared.
+        return []
+    pairs = triu(vectors @ vectors.T, k=1)
+    groups = DisjointSet(range(len(ordered)))
+    for _, one, other in sorted(zip(-pairs.data, pairs.row, pairs.col, strict=True)):
+        if groups.subset_size(one) + groups.subset_size(other) <= LARGEST_GROUP:
+            groups.merge(one, other)
+    places = sorted(sorted(group) for group in groups.subsets() if len(group) > 1)
+    return [[ordered[place] for place in group] for group in places]
+
+
+def join(group: Sequence[Document]) -> Document:
+    """One document with all of the group's text. "X, Part 1" and "X, Part 2" are titled "X"."""
+    titles = [each.title or "" for each in group]
+    if len({regex.sub(r"\d+", "", title) for title in titles}) > 1:
+        return Document("\n\n".join(heading_of(each) + each.text for each in group))
+    shared = commonprefix(titles)
+    title = shared if len(set(titles)) == 1 else _UNFINISHED_PART.sub("", shared).strip()
+    return Document(" ".join(each.text for each in group), title or None)
+
+
+def _reading_order(document: Document) -> list[str]:
+    """Alphabetical, but with part 2 before part 10."""
+    pieces = regex.split(r"(\d+)", heading_of(document) + document.text)
+    return [piece.zfill(20) if piece.isdigit() else piece for piece in pieces]
