@@ -16,7 +16,7 @@ from factloom.methods.facts import FUNCTION_WORDS
 LARGEST_GROUP = 8
 
 _NAME_OR_CODE = regex.compile(
-    r"\b(?!(?i:\L<common>) )\p{Lu}[\w-]+(?: \p{Lu}[\w-]+)+|\b\p{Lu}+-?\d{2,}\b",
+    r"\b(?!(?i:\L<common>) )\p{Lu}[\p{L}-]+(?: \p{Lu}[\p{L}-]+\b)+|\b\p{Lu}+-?\d{2,}\b",
     common=FUNCTION_WORDS,
 )
 _UNFINISHED_PART = regex.compile(r"\s*[,:;(–-][^,:;(–-]*$")
@@ -50,7 +50,7 @@ def join(group: Sequence[Document]) -> Document:
     titles = [each.title or "" for each in group]
     if len({regex.sub(r"\d+", "", title) for title in titles}) > 1:
         return Document("\n\n".join(heading_of(each) + each.text for each in group))
-    shared = commonprefix(titles)
+    shared = commonprefix(titles)  # noqa: RUF071 - titles are compared letter by letter.
     title = shared if len(set(titles)) == 1 else _UNFINISHED_PART.sub("", shared).strip()
     return Document(" ".join(each.text for each in group), title or None)
 
