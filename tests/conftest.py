@@ -1,9 +1,15 @@
 import json
+import os
 import shutil
+import socket
+import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
+import httpx
 import pytest
 import torch
 from hypothesis import settings
@@ -95,6 +101,30 @@ def chatty(tiny_folder, tmp_path_factory):
     stops = [0, tokenizer.convert_tokens_to_ids("<|end|>")]
     GenerationConfig(eos_token_id=stops).save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def server():
+    """`transformers serve` on loopback. It loads the model that a request names."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("transformers"), "serve", "--device", "cpu"]
+    command += ["--host", "127.0.0.1", "--port", str(port)]
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        subprocess.Popen(command, env=os.environ | {"HF_HUB_OFFLINE": "1"}) as process,
+    ):
+        patch.setenv("no_proxy", ",".join(filter(None, [os.getenv("no_proxy"), "127.0.0.1"])))
+        try:
+            while process.poll() is None:
+                try:
+                    httpx.get(f"http://127.0.0.1:{port}/health")
+                    break
+                except httpx.TransportError:
+                    time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.terminate()
 
 
 @pytest.fixture

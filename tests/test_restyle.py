@@ -1,11 +1,5 @@
 """The restyling study, with scripted speakers and with a real server."""
 
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
-
 import httpx
 import pytest
 
@@ -65,38 +59,18 @@ def test_the_smoke_preset_runs_a_local_model(cli, tmp_path):
     assert "Writer: out/tiny-model" in (tmp_path / "out/comparison.md").read_text()
 
 
-@pytest.fixture
-def served(chatty, monkeypatch):
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [Path(sys.executable).with_name("transformers"), "serve", chatty, "--device", "cpu"]
-    with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)]) as server:
-        try:
-            while server.poll() is None:
-                try:
-                    httpx.get(f"http://127.0.0.1:{port}/health")
-                    break
-                except httpx.TransportError:
-                    time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}"
-        finally:
-            server.terminate()
-
-
 def test_an_endpoint_is_asked_with_a_key_that_is_never_stored(
-    served, chatty, monkeypatch, tmp_path
+    server, chatty, monkeypatch, tmp_path
 ):
     monkeypatch.setenv("FACTLOOM_API_KEY", "sesame-123")
     sent, post = [], httpx.post
     monkeypatch.setattr(httpx, "post", lambda *a, **k: sent.append(k["headers"]) or post(*a, **k))
     out = tmp_path / "out"
-    factloom.bench("restyle", preset="smoke", model=f"{chatty}@{served}/v1", out=out)
+    factloom.bench("restyle", preset="smoke", model=f"{chatty}@{server}/v1", out=out)
     assert sent == [{"Authorization": "Bearer sesame-123"}] * 4
     assert (
         len(benchmark.Trial.model_validate_json((out / "trials.jsonl").read_text()).rejected) == 4
     )
     assert not any(b"sesame" in file.read_bytes() for file in out.iterdir())
     with pytest.raises(factloom.TrainingError, match="status 404"):
-        factloom.bench("restyle", preset="smoke", model=f"{chatty}@{served}/wrong", out=out)
+        factloom.bench("restyle", preset="smoke", model=f"{chatty}@{server}/wrong", out=out)

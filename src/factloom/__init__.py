@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from factloom.errors import TrainingError, UserError
     from factloom.experiment.asking import evaluate, load
     from factloom.experiment.comparing import compare
+    from factloom.experiment.exporting import export
     from factloom.experiment.previewing import Preview, preview
     from factloom.experiment.teaching import demo, teach
     from factloom.models.predictor import Answer, Predictor
@@ -35,6 +36,7 @@ __all__ = [
     "compare",
     "demo",
     "evaluate",
+    "export",
     "load",
     "preview",
     "report",
@@ -48,6 +50,7 @@ _NAMES_BY_MODULE = {
     "errors": ("TrainingError", "UserError"),
     "experiment.asking": ("evaluate", "load"),
     "experiment.comparing": ("compare",),
+    "experiment.exporting": ("export",),
     "experiment.previewing": ("Preview", "preview"),
     "experiment.teaching": ("demo", "teach"),
     "models.predictor": ("Answer", "Predictor"),

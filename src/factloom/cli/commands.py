@@ -150,6 +150,20 @@ def report(
 
 
 @app.command()
+def export(
+    run: Annotated[Path, Argument(metavar="RUN", help="A finished run's folder.")],
+    to: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
+    as_json: options.Json = False,
+) -> None:
+    """Write a run's model for other tools, with its prompt format and its scores."""
+    path = str(factloom.export(run, to=to))
+    if as_json:
+        output.show_json({"model": path})
+    else:
+        output.show_text(path)
+
+
+@app.command()
 def compare(
     documents: options.Documents,
     questions: options.Questions,
