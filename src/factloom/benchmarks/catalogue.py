@@ -56,7 +56,7 @@ def bench(
         preset=preset,
         arms=arms,
         seeds=seeds,
-        data=list(map(os.fspath, sources)),
+        data=[os.fspath(each) for each in sources],
         size=size,
         model=None if model is None else os.fspath(model),
         roles=roles or {},

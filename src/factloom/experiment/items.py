@@ -32,11 +32,13 @@ def gather_items(
     groups = group_paraphrases(documents) if stage.reads_documents else []
     groups = [group if stage.paraphrases else group[:1] for group in groups]
     drills = iter(mark_unique([_drills(stage, each) for group in groups for each in group]))
-    joined = map(join, linked_groups(documents)) if stage.link and groups else ()
-    return [
+    wordings: list[Wordings] = [
         [[*_passages(stage, each, fits), *next(drills) * stage.drills.per_fact] for each in group]
         for group in groups
-    ] + [[[*_passages(stage, each, fits)]] for each in joined]
+    ]
+    if stage.link and stage.reads_documents:
+        wordings += [[[*_passages(stage, join(each), fits)]] for each in linked_groups(documents)]
+    return wordings
 
 
 def linked_groups(documents: Sequence[Document]) -> list[list[Document]]:

@@ -55,7 +55,7 @@ def _mean(
 
 
 def _cell(measure: Measure) -> str:
-    return "{:.2e} [{:.1e}, {:.1e}]".format(measure.value, *measure.interval or ())
+    return f"{measure.value:.2e} " + "[{:.1e}, {:.1e}]".format(*measure.interval or ())
 
 
 def _first(by_seed: BySeed) -> Sequence[CompletionRecord]:

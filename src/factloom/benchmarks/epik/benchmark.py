@@ -130,7 +130,7 @@ def _dataset(preset: Preset, paths: Sequence[Path], choices: Choices) -> Callabl
 def _arms(preset: Preset, dataset: Callable[[int], Dataset], choices: Choices) -> dict[str, Arm]:
     plain = Recipe(stages=[preset.stage], evaluation=preset.evaluation)
     arms = {}
-    remedies = {
+    remedies: dict[str, dict[str, object]] = {
         "linked": {"link": True},
         "paper": {"formatting": True, "sam.rho": CPU_RHO},
         "cascade": {"cascade.form": "shared"},

@@ -46,7 +46,8 @@ def generate(tasks: Sequence[int], stories: int, examples: int, seed: int) -> Da
     if len(wanted) > len(_WORDS) ** 2:
         raise UserError(f"There are names for {len(_WORDS) ** 2:,} stories. Lower --size.")
     names = rng.sample(range(len(_WORDS) ** 2), len(wanted))
-    whole, segments, asked = [], [], []
+    whole: list[Document] = []
+    segments, asked = [], []
     for (task, part), name in zip(wanted, names, strict=True):
         who = " ".join(_WORDS[place] for place in divmod(name, len(_WORDS)))
         tale, story = TASKS[task](rng, who), "" if part == "example" else f"{len(whole):04d}"

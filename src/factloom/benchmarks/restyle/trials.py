@@ -77,7 +77,7 @@ class Cast:
         self, speaker: Speaker, request: str, most_tokens: int, read: Callable[[str], T | None]
     ) -> tuple[T | None, list[str]]:
         """Ask until a reply can be used. Also return the replies that could not."""
-        rejected = []
+        rejected: list[str] = []
         for _ in range(ATTEMPTS):
             reply = speaker.reply(request, most_tokens, next(self._seeds))
             if (usable := read(reply)) is not None:
