@@ -3,7 +3,7 @@
     python benchmarks/measure_default.py WIKI2023 OUT [ARM...]
 
 Articles 13 to 48 are taught as three corpora of 12, and their questions are pooled. The arm
-`hundred` teaches articles 13 to 112 together. OUT/f1-by-compute.svg is the plot in the docs.
+`hundred` teaches articles 13 to 112 together. OUT/f1-by-compute.svg plots F1 against compute.
 """
 
 import sys
@@ -25,7 +25,7 @@ from factloom.runs.comparisons import ComparisonFiles
 
 FIRSTS, SIZE = (12, 24, 36), 12
 RATES = {"plain": 2e-4, "paper": 2e-4}
-"""What benchmarks/tune_rivals.py found."""
+"""Those of the `cpu` presets. benchmarks/tune_rivals.py searches for better ones."""
 CURVE = {"evaluation.curve": 4}
 
 

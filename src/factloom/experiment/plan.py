@@ -11,24 +11,19 @@ from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS, remarks_on
 from factloom.errors import UserError
 from factloom.evaluation.exam import Exam
-from factloom.experiment.curriculum import Curriculum, Lesson, build_curricula
+from factloom.experiment.courses import make_course
+from factloom.experiment.curriculum import Curriculum, build_curricula
 from factloom.experiment.fitting import fit_weights
-from factloom.experiment.recipe import Recipe, Stage, Weights
+from factloom.experiment.recipe import Recipe, Stage
 from factloom.experiment.recipe_files import change
 from factloom.methods.cascade import Cascade, doubling
 from factloom.methods.slots import Drill
-from factloom.models.encoding import Encoder, Sample
+from factloom.models.encoding import Encoder
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
 from factloom.training.course import Course
 
-# Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
-_RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
-_RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
-_RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
-_RATE_FACTOR_FOR_LORA = 5
-_REFERENCE_WIDTH = 576
-# Attention over a packed row costs its length squared, so rows are no longer than speed needs.
+# Passes are no larger than speed needs.
 _CPU_ROW_TOKENS, _GPU_ROW_TOKENS = 512, 2048
 
 
@@ -87,7 +82,7 @@ def make_plan(
     if row_tokens == "auto":
         row_tokens = _CPU_ROW_TOKENS if device.type == "cpu" else _GPU_ROW_TOKENS
     weights = fit_weights(recipe, source, device)
-    courses = [_course(each, source, weights, cascade, row_tokens) for each in curricula]
+    courses = [make_course(each, source, weights, cascade, row_tokens) for each in curricula]
     settings = recipe.evaluation
     proxy = (
         not (corpus.questions or corpus.completions) if settings.proxy == "auto" else settings.proxy
@@ -159,49 +154,6 @@ def _formats(
     return formats
 
 
-def _course(
-    curriculum: Curriculum,
-    source: ModelSource,
-    weights: Weights,
-    cascade: Cascade | None,
-    row_tokens: int,
-) -> Course:
-    stage = curriculum.stage
-    rate = stage.learning_rate
-    if rate == "auto":
-        rate = _usual_rate(stage, source, weights)
-    return Course(
-        batch=lambda step: [
-            _encode(lesson, source.encoder, stage) for lesson in curriculum.batch(step)
-        ],
-        steps=curriculum.steps,
-        learning_rate=rate,
-        warmup=stage.warmup,
-        decay=stage.decay,
-        weight_decay=stage.weight_decay,
-        max_gradient_norm=stage.max_gradient_norm,
-        rho=stage.sam.rho,
-        micro_batch_tokens=row_tokens,
-        sam_start=stage.sam.start,
-        ascent_share=stage.sam.ascent_share,
-        cascade=cascade,
-        replay_share=stage.replay.share,
-    )
-
-
-def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
-    """Adam's best rate falls about in proportion to a model's width."""
-    if not stage.reads_documents:
-        rate = _RATE_FOR_EXAMPLES
-    else:
-        rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
-    if weights.trained == "upper-mlps":
-        rate *= _RATE_FACTOR_FOR_UPPER_MLPS
-    if weights.lora:
-        rate *= _RATE_FACTOR_FOR_LORA
-    return float(f"{rate * _REFERENCE_WIDTH / source.width:.2g}")
-
-
 def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
     settled = {
         "epochs": math.ceil(course.steps / curriculum.steps_per_epoch),
@@ -210,29 +162,6 @@ def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
         "learning_rate": course.learning_rate,
     }
     return curriculum.stage.model_copy(update=settled)
-
-
-def _encode(lesson: Lesson, encoder: Encoder, stage: Stage) -> Sample:
-    """Where augmentation outgrows the context or the vocabulary, train on the text as it was."""
-    if half := len(lesson.block) // 2:
-        return Sample(lesson.block, [0.0] * half + [1.0] * half)
-    limit, answer = encoder.context_length, lesson.answer
-    for text in (lesson.text, lesson.unaugmented):
-        if answer is None:
-            sample = encoder.document(text, lesson.title_lines, title_loss=stage.title_loss)
-        else:
-            sample = encoder.exchange(text, answer)
-        # T5 has no token for some of formatting's marks.
-        garbled = sample.source and encoder.tokenizer.unk_token_id in (
-            *sample.source,
-            *sample.tokens,
-        )
-        if len(sample) <= limit and (text == lesson.unaugmented or not garbled):
-            return sample
-    # Passages and examples are known to fit. Only a drill gets here, and loses its first words.
-    return Sample(
-        sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
-    )
 
 
 def _check_examples(examples: Sequence[Question], encoder: Encoder) -> None:

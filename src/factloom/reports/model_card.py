@@ -23,7 +23,7 @@ def model_card(files: RunFiles, prompt: str | None, cautions: Sequence[str]) -> 
         "---\nlibrary_name: transformers\ntags: [factloom]\n---",
         f"# A model taught {counted(documents, 'document')}",
         f"factloom {manifest.versions['factloom']} trained it from `{base}`, whose licence "
-        "applies. It can repeat what those documents say, and it answers even when it does not know.",
+        "applies. It can repeat what the documents say, and answers even when it does not know.",
         *cautions,
         asking,
         "## Scores",
