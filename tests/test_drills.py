@@ -40,6 +40,8 @@ def asked(text, title="Orla"):
         ("Orla is a Tamil-language weekly.", "What is the language of Orla?", "Tamil"),
         ("The hose is made of soft rubber.", "What is the hose made of?", "soft rubber"),
         ("Oil the chain every 40 hours.", "How often should I oil the chain?", "every 40 hours"),
+        ("Set `retries` to 6.", "What should I set `retries` to?", "6"),
+        ("Open the [side panel](a.html).", "What should I open in Orla?", "side panel"),
         ("The tank holds 12 litres.", "How many litres does the tank hold?", "12 litres"),
         ("Ana Roe will draft the plan.", "Who will draft the plan?", "Ana Roe"),
         ("If the lamp fails, reset it.", "What should I do if the lamp fails?", "reset it"),

@@ -12,6 +12,7 @@ _BEFORE_LABEL = regex.compile(r"\n(?=\**\p{Lu}[\w-]*(?: [\w-]+){0,3}\**:\**\s)")
 _ABBREVIATION = regex.compile(
     r"\b(?:St|Mt|Mr|Mrs|Ms|Dr|No|no|Fig|transl|lit|approx|\p{Lu})\.$|^\d+\.$"
 )
+_LINK = regex.compile(r"!?\[([^][]*)\]\([^()\s]*\)")
 _MARKER = regex.compile(r"^(?:[-*+>]|\d+[.)]) +(?:\[[ xX]\] +)?")
 
 
@@ -38,9 +39,9 @@ def spell_out_row(names: list[str], cells: list[str]) -> str:
 
 
 def split_statements(text: str) -> list[str]:
-    """Return each statement on one line, without its list marker."""
+    """Return each statement on one line, without its list marker or its links' addresses."""
     statements: list[str] = []
-    for block in _BEFORE_LABEL.split(spell_out_tables(text)):
+    for block in _BEFORE_LABEL.split(spell_out_tables(_LINK.sub(r"\1", text))):
         unfinished = ""
         for sentence in split_sentences(block):
             joined = " ".join(f"{unfinished} {sentence}".split()).replace(" ,", ",")

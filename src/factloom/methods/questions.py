@@ -140,7 +140,9 @@ def _inverted(p: _Parts, what: str, link: str) -> str:
     if not auxiliary:
         first = next((verb for verb in verbs if not verb.endswith("ly")), verbs[0])
         is_past = english.is_past(first)
-        if not slot.subject and not is_past and first == english.base_form(first):  # An order.
+        # "Set in 1885" is past, and "Set the dial" an order.
+        is_bare = first == english.base_form(first)
+        if not slot.subject and is_bare and (slot.transitive or not is_past):
             lead = p.pick(("should you", "should I", "do you", "do I"))
             return f"{what} {lead} {p.predicate(verbs, link)} {p.tail}"
         if is_past and not slot.transitive and p.pick((True, False)):

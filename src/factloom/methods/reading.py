@@ -246,7 +246,7 @@ def _kind(tokens: Sequence[Token]) -> FactKind:
     kinds = [token.kind for token in tokens] or ["word"]
     if kinds[-1] == "date" and (kinds[0] == "date" or "name" not in kinds):
         return "date"
-    if kinds[-1] == "name" and kinds[0] != "word":
+    if kinds[-1] == "name" and kinds[0] != "word" and not tokens[-1].text.startswith("`"):
         is_unit = kinds[0] == "number" and len(tokens[-1].text) <= 3  # "7 Nm"
         return "quantity" if is_unit else "name"
     return "quantity" if kinds[0] == "number" else "phrase"
