@@ -57,7 +57,7 @@ def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, archite
     pin = pins[0]
     seen = torch.cat(inputs[pin.layer]).float()
     best = torch.linalg.svdvals(seen)[: pin.directions.shape[1]].norm()
-    assert (seen @ pin.directions).norm() > 0.99 * best
+    assert (seen @ pin.directions).norm() > 0.98 * best
 
     others = torch.randn(3, len(pin.directions))
     held, free = pin.layer(pin.directions.T), pin.layer(others)

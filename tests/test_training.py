@@ -128,7 +128,8 @@ def test_a_laid_out_batch_equals_its_samples_one_at_a_time(load_tiny, architectu
 def test_packing_adds_no_padding_and_makes_logits_only_where_there_is_loss(load_tiny):
     model = load_tiny()
     samples = mixed_samples(model.encoder)
-    assert model.packs
+    assert model.attends_by_text
+    assert model.has_plain_head
     rows = []
     model.network.lm_head.register_forward_hook(lambda _, __, logits: rows.append(logits.shape[1]))
     micro_batches = lay_out(samples, model, 48)

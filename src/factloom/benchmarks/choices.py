@@ -1,7 +1,7 @@
 """What a caller chose for a benchmark. Each choice that is given overrules the preset."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,17 +15,17 @@ P = TypeVar("P")
 @dataclass(frozen=True)
 class Choices:
     preset: str
-    arms: Sequence[str] | None
-    seeds: int | None
-    data: Sequence[str]
-    size: int | None
-    model: str | None
-    roles: Mapping[str, str]
-    settings: Mapping[str, Any]
-    equal: Equal | None
     folder: Path
-    keep_models: bool
-    narrator: Narrator
+    arms: Sequence[str] | None = None
+    seeds: int | None = None
+    data: Sequence[str] = ()
+    size: int | None = None
+    model: str | None = None
+    roles: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    equal: Equal | None = None
+    keep_models: bool = False
+    narrator: Narrator = field(default_factory=Narrator)
 
     def preset_from(self, presets: Mapping[str, P]) -> P:
         require_known("preset", [self.preset], presets)

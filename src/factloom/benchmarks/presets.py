@@ -68,7 +68,7 @@ class Benchmark:
 
 
 def recipe_of(*stages: Stage, **evaluation: Any) -> Recipe:
-    return Recipe(stages=list(stages), evaluation=Evaluation(**evaluation))
+    return Recipe(stages=list(stages), cpu_bf16="auto", evaluation=Evaluation(**evaluation))
 
 
 def _switches(method: str, rho: float) -> dict[str, Any]:

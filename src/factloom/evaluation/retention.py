@@ -11,7 +11,7 @@ from factloom.models.encoding import Encoder, Sample
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.scoring import score
 from factloom.training.batches import lay_out
-from factloom.training.loss import mean_loss, weighted_loss
+from factloom.training.loss import measure_loss
 
 _PASS_TOKENS = 512
 
@@ -31,8 +31,7 @@ def general_loss(model: AnyModel) -> tuple[float, int]:
     if isinstance(model, Ensemble):
         scores = (score(model, [sample.tokens]).log_probabilities for sample in samples)
         return -sum(each.sum().item() for each in scores) / tokens, tokens
-    losses = [weighted_loss(model, each) for each in lay_out(samples, model, _PASS_TOKENS)]
-    return mean_loss(model, torch.stack(losses).sum()).item(), tokens
+    return measure_loss(model, lay_out(samples, model, _PASS_TOKENS)), tokens
 
 
 def _sample(passage: str, encoder: Encoder) -> Sample:

@@ -33,6 +33,8 @@ def estimated_tokens(course: Course) -> int:
 
 def steps_for(course: Course, tokens: float) -> int:
     """The number of steps whose tokens come closest to a budget, and at least one."""
+    if course.rho and course.sam_start:  # Then a step's cost depends on how many there are.
+        return max(1, round(course.steps * tokens / exact_tokens(course)))
     steps, spent = 1, course.tokens(0)
     while spent + (following := course.tokens(steps)) / 2 <= tokens:
         steps, spent = steps + 1, spent + following

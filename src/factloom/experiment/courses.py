@@ -20,7 +20,7 @@ def make_course(
     source: ModelSource,
     weights: Weights,
     cascade: Cascade | None,
-    row_tokens: int,
+    pass_tokens: int,
 ) -> Course:
     stage = curriculum.stage
     rate = stage.learning_rate
@@ -37,7 +37,7 @@ def make_course(
         weight_decay=stage.weight_decay,
         max_gradient_norm=stage.max_gradient_norm,
         rho=stage.sam.rho,
-        micro_batch_tokens=row_tokens,
+        micro_batch_tokens=pass_tokens,
         sam_start=stage.sam.start,
         ascent_share=stage.sam.ascent_share,
         cascade=cascade,

@@ -14,11 +14,13 @@ from factloom.models.devices import describe_device
 from factloom.runs.folder import RunFiles, fingerprint
 from factloom.runs.records import Fingerprint, Manifest
 
-# These change how the work is done and not what it gives, so a resumed run may alter them.
+# These change only how the work is done, and its rounding, so a resumed run may alter them.
 _FREE_TO_CHANGE = (
     "micro_batch_tokens",
     "checkpoint_seconds",
     "gradient_checkpointing",
+    "cpu_bf16",
+    "compile",
     "weights.shard",
 )
 _MOST_NAMED = 5

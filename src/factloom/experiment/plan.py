@@ -13,7 +13,7 @@ from factloom.errors import UserError
 from factloom.evaluation.exam import Exam
 from factloom.experiment.courses import make_course
 from factloom.experiment.curriculum import Curriculum, build_curricula
-from factloom.experiment.fitting import fit_weights
+from factloom.experiment.fitting import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
 from factloom.experiment.recipe import Recipe, Stage
 from factloom.experiment.recipe_files import change
 from factloom.methods.cascade import Cascade, doubling
@@ -22,9 +22,6 @@ from factloom.models.encoding import Encoder
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
 from factloom.training.course import Course
-
-# Passes are no larger than speed needs.
-_CPU_ROW_TOKENS, _GPU_ROW_TOKENS = 512, 2048
 
 
 @dataclass(frozen=True)
@@ -78,18 +75,17 @@ def make_plan(
     if any(stage.reads_examples for stage in recipe.stages):
         _check_examples(corpus.examples, encoder)
 
-    row_tokens = recipe.micro_batch_tokens
-    if row_tokens == "auto":
-        row_tokens = _CPU_ROW_TOKENS if device.type == "cpu" else _GPU_ROW_TOKENS
     weights = fit_weights(recipe, source, device)
-    courses = [make_course(each, source, weights, cascade, row_tokens) for each in curricula]
+    pass_tokens = fit_pass_tokens(recipe, weights, source, device)
+    courses = [make_course(each, source, weights, cascade, pass_tokens) for each in curricula]
     settings = recipe.evaluation
     proxy = (
         not (corpus.questions or corpus.completions) if settings.proxy == "auto" else settings.proxy
     )
     resolved = {
         "window": window,
-        "micro_batch_tokens": row_tokens,
+        "micro_batch_tokens": pass_tokens,
+        "cpu_bf16": trains_in_cpu_bf16(recipe, source, device),
         "chat": bool(encoder.chat),
         "weights": weights,
         "evaluation": settings.model_copy(update={"proxy": proxy}),

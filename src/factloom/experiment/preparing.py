@@ -19,7 +19,13 @@ from factloom.methods.pinning import find_pins, recording_inputs
 from factloom.methods.replay import Replay, write_replay
 from factloom.models.encoding import Sample
 from factloom.models.language_model import LanguageModel
-from factloom.models.weights import add_lora, linear_layers, recompute_activations, train_upper_mlps
+from factloom.models.weights import (
+    add_lora,
+    compile_for_training,
+    linear_layers,
+    recompute_activations,
+    train_upper_mlps,
+)
 from factloom.training.course import Course
 from factloom.training.parallel import replicate, settle, shard
 
@@ -30,6 +36,9 @@ _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
 def load_for_training(plan: Plan) -> LanguageModel:
     weights = plan.recipe.weights
     model = load_alone(plan, torch.device("cpu") if weights.shard else plan.device)
+    model.cpu_bf16, model.compiled = plan.recipe.cpu_bf16 is True, plan.recipe.compile
+    if model.compiled:
+        compile_for_training(model.network)
     if plan.recipe.gradient_checkpointing:
         recompute_activations(model.network)
     if weights.shard:

@@ -109,6 +109,8 @@ class Recipe(Settings):
     micro_batch_tokens: PositiveCount | Auto = "auto"
     checkpoint_seconds: NonNegative = 300.0
     gradient_checkpointing: bool = False
+    cpu_bf16: bool | Auto = False
+    compile: bool = False
     chat: bool | Auto = False
     weights: Weights = Weights()
     cascade: Cascade = Cascade()

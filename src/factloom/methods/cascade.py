@@ -6,6 +6,7 @@ that style.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import add
 
 from factloom.models.encoding import Sample
 
@@ -22,14 +23,15 @@ class Cascade:
     def _cut(self, stream: Sample) -> Iterator[Sample]:
         # Where lengths give the same window, as all do that exceed the stream, it is read once.
         merged: dict[tuple[int, int], list[float]] = {}
+        count = len(self.lengths)
+        shares = [weight / count for weight in stream.weights]
         for length in self.lengths:
             for start, first, end in self._spans(len(stream), length):
-                weights = merged.setdefault((start, end), [0.0] * (end - start))
-                for place in range(first, end):
-                    weights[place - start] += stream.weights[place] / len(self.lengths)
+                if any(own := shares[first:end]):
+                    weights = merged.setdefault((start, end), [0.0] * (end - start))
+                    weights[first - start :] = map(add, weights[first - start :], own)
         for (start, end), weights in merged.items():
-            if any(weights):
-                yield Sample(stream.tokens[start : end + 1], weights)
+            yield Sample(stream.tokens[start : end + 1], weights)
 
     def _spans(self, size: int, length: int) -> Iterator[tuple[int, int, int]]:
         """Where each window starts, where its loss starts, and where it ends.

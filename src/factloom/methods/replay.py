@@ -10,6 +10,7 @@ from random import Random
 import torch
 
 from factloom.models.cursors import CausalCursor
+from factloom.models.devices import autocast
 from factloom.models.encoding import Sample, SoftTargets
 from factloom.models.language_model import LanguageModel
 
@@ -47,7 +48,9 @@ def write_replay(model: LanguageModel, tokens: int, seed: int) -> Replay:
         length = min(length, encoder.context_length - len(start))
         count = -(-tokens // (length * len(starts)))
         for done in range(0, count, _ROWS_AT_ONCE):
-            texts += _write(model, [start] * min(_ROWS_AT_ONCE, count - done), length, generator)
+            rows = [start] * min(_ROWS_AT_ONCE, count - done)
+            with autocast(model.device, on_cpu=model.cpu_bf16):
+                texts += _write(model, rows, length, generator)
     return Replay(texts)
 
 
@@ -60,8 +63,7 @@ def _write(
     for _ in range(length):
         chances = cursor.logits(rows).softmax(-1)
         likeliest.append(chances.topk(min(_KEPT_CHOICES, chances.shape[-1])))
-        drawn = torch.multinomial(chances, 1, generator=generator).flatten().tolist()
-        for row, token in zip(rows, drawn, strict=True):
+        for row, token in zip(rows, _draw(chances, generator), strict=True):
             row.append(token)
     probabilities, tokens = (torch.stack(part, 1).cpu() for part in zip(*likeliest, strict=True))
     weights = [0.0] * (len(starts[0]) - 1) + [1.0] * length
@@ -69,6 +71,13 @@ def _write(
         Sample(row, weights, SoftTargets(tokens[place], probabilities[place]))
         for place, row in enumerate(rows)
     ]
+
+
+def _draw(chances: torch.Tensor, generator: torch.Generator) -> list[int]:
+    """One random number a row. `torch.multinomial` takes one for every token of the vocabulary."""
+    running = chances.cumsum(-1)
+    shares = torch.rand(len(chances), 1, generator=generator, device=chances.device)
+    return torch.searchsorted(running, shares * running[:, -1:]).flatten().tolist()
 
 
 def _scaled(text: Sample, most: int, weight: float) -> Sample:

@@ -10,11 +10,14 @@ from collections.abc import Iterator, Mapping, Sequence
 import torch
 
 from factloom.models.cursors import Cursor, DecoderCursor, open_cursor
+from factloom.models.devices import total_memory
 from factloom.models.encoding import Encoder, shared_length
 from factloom.models.ensemble import AnyModel, Ensemble
+from factloom.models.language_model import LanguageModel
 
 _MAX_LENGTH_SPREAD = 12
-_MAX_BATCH_TOKENS = 16_384
+_BATCH_TOKENS, _MOST_GPU_BATCH_TOKENS = 16_384, 131_072
+_GPU_BYTES_A_UNIT = 40  # A layer's keys and values take 8 for each unit of width, at the most.
 
 Finished = tuple[int, list[int], float]
 """A prompt's index, its continuation, and the log-probability of that."""
@@ -36,7 +39,7 @@ def decode_greedily(
     opening = open_cursor(model)
     if single.packs and (shared := min(shared_length(prompts), min(map(len, prompts)) - 1)):
         opening.logits([prompts[0][:shared]])
-    for batch in _batches(prompts, limits):
+    for batch in _batches(prompts, limits, _batch_tokens(single)):
         if encoder.feeds_an_encoder:
             cursor: Cursor = DecoderCursor(single, [prompts[index] for index in batch])
             starts = {index: [encoder.bos] for index in batch}
@@ -77,11 +80,21 @@ def _finish(
         length += 1
 
 
-def _batches(prompts: Sequence[list[int]], limits: Sequence[int]) -> Iterator[list[int]]:
+def _batch_tokens(model: LanguageModel) -> int:
+    if model.device.type != "cuda":
+        return _BATCH_TOKENS
+    config = model.network.config.get_text_config()
+    a_token: int = _GPU_BYTES_A_UNIT * config.num_hidden_layers * config.hidden_size
+    return min(total_memory(model.device) // a_token, _MOST_GPU_BATCH_TOKENS)
+
+
+def _batches(
+    prompts: Sequence[list[int]], limits: Sequence[int], most_tokens: int
+) -> Iterator[list[int]]:
     batch: list[int] = []
     for index in sorted(range(len(prompts)), key=lambda index: len(prompts[index])):
         length = len(prompts[index])
-        too_many = (len(batch) + 1) * (length + limits[index]) > _MAX_BATCH_TOKENS
+        too_many = (len(batch) + 1) * (length + limits[index]) > most_tokens
         if batch and (too_many or length - len(prompts[batch[0]]) > _MAX_LENGTH_SPREAD):
             yield batch
             batch = []

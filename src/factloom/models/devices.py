@@ -1,7 +1,7 @@
 """Choose the device, and a model that suits it."""
 
 import os
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 
 import psutil
 import torch
@@ -30,7 +30,7 @@ def find_device() -> torch.device:
 def total_memory(device: torch.device) -> int:
     """Bytes for one process. Unlike free memory, it is the same when a run is resumed."""
     if device.type == "cuda":
-        return int(torch.cuda.mem_get_info(device)[1])
+        return int(torch.cuda.get_device_properties(device).total_memory)
     if device.type == "mps":
         return torch.mps.recommended_max_memory()
     return int(psutil.virtual_memory().total) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
@@ -57,9 +57,20 @@ def default_model(device: torch.device) -> str:
     return next(name for gib, name in _MODELS_BY_FREE_GIB if free >= gib * 2**30)
 
 
-def autocast(device: torch.device) -> AbstractContextManager[None]:
+def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Copy to the device. With CUDA there is no need to wait for it."""
+    return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def autocast(device: torch.device, *, on_cpu: bool = False) -> AbstractContextManager[None]:
     """bf16 arithmetic on a GPU that has it. Weights stay fp32: small updates vanish in bf16."""
-    return torch.autocast(device.type, dtype=torch.bfloat16, enabled=has_bf16(device))
+    enabled = on_cpu if device.type == "cpu" else has_bf16(device)
+    return torch.autocast(device.type, dtype=torch.bfloat16) if enabled else nullcontext()
+
+
+def cpu_has_bf16() -> bool:
+    """Whether the processor has instructions for it. Emulated bf16 is far slower than fp32."""
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def has_bf16(device: torch.device) -> bool:

@@ -2,13 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import torch
 from transformers import PreTrainedModel
 
+from factloom.models.attention import attention_by_text, text_bounds
+from factloom.models.devices import autocast, has_bf16
 from factloom.models.encoding import Encoder
 
 _TRIAL_TEXT = "The river ran past the old mill and on to the sea."
+_LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size")
 
 
 @dataclass
@@ -19,6 +23,9 @@ class LanguageModel:
     """What training calls, where each process holds a copy."""
     sharded: bool = False
     """Whether each process holds a part. Then all of them must make every pass together."""
+    cpu_bf16: bool = False
+    compiled: bool = False
+    """These two hold for training alone. Questions are asked as any other program would."""
 
     @property
     def device(self) -> torch.device:
@@ -55,6 +62,35 @@ class LanguageModel:
         rounding = 1e-2 if self.network.dtype == torch.float32 else 0.2
         same_as_alone = torch.dist(packed, alone) < rounding * full_leak
         return bool(same_as_alone and torch.dist(packed, after_another) < 1e-4 * full_leak)
+
+    @cached_property
+    @torch.no_grad()
+    def attends_by_text(self) -> bool:
+        """Whether `attention_by_text` can stand in for the model's own attention."""
+        config = self.network.config.get_text_config()
+        looks_nearby = any(getattr(config, key, None) for key in _LOCAL_ATTENTION)
+        has_kernel = self.device.type == "cpu" or has_bf16(self.device)
+        if looks_nearby or config._attn_implementation != "sdpa" or not (has_kernel and self.packs):
+            return False
+        tokens = self.encoder.tokens(_TRIAL_TEXT)[:8]
+
+        def logits(lengths: list[int], **more: Any) -> torch.Tensor:
+            places = [place for length in lengths for place in range(length)]
+            row, positions = torch.tensor([[tokens], [places]], device=self.device)
+            with autocast(self.device):
+                output = self.network(row, position_ids=positions, use_cache=False, **more)
+            return torch.as_tensor(output.logits).float()
+
+        lengths = [3, len(tokens) - 3]
+        expected = logits(lengths)
+        try:
+            with attention_by_text(self.network):
+                given = logits(lengths, **text_bounds(lengths, self.device))
+        except (KeyError, TypeError, RuntimeError):  # It has attention of its own, or odd heads.
+            return False
+        rounding = 1e-2 if self.device.type == "cpu" else 0.2
+        full_leak = torch.dist(logits([len(tokens)]), expected)
+        return bool(torch.dist(given, expected) < rounding * full_leak)
 
     @cached_property
     @torch.no_grad()

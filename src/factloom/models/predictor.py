@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from factloom.errors import UserError
 from factloom.models import processes
 from factloom.models.decoding import decode_greedily
+from factloom.models.devices import autocast
 from factloom.models.encoding import Encoder
 from factloom.models.ensemble import AnyModel, Ensemble, as_asked
 from factloom.models.prompts import PromptFormat
@@ -95,13 +97,15 @@ def continue_tokens(
     room = [model.encoder.context_length - len(prompt) for prompt in own]
     own_limits = list(map(min, limits[rank::count], room))
     answers = {}
-    for index, tokens, score in decode_greedily(model, own, own_limits, one_line=one_line):
-        text = model.encoder.text(tokens)
-        # The token that holds the line break may hold more after it.
-        text = (text.split("\n")[0] if one_line else text).strip()
-        answers[rank + index * count] = Answer(text, math.exp(score))
-        if on_progress:
-            on_progress(min(len(answers) * count, len(prompts)))
+    # Inside one context, the weights are converted once and not for every token.
+    with nullcontext() if single.sharded else autocast(single.device):
+        for index, tokens, score in decode_greedily(model, own, own_limits, one_line=one_line):
+            text = model.encoder.text(tokens)
+            # The token that holds the line break may hold more after it.
+            text = (text.split("\n")[0] if one_line else text).strip()
+            answers[rank + index * count] = Answer(text, math.exp(score))
+            if on_progress:
+                on_progress(min(len(answers) * count, len(prompts)))
     for theirs in processes.gather(answers) if count > 1 else ():
         answers |= theirs
     return [answers[index] for index in range(len(prompts))]

@@ -88,10 +88,23 @@ def recompute_activations(network: torch.nn.Module) -> None:
     """Gradient checkpointing. That of transformers needs training mode, and so dropout."""
     for blocks in stacks_of_blocks(network):
         for block in blocks:
-            block.forward = partial(_checkpointed, block.forward)
+            checkpointed = partial(_checkpointed, block.forward)
+            block.forward = partial(_in_training, checkpointed, block.forward)
+
+
+def compile_for_training(network: torch.nn.Module) -> None:
+    """Compile a block at a time: they are alike, so the work is done once."""
+    for blocks in stacks_of_blocks(network):
+        for block in blocks:
+            compiled = torch.compile(block.forward, dynamic=True)
+            block.forward = partial(_in_training, compiled, block.forward)
+
+
+def _in_training(
+    chosen: Callable[..., Any], usual: Callable[..., Any], *arguments: Any, **keywords: Any
+) -> Any:
+    return (chosen if torch.is_grad_enabled() else usual)(*arguments, **keywords)
 
 
 def _checkpointed(forward: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-    if not torch.is_grad_enabled():
-        return forward(*arguments, **keywords)
     return checkpoint(partial(forward, **keywords), *arguments, use_reentrant=False)

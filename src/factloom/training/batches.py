@@ -1,18 +1,22 @@
 """Lay an update's samples out as micro-batches of tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from factloom.models import processes
+from factloom.models.attention import text_bounds
 from factloom.models.cursors import padded
+from factloom.models.devices import send
 from factloom.models.encoding import Sample, SoftTargets
 from factloom.models.language_model import LanguageModel
 
-# Attention over a packed row costs its length squared, so a large pass has several rows.
+# Masked attention over a packed row costs its length squared, so a large pass has several rows.
 _LONGEST_PACKED_ROW = 1024
 _FEWEST_STACKED_TOKENS = 256
 
@@ -23,7 +27,7 @@ Row = list[Sample]
 class MicroBatch:
     """One forward pass. `targets` and `weights` have a column for each of `supervised`."""
 
-    inputs: dict[str, torch.Tensor]
+    inputs: dict[str, Any]
     supervised: torch.Tensor
     """The positions that carry loss, and so the only ones that need logits."""
     targets: torch.Tensor
@@ -51,6 +55,8 @@ def lay_out(samples: Sequence[Sample], model: LanguageModel, max_tokens: int) ->
 
 
 def _passes(longest_first: Sequence[Sample], model: LanguageModel, most: int) -> list[list[Row]]:
+    if model.attends_by_text:
+        return [[row] for row in _pack(longest_first, most)]
     if not model.packs:
         return _stack(longest_first, most)
     passes, rest = [], []
@@ -71,6 +77,8 @@ def _passes(longest_first: Sequence[Sample], model: LanguageModel, most: int) ->
 
 def _pack(longest_first: Sequence[Sample], max_tokens: int) -> list[Row]:
     """Put each sample in the first row with room for it."""
+    if sum(map(len, longest_first)) <= max_tokens:
+        return [list(longest_first)] if longest_first else []
     rows: list[Row] = []
     room: list[int] = []
     for sample in longest_first:
@@ -96,33 +104,36 @@ def _stack(longest_first: Sequence[Sample], max_tokens: int) -> list[list[Row]]:
 
 
 def _tensors(rows: list[Row], total_weight: float, model: LanguageModel) -> MicroBatch:
-    width = max(sum(len(each.weights) for each in row) for row in rows)
+    width, device = max(sum(len(each.weights) for each in row) for row in rows), model.device
 
-    def grid(lines: Sequence[Sequence[float]], dtype: type = np.int64) -> torch.Tensor:
-        filled = [[*line, *[0] * (width - len(line))] for line in lines]
-        return torch.from_numpy(np.array(filled, dtype))
+    def grid(part: Callable[[Sample], Iterable[float]], dtype: type = np.int64) -> torch.Tensor:
+        filled: NDArray[Any] = np.zeros((len(rows), width), dtype)
+        for line, row in zip(filled, rows, strict=True):
+            values = np.fromiter(chain.from_iterable(map(part, row)), dtype)
+            line[: len(values)] = values
+        return torch.from_numpy(filled)
 
-    read = grid([[t for each in row for t in each.tokens[:-1]] for row in rows])
+    read = send(grid(lambda each: each.tokens[:-1]), device)
     inputs = {"input_ids": read}
     # A packed row gets no attention mask: even one of all ones lets its texts see each other.
     # A padded row needs none, because padding comes last and no token looks ahead.
     if model.encoder.feeds_an_encoder:
-        sources, mask = padded([each.source for (each,) in rows], model.device)
+        sources, mask = padded([each.source for (each,) in rows], device)
         inputs = {"input_ids": sources, "attention_mask": mask, "decoder_input_ids": read}
-    elif any(len(row) > 1 for row in rows):
-        positions = [[place for each in row for place in range(len(each))] for row in rows]
-        inputs["position_ids"] = grid(positions)
-    targets = grid([[t for each in row for t in each.tokens[1:]] for row in rows])
-    weights = grid([[w for each in row for w in each.weights] for row in rows], np.float32)
-    is_soft = grid([[bool(w and s.soft) for s in row for w in s.weights] for row in rows])
+    elif model.attends_by_text or any(len(row) > 1 for row in rows):
+        inputs["position_ids"] = send(grid(lambda each: range(len(each))), device)
+    if model.attends_by_text:
+        inputs |= text_bounds(list(map(len, rows[0])), device)
+    weights = grid(lambda each: each.weights, np.float32)
     supervised = weights.any(dim=0).nonzero().flatten() if weights.any() else torch.tensor([0])
+    is_soft = grid(lambda each: each.weights if each.soft else [0] * len(each.weights), np.bool_)
     return MicroBatch(
-        inputs={name: tensor.to(model.device) for name, tensor in inputs.items()},
-        supervised=supervised.to(model.device),
-        targets=targets[:, supervised].to(model.device),
-        weights=(weights[:, supervised] / total_weight).to(model.device),
-        soft_places=is_soft[:, supervised].flatten().nonzero().flatten().to(model.device),
-        soft=_joined([each.soft for row in rows for each in row if each.soft], model.device),
+        inputs=inputs,
+        supervised=send(supervised, device),
+        targets=send(grid(lambda each: each.tokens[1:])[:, supervised], device),
+        weights=send(weights[:, supervised] / total_weight, device),
+        soft_places=send(is_soft[:, supervised].flatten().nonzero().flatten(), device),
+        soft=_joined([each.soft for row in rows for each in row if each.soft], device),
     )
 
 

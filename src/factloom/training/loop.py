@@ -53,10 +53,11 @@ def train(
         started = time.perf_counter()
         samples = course.samples(step)
         ascent = course.ascent(step, samples)
-        loss = gradients.compute(samples, ascent)
+        on_device = gradients.compute(samples, ascent)
         for pin in course.pins:
             pin.clear_gradient()
         norm = whole(clip_grad_norm_(parameters, course.max_gradient_norm)).item()
+        loss = on_device.item()
         if not math.isfinite(loss + norm):
             raise TrainingError.diverged("The loss or its gradient", step + 1)
         for group in optimizer.param_groups:
@@ -80,7 +81,7 @@ class _Gradients:
     rho: float
     pass_tokens: int
 
-    def compute(self, samples: Sequence[Sample], ascent: Sequence[Sample]) -> float:
+    def compute(self, samples: Sequence[Sample], ascent: Sequence[Sample]) -> torch.Tensor:
         while True:
             try:
                 return self._attempt(samples, ascent)
@@ -91,13 +92,13 @@ class _Gradients:
             self.pass_tokens //= 2
             self.model.network.zero_grad()
 
-    def _attempt(self, samples: Sequence[Sample], ascent: Sequence[Sample]) -> float:
+    def _attempt(self, samples: Sequence[Sample], ascent: Sequence[Sample]) -> torch.Tensor:
         model = self.model
         settle(model)
         backward = partial(add_gradient, model, lay_out(samples, model, self.pass_tokens))
         if not ascent:
-            return backward().item()
+            return backward()
         first = backward
         if len(ascent) < len(samples):
             first = partial(add_gradient, model, lay_out(ascent, model, self.pass_tokens))
-        return sharpness_aware_gradient(self.parameters, backward, self.rho, first).item()
+        return sharpness_aware_gradient(self.parameters, backward, self.rho, first)

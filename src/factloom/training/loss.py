@@ -1,78 +1,113 @@
 """The one loss: cross-entropy with a weight for each token, and soft targets where given."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 
 import torch
 from torch.nn.functional import nll_loss
-from torch.utils.checkpoint import checkpoint
 
 from factloom.models import processes
-from factloom.models.devices import autocast
+from factloom.models.attention import attention_by_text
+from factloom.models.devices import autocast, total_memory
 from factloom.models.encoding import SoftTargets
 from factloom.models.language_model import LanguageModel
 from factloom.training.batches import MicroBatch
+from factloom.training.chunking import head_giving_loss
 from factloom.training.parallel import accumulating
 
 _LEAST_REST = 1e-6  # What is left of a sum of probabilities is rounding error below this.
-_MOST_LOGITS = 1 << 27  # Half a gigabyte, of which a backward pass holds three copies.
-
-Head = Callable[[torch.Tensor], torch.Tensor]
-
-
-def weighted_loss(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tensor:
-    rows_at_once = max(1, _MOST_LOGITS // len(model.encoder.tokenizer))
-    if micro_batch.targets.numel() > rows_at_once and model.has_plain_head:
-        with _head_giving_losses(model, micro_batch, rows_at_once):
-            losses = _outputs(model, micro_batch).flatten()
-    else:
-        # The model's own head makes the logits, since some models scale or cap them.
-        logits = _supervised(_outputs(model, micro_batch), micro_batch)
-        losses = _losses(logits, micro_batch, 0)
-    return (losses * micro_batch.weights.flatten()).sum()
+_MOST_LOGITS = 1 << 26  # A quarter of a gigabyte, of which a backward pass holds three copies.
+_GPU_BYTES_A_LOGIT = 128  # A large GPU needs more at once to be kept busy.
 
 
 def add_gradient(model: LanguageModel, micro_batches: Sequence[MicroBatch]) -> torch.Tensor:
     """Add a whole update's gradient to `.grad`, and return its loss."""
     total = torch.zeros((), device=model.device)
     for micro_batch in micro_batches:
-        with accumulating(model, last=micro_batch is micro_batches[-1]):
-            loss = weighted_loss(model, micro_batch)
+        with _attention(model), accumulating(model, last=micro_batch is micro_batches[-1]):
+            loss = _weighted_loss(model, micro_batch)
             loss.backward()
         total += loss.detach()
-    return mean_loss(model, total)
+    return _over_processes(model, total)
 
 
-def mean_loss(model: LanguageModel, own: torch.Tensor) -> torch.Tensor:
-    """The loss of a whole batch, from that of this process's share."""
+@torch.no_grad()
+def measure_loss(model: LanguageModel, micro_batches: Sequence[MicroBatch]) -> float:
+    with _attention(model):
+        losses = [_weighted_loss(model, each) for each in micro_batches]
+    return _over_processes(model, torch.stack(losses).sum()).item()
+
+
+def _attention(model: LanguageModel) -> AbstractContextManager[None]:
+    _ = model.has_plain_head  # Found out by a pass, which needs the usual attention.
+    return attention_by_text(model.network) if model.attends_by_text else nullcontext()
+
+
+def _over_processes(model: LanguageModel, own: torch.Tensor) -> torch.Tensor:
     return processes.total(own) / processes.count() if model.replicated or model.sharded else own
 
 
+def _weighted_loss(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tensor:
+    most = _MOST_LOGITS
+    if model.device.type == "cuda":
+        most = max(most, total_memory(model.device) // _GPU_BYTES_A_LOGIT)
+    rows = max(1, most // model.network.config.get_text_config().vocab_size)
+    loss_of = partial(_loss_of, model, micro_batch)
+    if micro_batch.targets.numel() > rows and model.has_plain_head:
+        head = model.network.get_output_embeddings()
+        with head_giving_loss(head, partial(_supervised, micro_batch), loss_of, rows):
+            return _outputs(model, micro_batch).sum()
+    # The model's own head makes the logits, since some models scale or cap them.
+    return loss_of(_supervised(micro_batch, _outputs(model, micro_batch)), 0)
+
+
 def _outputs(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tensor:
-    network = model.replicated if model.replicated and torch.is_grad_enabled() else model.network
+    training = torch.is_grad_enabled()
+    network = model.replicated if model.replicated and training else model.network
     kept = {} if model.encoder.feeds_an_encoder else {"logits_to_keep": micro_batch.supervised}
-    with autocast(model.device):  # With a cache, the texts of a packed row would see each other.
+    with autocast(model.device, on_cpu=model.cpu_bf16 and training):
+        # With a cache, the texts of a packed row would see each other.
         logits: torch.Tensor = network(**micro_batch.inputs, use_cache=False, **kept).logits
     return logits
 
 
-def _supervised(states: torch.Tensor, micro_batch: MicroBatch) -> torch.Tensor:
+def _supervised(micro_batch: MicroBatch, states: torch.Tensor) -> torch.Tensor:
     """A row for each target. A few models ignore logits_to_keep, and give every position."""
     if states.shape[1] != len(micro_batch.supervised):
         states = states[:, micro_batch.supervised]
     return states.flatten(0, 1)
 
 
-def _losses(logits: torch.Tensor, micro_batch: MicroBatch, first: int) -> torch.Tensor:
-    """The loss of each target from `first` on, for as many as there are rows of logits."""
+def _loss_of(
+    model: LanguageModel, micro_batch: MicroBatch, logits: torch.Tensor, first: int
+) -> torch.Tensor:
+    """The weighted loss of the targets from `first` on, as many as there are rows of logits."""
     end = first + len(logits)
-    predictions = logits.float().log_softmax(-1)
-    losses = nll_loss(predictions, micro_batch.targets.flatten()[first:end], reduction="none")
+    targets, weights = (
+        each.flatten()[first:end] for each in (micro_batch.targets, micro_batch.weights)
+    )
+    losses = _compiled(_losses) if model.compiled and torch.is_grad_enabled() else _losses
     if micro_batch.soft is None:
-        return losses
+        return (losses(logits, targets) * weights).sum()
     here = (first <= micro_batch.soft_places) & (micro_batch.soft_places < end)
-    places = micro_batch.soft_places[here] - first
     soft = SoftTargets(micro_batch.soft.tokens[here], micro_batch.soft.probabilities[here])
+    return (losses(logits, targets, (micro_batch.soft_places[here] - first, soft)) * weights).sum()
+
+
+_compiled = cache(partial(torch.compile, dynamic=True))
+
+
+def _losses(
+    logits: torch.Tensor,
+    targets: torch.Tensor,
+    overruled: tuple[torch.Tensor, SoftTargets] | None = None,
+) -> torch.Tensor:
+    predictions = logits.float().log_softmax(-1)
+    losses = nll_loss(predictions, targets, reduction="none")
+    if overruled is None:
+        return losses
+    places, soft = overruled
     listed = predictions[places[:, None], soft.tokens]
     return losses.index_copy(0, places, _divergence(listed, soft))
 
@@ -86,27 +121,3 @@ def _divergence(log_probabilities: torch.Tensor, soft: SoftTargets) -> torch.Ten
     wanted = torch.cat([soft.probabilities, the_rest(soft.probabilities)], -1)
     given = torch.cat([log_probabilities, the_rest(log_probabilities.exp()).log()], -1)
     return (wanted.xlogy(wanted) - wanted * given).sum(-1)
-
-
-@contextmanager
-def _head_giving_losses(model: LanguageModel, micro_batch: MicroBatch, rows: int) -> Iterator[None]:
-    """Make logits a chunk at a time, and again in the backward pass, so that few are ever held.
-
-    This happens inside the model's own forward pass, where DDP and FSDP2 can follow it.
-    """
-    head = model.network.get_output_embeddings()
-    make_logits: Head = head.forward
-
-    def chunk_losses(states: torch.Tensor, first: int) -> torch.Tensor:
-        return _losses(make_logits(states), micro_batch, first)
-
-    def losses(states: torch.Tensor) -> torch.Tensor:
-        chunks = enumerate(_supervised(states, micro_batch).split(rows))
-        parts = [checkpoint(chunk_losses, c, n * rows, use_reentrant=False) for n, c in chunks]
-        return torch.cat(parts)[None, :, None]
-
-    head.forward = losses
-    try:
-        yield
-    finally:
-        del head.forward

@@ -23,6 +23,7 @@ from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.records import Comparison
 
 _SHORTEST_WINDOW = 8
+_PASS_TOKENS = 16_384
 _TEXTS_FOR_THE_TOKENIZER = 5000
 RATIOS = {"rewrite": 1, "rewrite-2": 2, "rewrite-4": 4, "rewrite-8": 8}
 
@@ -39,6 +40,7 @@ class Preset:
     """Of `direct`."""
     learning_rate: float
     seeds: int
+    first_seed: int = 0
     data: Sequence[str] = ()
     notes: Sequence[str] = ()
 
@@ -75,7 +77,10 @@ PRESETS = {
 
 def run_crossmode(choices: Choices) -> Comparison:
     choices.refuse("crossmode", model=choices.model, role=choices.roles, equal=choices.equal)
-    preset = choices.preset_from(PRESETS)
+    return run_preset(choices.preset_from(PRESETS), choices)
+
+
+def run_preset(preset: Preset, choices: Choices) -> Comparison:
     design = preset.design if choices.size is None else replace(preset.design, blocks=choices.size)
     modes = open_modes(choices.data or preset.data)
     steps = max(1, round(preset.epochs * len(modes) * design.blocks / preset.batch))
@@ -108,6 +113,7 @@ def run_crossmode(choices: Choices) -> Comparison:
             for name, recipe in recipes.items()
         },
         chosen=chosen,
+        first_seed=preset.first_seed,
         notes=[*notes, *choices.notes(), *preset.notes],
         judge=partial(judge, list(streams), RATIOS),
     )
@@ -115,15 +121,17 @@ def run_crossmode(choices: Choices) -> Comparison:
 
 
 def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
-    """Every step of every arm has the same number of tokens."""
+    """Every arm has the same number of tokens, in steps of about the same size."""
     block = preset.design.block
 
     def recipe(cascade: Cascade) -> Recipe:
         passes = len(doubling(cascade.shortest, block)) * (2 if cascade.overlap else 1)
-        stage = Stage(
-            steps=steps, batch_size=preset.batch // passes, learning_rate=preset.learning_rate
+        batch = max(1, round(preset.batch / passes))
+        own_steps = round(steps * preset.batch / (batch * passes))
+        stage = Stage(steps=own_steps, batch_size=batch, learning_rate=preset.learning_rate)
+        return Recipe(
+            window=block, micro_batch_tokens=_PASS_TOKENS, cascade=cascade, stages=[stage]
         )
-        return Recipe(window=block, micro_batch_tokens=8192, cascade=cascade, stages=[stage])
 
     direct = recipe(Cascade(form="shared", shortest=block, overlap=False))
     return {
@@ -141,7 +149,7 @@ def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
 
 def _prepare(
     modes: Sequence[Mode], preset: Preset, design: Design, seeds: int, folder: Path
-) -> tuple[Streams, int, list[Path]]:
+) -> tuple[Streams, int, dict[int, Path]]:
     """Return each mode's tokens, the first id that they never use, and a model for each seed."""
     files = ComparisonFiles(folder)
     files.require_available()
@@ -149,7 +157,8 @@ def _prepare(
     tokenizer = fit_tokenizer(list(chain.from_iterable(samples)), preset.vocabulary)
     inputs = [mode.identity for mode in modes], design, preset.vocabulary, preset.shape()
     prepared = folder / f"prepared-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}"
-    models = [prepared / f"untrained-{seed}" for seed in range(seeds)]
+    numbers = range(preset.first_seed, preset.first_seed + seeds)
+    models = {seed: prepared / f"untrained-{seed}" for seed in numbers}
     with files.claim("Knowledge across modes"):
         prepared.mkdir(exist_ok=True)
         streams = {
@@ -157,7 +166,7 @@ def _prepare(
             for n, mode in enumerate(modes)
         }
         shape = preset.shape() | {"vocab_size": len(tokenizer) + ALPHABET}
-        for seed, path in enumerate(models):
+        for seed, path in models.items():
             if not path.exists():
                 with atomic.replacing(path) as partial_path:
                     write_untrained_model(partial_path, tokenizer, "llama", seed, **shape)

@@ -38,6 +38,9 @@ class Preset:
     examples: int
     stage: Stage
     evaluation: Evaluation
+    examples_are_told: bool = False
+    """Whether the examples' stories are among the documents too. In the paper they are not."""
+    first_seed: int = 0
     notes: Sequence[str] = ()
 
 
@@ -81,7 +84,11 @@ _PRESETS = {
 
 def run_epik(choices: Choices) -> Comparison:
     choices.refuse("epik", role=choices.roles)
-    preset, paths = choices.preset_from(_PRESETS), list(map(Path, choices.data))
+    return run_preset(choices.preset_from(_PRESETS), choices)
+
+
+def run_preset(preset: Preset, choices: Choices) -> Comparison:
+    paths = list(map(Path, choices.data))
     if paths and all(path.is_file() for path in paths):
         return _score_logs(paths, choices)
     dataset = _dataset(preset, paths, choices)
@@ -105,13 +112,14 @@ def run_epik(choices: Choices) -> Comparison:
         model=", ".join(models),
         arms=arms,
         chosen=picked,
-        notes=[*_linker_notes(dataset(0)), *choices.notes(), *preset.notes],
+        first_seed=preset.first_seed,
+        notes=[*_linker_notes(dataset(preset.first_seed)), *choices.notes(), *preset.notes],
         judge=partial(judge, dataset, sizes if models[1:] else {}),
     )
     comparison = run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
     if not paths and not (choices.folder / "data").exists():
         with atomic.replacing(choices.folder / "data") as partial_folder:
-            write_folder(dataset(0), partial_folder)
+            write_folder(dataset(preset.first_seed), partial_folder)
     return comparison
 
 
@@ -124,11 +132,12 @@ def _dataset(preset: Preset, paths: Sequence[Path], choices: Choices) -> Callabl
         return lambda _seed: read
     if (stories := preset.stories if choices.size is None else choices.size) < 1:
         raise UserError("--size is the number of tested stories in a task, so it is at least 1.")
-    return cache(partial(generate, preset.tasks, stories, preset.examples))
+    sizes = preset.tasks, stories, preset.examples
+    return cache(partial(generate, *sizes, examples_are_told=preset.examples_are_told))
 
 
 def _arms(preset: Preset, dataset: Callable[[int], Dataset], choices: Choices) -> dict[str, Arm]:
-    plain = Recipe(stages=[preset.stage], evaluation=preset.evaluation)
+    plain = Recipe(stages=[preset.stage], cpu_bf16="auto", evaluation=preset.evaluation)
     arms = {}
     remedies: dict[str, dict[str, object]] = {
         "linked": {"link": True},

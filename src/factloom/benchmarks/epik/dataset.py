@@ -38,7 +38,9 @@ class Dataset:
     questions: Sequence[Asked]
 
 
-def generate(tasks: Sequence[int], stories: int, examples: int, seed: int) -> Dataset:
+def generate(
+    tasks: Sequence[int], stories: int, examples: int, seed: int, *, examples_are_told: bool = False
+) -> Dataset:
     """For each task: that many stories to validate, as many to test, and examples about others."""
     rng = Random(f"epik/{seed}")
     parts = ["val"] * stories + ["test"] * stories + ["example"] * examples
@@ -50,11 +52,12 @@ def generate(tasks: Sequence[int], stories: int, examples: int, seed: int) -> Da
     segments, asked = [], []
     for (task, part), name in zip(wanted, names, strict=True):
         who = " ".join(_WORDS[place] for place in divmod(name, len(_WORDS)))
-        tale, story = TASKS[task](rng, who), "" if part == "example" else f"{len(whole):04d}"
+        tale, story = TASKS[task](rng, who), f"{len(whole):04d}"
         title, size = f"[Task {task}] About {who}", len(tale.sentences)
         reply = filter(None, [*tale.sentences, tale.reasoning, f"The answer is {tale.answer}."])
-        asked.append(Asked(part, story, task, f"[Task {task}] {tale.question}", " ".join(reply)))
-        if story:
+        about, question = "" if part == "example" else story, f"[Task {task}] {tale.question}"
+        asked.append(Asked(part, about, task, question, " ".join(reply)))
+        if about or examples_are_told:
             whole.append(Document(" ".join(tale.sentences), title, story))
             segments += [
                 Document(sentence, f"{title}, Part {n + 1}/{size}", f"{story}part{n:02d}")
