@@ -14,16 +14,16 @@ from factloom.data.corpus import Corpus
 from factloom.experiment.recipe_files import change
 from factloom.experiment.study import Arm
 
-RATES = (1e-4, 2e-4, 4e-4)
+RATES = {"paper": (1e-4, 2e-4, 4e-4, 8e-4), "plain": (1e-4, 2e-4, 4e-4)}
 
 
 def main(data: Path, out: Path, chosen: list[str]) -> None:
     films = short_films(data)
     corpus = Corpus(films.articles, format_examples(data), films.questions)
     recipes = {}
-    for name in ("paper", "plain"):
-        recipes |= {f"{name}-{rate:.0e}": rival(name, rate) for rate in RATES}
-        mixed = change(rival(name, RATES[1]), {"data": "mixed"})
+    for name, rates in RATES.items():
+        recipes |= {f"{name}-{rate:.0e}": rival(name, rate) for rate in rates}
+        mixed = change(rival(name, rates[-2]), {"data": "mixed"})
         recipes[f"{name}-among"] = mixed.model_copy(update={"stages": mixed.stages[:1]})
     arms = {name: Arm(recipe, budget=BUDGET) for name, recipe in recipes.items()}
     run("Rates for plain and paper", lambda _: corpus, arms, chosen, out)

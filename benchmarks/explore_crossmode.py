@@ -1,0 +1,37 @@
+"""Try designs for `bench crossmode` on a seed that is never reported.
+
+python benchmarks/explore_crossmode.py OUT DESIGN ARM,ARM MODE MODE
+"""
+
+import sys
+from pathlib import Path
+
+from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.crossmode.benchmark import Preset, run_preset
+from factloom.benchmarks.crossmode.knowledge import Design
+from factloom.cli.allocator import keep_freed_memory
+
+SEED = 1000
+
+
+def design(block: int, blocks: int, pieces: int, repeats: int, rate: float = 5e-3) -> Preset:
+    """3,000 steps of 8,192 tokens. The longest piece is half a block."""
+    sizes, batch = Design(block, blocks, pieces, (8, block // 2), repeats, 16), 8192 // block
+    return Preset(sizes, 512, 64, 2, batch, 3000 * batch / (2 * blocks), rate, 1, SEED)
+
+
+DESIGNS = {
+    "few-copies": design(64, 4500, 8, 96),
+    "many-copies": design(64, 4500, 8, 360),
+    "high-rate": design(64, 4500, 8, 360, rate=1.5e-2),
+    "more-pieces": design(64, 4500, 24, 120),
+    "long-blocks": design(128, 2250, 8, 180),
+    "short-blocks": design(32, 9000, 16, 360),
+}
+
+if __name__ == "__main__":
+    keep_freed_memory()
+    out, name, arms, *modes = sys.argv[1:]
+    choices = Choices(name, Path(out), arms=arms.split(","), data=modes)
+    for arm, result in run_preset(DESIGNS[name], choices).arms.items():
+        print(name, arm, result.measures["in_mode"], result.measures["cross_mode"], sep=" | ")
