@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from factloom.data.corpus import Document, Question
 from factloom.data.passages import split_document
 from factloom.data.questions import read_questions
+from factloom.data.remarks import remarks_on
 from factloom.data.sentences import split_sentences
-from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus, remarks_on
+from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.errors import UserError
 
 PROSE = st.lists(
@@ -62,7 +63,9 @@ def test_a_folder_accounts_for_every_file(tmp_path):
     assert [document.id for document in corpus.documents] == ["a/one.md", "b.TXT"]
     names = ["logo.png", ".git", "qa.jsonl", "run", "b.TXT"]
     assert set(corpus.skipped) == {str(tmp_path / name) for name in names}
-    assert len(remarks_on(corpus)) == len(names)
+    read, *skipped = remarks_on(corpus)
+    assert read == f"Read 2 files: {tmp_path / 'a/one.md'}, {tmp_path / 'b.TXT'}."
+    assert len(skipped) == len(names)
 
 
 def test_files_of_one_name_are_not_paraphrases(tmp_path):
@@ -96,12 +99,12 @@ def test_answers_may_be_numbers_or_lists(jsonl):
         ("d.txt", " \n", r"d\.txt is empty"),
         ("d.txt", "café".encode("latin-1"), r"d\.txt is not UTF-8"),
         ("d.txt", "abc".encode("utf-16-le"), "not UTF-8"),
-        ("d.pdf", "x", "unknown format"),
+        ("d.odt", "x", "unknown format"),
         ("d.jsonl", '{"text": "a"}\n{"text": ', "line 2: not valid JSON"),
         ("d.jsonl", '["a"]', "line 1: not a JSON object"),
         ("d.jsonl", '{"body": "a"}', 'line 1: the column "text" is missing .found: "body"'),
-        ("d.jsonl", '{"text": "a"}\n{"text": " "}', 'line 2: "text" is empty'),
-        ("d.jsonl", '{"text": NaN}', '"text" is empty'),
+        ("d.jsonl", '{"text": "a"}\n{"id": 2, "text": " "}', 'line 2: "text" is empty'),
+        ("d.jsonl", '{"id": 1, "text": NaN}', '"text" is empty'),
         ("d.jsonl", '{"text": ["a"]}', '"text" must be text'),
         ("d.jsonl", '{"text": "a", "Text": "b"}', "both"),
         ("d.jsonl", '{"text": "\\ud83d"}', "half of a"),
@@ -121,6 +124,19 @@ def test_an_unusable_answer_is_refused(jsonl, answer):
 def test_questions_that_are_also_examples_are_pointed_out():
     corpus = gather_corpus(Document("One."), [Question("Who?", "A")], [Question("who?", "A")])
     assert "1 of the questions are also examples" in remarks_on(corpus)[0]
+
+
+def test_duplicates_and_questions_with_no_source_are_pointed_out():
+    documents = [
+        Document("Ana and Ivo built 山の橋."),
+        Document("ana and  Ivo built 山の橋."),
+        Document("In 1888."),
+    ]
+    answers = ["Ivo, Ana", "山", "yes", ["1889", "1888"], "188", "Ana 1888"]
+    corpus = gather_corpus(documents, [Question(f"Q{n}?", a) for n, a in enumerate(answers)])
+    copies, lost = remarks_on(corpus)
+    assert '1. The first is "document 2", a copy of "document 1"' in copies
+    assert 'no document: 2, the first "Q4?"' in lost
 
 
 def test_sentences_end_at_stops_and_at_markdown_lines_but_not_at_wrapping():

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from factloom.experiment.exporting import export
     from factloom.experiment.previewing import Preview, preview
     from factloom.experiment.teaching import demo, teach
+    from factloom.methods.mapping import drill_batch, reformat_batch
+    from factloom.methods.sam import sharpness_aware_gradient
     from factloom.models.predictor import Answer, Predictor
     from factloom.reports.reporting import report
     from factloom.runs.folder import Run
@@ -35,11 +37,14 @@ __all__ = [
     "bench",
     "compare",
     "demo",
+    "drill_batch",
     "evaluate",
     "export",
     "load",
     "preview",
+    "reformat_batch",
     "report",
+    "sharpness_aware_gradient",
     "teach",
 ]
 
@@ -53,6 +58,8 @@ _NAMES_BY_MODULE = {
     "experiment.exporting": ("export",),
     "experiment.previewing": ("Preview", "preview"),
     "experiment.teaching": ("demo", "teach"),
+    "methods.mapping": ("drill_batch", "reformat_batch"),
+    "methods.sam": ("sharpness_aware_gradient",),
     "models.predictor": ("Answer", "Predictor"),
     "reports.reporting": ("report",),
     "runs.folder": ("Run",),

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option, Typer
 
 import factloom
 from factloom.cli import options, output
-from factloom.cli.options import parse_list, parse_roles, parse_settings
+from factloom.cli.options import parse_columns, parse_list, parse_roles, parse_settings
 from factloom.cli.resuming import offering_to_resume
 
 app = Typer(
@@ -58,6 +58,8 @@ def teach(
     documents: options.Documents,
     questions: options.OptionalQuestions = None,
     examples: options.Examples = None,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
     model: options.Model = None,
     recipe: options.Recipe = "default",
     settings: options.Settings = None,
@@ -72,6 +74,8 @@ def teach(
             documents,
             questions=questions,
             examples=examples,
+            encoding=encoding,
+            columns=parse_columns(columns),
             model=model,
             recipe=recipe,
             settings=parse_settings(settings),
@@ -87,6 +91,8 @@ def preview(
     documents: options.Documents,
     questions: options.OptionalQuestions = None,
     examples: options.Examples = None,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
     model: Annotated[
         str | None, Option(metavar="NAME_OR_DIR", help="Split long documents by its tokenizer.")
     ] = None,
@@ -100,6 +106,8 @@ def preview(
         documents,
         questions=questions,
         examples=examples,
+        encoding=encoding,
+        columns=parse_columns(columns),
         model=model,
         recipe=recipe,
         settings=parse_settings(settings),
@@ -129,10 +137,17 @@ def ask(
 
 @app.command("eval")
 def evaluate(
-    run_or_model: options.RunOrModel, questions: options.Questions, as_json: options.Json = False
+    run_or_model: options.RunOrModel,
+    questions: options.Questions,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+    as_json: options.Json = False,
 ) -> None:
     """Score a model on questions, closed-book."""
-    output.show_scores(factloom.evaluate(run_or_model, questions), as_json=as_json)
+    scores = factloom.evaluate(
+        run_or_model, questions, encoding=encoding, columns=parse_columns(columns)
+    )
+    output.show_scores(scores, as_json=as_json)
 
 
 @app.command()
@@ -171,6 +186,8 @@ def compare(
         str, Option(metavar="A,B", help="Recipes, by name or file. The first sets the budget.")
     ],
     examples: options.Examples = None,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
     model: options.Model = None,
     settings: options.Settings = None,
     seeds: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 1,
@@ -188,6 +205,8 @@ def compare(
             questions=questions,
             arms=parse_list(arms),
             examples=examples,
+            encoding=encoding,
+            columns=parse_columns(columns),
             model=model,
             settings=parse_settings(settings),
             seeds=seeds,

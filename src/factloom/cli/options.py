@@ -10,17 +10,29 @@ from factloom.errors import UserError
 
 Documents = Annotated[
     list[Path],
-    Argument(metavar="DOCS", help=".txt, .md and .jsonl files, or folders of them."),
+    Argument(
+        metavar="DOCS",
+        help="Text, Markdown, PDF, Word or HTML files, tables, folders, or hf:DATASET.",
+    ),
 ]
 RunOrModel = Annotated[
     str,
     Argument(metavar="RUN_OR_MODEL", help="A run's folder, a model's folder or a name on the hub."),
 ]
-_QUESTIONS = Option(metavar="FILE", help="JSONL questions to measure with. Never trained on.")
+_QUESTIONS = Option(metavar="FILE", help="A table of questions to measure with. Never trained on.")
 Questions = Annotated[Path, _QUESTIONS]
 OptionalQuestions = Annotated[Path | None, _QUESTIONS]
 Examples = Annotated[
-    Path | None, Option(metavar="FILE", help="JSONL question-answer pairs to train on.")
+    Path | None, Option(metavar="FILE", help="A table of question-answer pairs to train on.")
+]
+Encoding = Annotated[str, Option(metavar="NAME", help="That of every text file, such as cp1252.")]
+Columns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="OURS=YOURS",
+        help="Your name for the column text, title, id, question, answer or doc_id.",
+    ),
 ]
 Model = Annotated[
     str | None,
@@ -65,6 +77,10 @@ def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
 
 def parse_list(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
+
+
+def parse_columns(pairs: list[str] | None) -> dict[str, str]:
+    return {ours.strip(): yours for ours, _, yours in (pair.partition("=") for pair in pairs or ())}
 
 
 def parse_roles(pairs: list[str] | None) -> dict[str, str]:

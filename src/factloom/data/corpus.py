@@ -67,8 +67,10 @@ class Corpus:
     questions: Sequence[Question] = ()
     clozes: Sequence[Cloze] = ()
     """Unseen wordings of the documents' facts, for the first-token probe."""
+    files: Sequence[str] = ()
+    """Those that the documents came from."""
     skipped: Mapping[str, str] = field(default_factory=dict)
-    """The files that were not read, each with the reason."""
+    """The files, and parts of files, that were not read, each with the reason."""
     earlier: "Corpus | None" = None
     """What the model was taught before, and should keep."""
     blocks: Blocks | None = None

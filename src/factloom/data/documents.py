@@ -1,99 +1,152 @@
-"""Read documents from text files, Markdown, JSON Lines and folders of them."""
+"""Read documents from texts, tables, and folders of them."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from factloom.data.corpus import Document
-from factloom.data.files import read_rows, read_text
+from factloom.data.files import LARGEST_FILE, needing, read_text, require_at_most
+from factloom.data.folders import walk
+from factloom.data.questions import holds_questions
+from factloom.data.reader import Reader
+from factloom.data.statements import spell_out_row
+from factloom.data.tables import squad
+from factloom.data.tables.grids import Wanted
+from factloom.data.tables.hub import is_dataset
+from factloom.data.tables.opening import JSON_LINES, TABLES, read_table
+from factloom.data.tables.rows import Row, column_key
 from factloom.errors import UserError
 
-_TEXT_SUFFIXES = (".txt", ".md", ".markdown")
-_TABLE_SUFFIXES = (".jsonl", ".ndjson")
-_KNOWN_FORMATS = "factloom reads .txt, .md and .jsonl"
+_PLAIN = (".txt", ".md", ".markdown")
+_SUFFIXES = (*_PLAIN, ".pdf", ".docx", ".html", ".htm", *TABLES)
+_KNOWN_FORMATS = f"factloom reads {', '.join(_SUFFIXES)}"
+_WHOLE_ROW = "*"
 _FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*?)+---\n")
 _FRONT_MATTER_TITLE = re.compile(r"""^title: *(["']?)(?P<title>\S.*?)\1 *$""", re.MULTILINE)
 _HEADING = re.compile(r"\s*(?:#+ +(?P<atx>\S.*?)(?: +#+)?|(?P<setext>\S.*)\n=+) *\n")
 
 
-def read_documents(paths: Iterable[Path]) -> tuple[list[Document], dict[str, str]]:
-    """Return the documents under `paths`, and each file left out with the reason."""
+def read_documents(
+    paths: Iterable[Path], reader: Reader, question_files: Collection[Path] = ()
+) -> list[Document]:
+    """Return the documents under `paths`. The reader notes each file as read or as skipped."""
+    given = {path: list(_files(path, reader)) for path in dict.fromkeys(paths)}
     names: dict[Path, str] = {}
-    skipped: dict[str, str] = {}
-    seen: set[Path] = set()
-    for path in paths:
-        if path.is_dir():
-            found = {file: file.relative_to(path).as_posix() for file in _walk(path, skipped)}
-            if not found:
-                raise UserError(f"{path} holds no documents: {_KNOWN_FORMATS}.")
-        elif path.exists() and not _has_known_format(path):
-            raise UserError(f"{path} is in an unknown format: {_KNOWN_FORMATS}. Convert it.")
-        else:
-            found = {path: path.name}
-        for file, name in found.items():
+    seen = set()
+    asked = {path.resolve() for path in question_files}
+    for path, files in given.items():
+        for file in files:
             if file.resolve() in seen:
-                skipped[str(file)] = "given more than once, and read once"
+                reader.skipped[str(file)] = "given more than once, and read once"
+            elif file.resolve() in asked and file not in given:
+                reader.skipped[str(file)] = "holds questions, not documents"
             else:
                 seen.add(file.resolve())
-                names[file] = name
+                names[file] = file.name if file == path else file.relative_to(path).as_posix()
     # Two files named README.md must not pass for paraphrases of one document.
     uses = Counter(names.values())
-    documents = [
-        document
-        for file, name in names.items()
-        for document in _read_file(file, name if uses[name] == 1 else file.as_posix())
+    documents = []
+    for file, name in names.items():
+        read = _read_file if file in given else _read_found
+        if found := read(file, name if uses[name] == 1 else file.as_posix(), reader):
+            documents += found
+            reader.read.append(str(file))
+    read_files = {Path(file).resolve() for file in reader.read}
+    for path, files in given.items():
+        if not any(file.resolve() in read_files for file in files):
+            reasons = [f"\nSkipped {file}: {why}." for file, why in reader.skipped.items()]
+            raise UserError(f"{path} holds no documents: {_KNOWN_FORMATS}.{''.join(reasons[:20])}")
+    return documents
+
+
+def documents_of(rows: Sequence[Row], name: str, reader: Reader) -> list[Document]:
+    rows = [
+        part
+        for row in rows
+        for part in (squad.paragraph_rows(row) if squad.is_article(row) else [row])
     ]
-    return documents, skipped
+
+    for ours in reader.columns.keys() & {"title", "id"}:
+        if not any(row.has(reader.column(ours, row)) for row in rows):
+            rows[0].present(reader.column(ours))
+    several_sheets = len({row.sheet for row in rows}) > 1
+    documents = []
+    for row in rows:
+        text, title, own_id = (reader.column(ours, row) for ours in ("text", "title", "id"))
+        place = f"{name}:{row.sheet}:{row.line}" if several_sheets else f"{name}:{row.line}"
+        whole = reader.column("text") == _WHOLE_ROW
+        body = _spelled_out(row, own_id) if whole else row.required(text)
+        documents.append(Document(body, row.optional(title), row.optional(own_id) or place))
+    return documents
 
 
-def _has_known_format(path: Path) -> bool:
-    return path.suffix.lower() in _TEXT_SUFFIXES + _TABLE_SUFFIXES
+def _spelled_out(row: Row, id_column: str) -> str:
+    cells = {
+        name.strip(): row.filled(
+            name, ", ".join(map(str, cell)) if isinstance(cell, list) else str(cell)
+        )
+        for name, cell in row.cells.items()
+        if cell not in (None, [])
+        and str(cell).strip()
+        and column_key(name) != column_key(id_column)
+    }
+    return row.filled(_WHOLE_ROW, spell_out_row(list(cells), list(cells.values())))
 
 
-def _walk(folder: Path, skipped: dict[str, str]) -> Iterator[Path]:
+def _files(path: Path, reader: Reader) -> Iterator[Path]:
+    if path.is_dir() and not is_dataset(path):
+        yield from walk(path, _SUFFIXES, reader.skipped)
+    elif path.is_file() and path.suffix.lower() not in _SUFFIXES:
+        raise UserError(f"{path} is in an unknown format: {_KNOWN_FORMATS}. Convert it.")
+    else:
+        yield path
+
+
+def _read_found(path: Path, name: str, reader: Reader) -> list[Document]:
+    """A folder holds tables and pages that were never meant as documents. They stop nothing."""
     try:
-        entries = sorted(folder.iterdir())
-    except OSError as error:
-        raise UserError(f"{folder} cannot be read: {error.strerror}.") from None
-    for entry in entries:
-        if reason := _reason_to_skip(entry):
-            skipped[str(entry)] = reason
-        elif entry.is_dir():
-            yield from _walk(entry, skipped)
-        else:
-            yield entry
+        if not _is_table(path):
+            return _read_file(path, name, reader)
+        rows = _rows(path, reader)
+        if not holds_questions(rows[0], reader):
+            return documents_of(rows, name, reader)
+        reader.skipped[str(path)] = "holds questions, not documents"
+    except UserError as error:
+        if path.suffix.lower() in _PLAIN + JSON_LINES:
+            raise
+        reader.skipped[str(path)] = str(error).removeprefix(str(path)).strip(",. ")
+    return []
 
 
-def _reason_to_skip(path: Path) -> str | None:
-    if path.name.startswith("."):
-        return "hidden"
-    if path.is_dir():
-        if path.is_symlink():
-            return "a link to a folder: name it on the command line to read it"
-        is_run = (path / "manifest.json").exists() and (path / "recipe.toml").exists()
-        return "factloom's own output" if is_run or (path / "comparison.json").exists() else None
-    if not _has_known_format(path):
-        return _KNOWN_FORMATS
-    if path.suffix.lower() in _TABLE_SUFFIXES:
-        first = next(read_rows(path))
-        if first.has("question") and not first.has("text"):
-            return "holds questions, not documents"
-    return None
-
-
-def _read_file(path: Path, name: str) -> list[Document]:
-    if path.suffix.lower() in _TABLE_SUFFIXES:
-        return [
-            Document(
-                row.required("text"),
-                row.optional("title"),
-                row.optional("id") or f"{name}:{row.line}",
-            )
-            for row in read_rows(path)
-        ]
-    title, text = _take_title(read_text(path))
+def _read_file(path: Path, name: str, reader: Reader) -> list[Document]:
+    if _is_table(path):
+        return documents_of(_rows(path, reader), name, reader)
+    if not (markdown := _markdown(path, reader)).strip():
+        raise UserError(f"{path} has no text. Fill it, or leave it out.")
+    title, text = _take_title(markdown)
     return [Document(text.strip(), title or re.sub(r"[_\s-]+", " ", path.stem).strip(), name)]
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLES or is_dataset(path)
+
+
+def _rows(path: Path, reader: Reader) -> list[Row]:
+    text, *others = (reader.column(ours) for ours in ("text", "title", "id"))
+    named = [reader.columns[ours] for ours in ("title", "id") if ours in reader.columns]
+    return read_table(path, Wanted(named if text == _WHOLE_ROW else [text, "text"], others), reader)
+
+
+def _markdown(path: Path, reader: Reader) -> str:
+    require_at_most(path, LARGEST_FILE)
+    suffix = path.suffix.lower()
+    if suffix not in (".pdf", ".docx", ".html", ".htm"):
+        return read_text(path, reader.encoding)
+    with needing("documents", path):
+        from factloom.data.formats import markup, pdf
+    read = {".pdf": pdf.read_pdf, ".docx": markup.read_word}.get(suffix, markup.read_html)
+    return read(path, reader)
 
 
 def _take_title(text: str) -> tuple[str | None, str]:

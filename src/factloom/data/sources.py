@@ -1,18 +1,21 @@
 """Gather a corpus from what a caller passes: paths, or objects made in Python."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from factloom.data.corpus import Corpus, Document, Question, group_paraphrases
-from factloom.data.documents import read_documents
+from factloom.data.corpus import Corpus, Document, Question
+from factloom.data.documents import documents_of, read_documents
 from factloom.data.files import PathLike
-from factloom.data.questions import read_questions
+from factloom.data.questions import questions_of, read_questions
+from factloom.data.reader import Reader
+from factloom.data.tables.rows import typed_rows
 from factloom.errors import UserError
 
-DocumentSource = PathLike | Document | Iterable[PathLike | Document]
-QuestionSource = PathLike | Iterable[Question]
+DocumentSource = PathLike | Document | Iterable[PathLike | Document | Mapping[str, Any]]
+QuestionSource = PathLike | Iterable[Question | Mapping[str, Any]]
 
 _SHIPPED = Path(__file__).parent / "shipped"
 SAMPLE_DOCUMENTS = _SHIPPED / "sample"
@@ -25,29 +28,40 @@ def gather_corpus(
     documents: DocumentSource,
     questions: QuestionSource | None = None,
     examples: QuestionSource | None = None,
+    reader: Reader | None = None,
 ) -> Corpus:
     """Read and check everything, so that a mistake shows before any model is loaded."""
+    reader = reader or Reader()
     sources = [documents] if isinstance(documents, str | os.PathLike | Document) else [*documents]
-    read, skipped = read_documents(Path(each) for each in sources if not isinstance(each, Document))
+    read = read_documents(_paths(sources), reader, _paths([questions, examples]))
     given = [each for each in sources if isinstance(each, Document)]
     for number, document in enumerate(given, start=1):
         if not document.text.strip():
             raise UserError(f"Document {document.id or number} has no text. Fill it or remove it.")
         read.append(document if document.id else replace(document, id=f"document {number}"))
+    records = [each for each in sources if isinstance(each, Mapping)]
+    if len(_paths(sources)) + len(given) + len(records) < len(sources):
+        raise UserError("A document is a path, a Document, or a row such as {'text': '...'}.")
+    if rows := list(typed_rows("The documents", records)):
+        read += documents_of(rows, "rows", reader)
     if not read:
         raise UserError("No documents were given. Name a file or a folder.")
     return Corpus(
         documents=read,
-        examples=() if examples is None else gather_questions(examples),
-        questions=() if questions is None else gather_questions(questions),
-        skipped=skipped,
+        examples=() if examples is None else gather_questions(examples, reader),
+        questions=() if questions is None else gather_questions(questions, reader),
+        files=reader.read,
+        skipped=reader.skipped,
     )
 
 
-def gather_questions(source: QuestionSource) -> list[Question]:
+def gather_questions(source: QuestionSource, reader: Reader) -> list[Question]:
     if isinstance(source, str | os.PathLike):
-        return read_questions(Path(source))
-    questions = list(source)
+        return read_questions(Path(source), reader)
+    given = list(source)
+    questions = [each for each in given if not isinstance(each, Mapping)]
+    if rows := list(typed_rows("The questions", (e for e in given if isinstance(e, Mapping)))):
+        questions += questions_of(rows, reader)
     if not questions:
         raise UserError("The list of questions is empty. Fill it, or leave it out.")
     for number, each in enumerate(questions, start=1):
@@ -56,18 +70,5 @@ def gather_questions(source: QuestionSource) -> list[Question]:
     return questions
 
 
-def remarks_on(corpus: Corpus) -> list[str]:
-    """What a user should know about their data before trusting a result."""
-    remarks = [f"Skipped {path}: {reason}." for path, reason in corpus.skipped.items()]
-    if shared := [group for group in group_paraphrases(corpus.documents) if len(group) > 1]:
-        remarks.append(
-            "Rows that share an id count as paraphrases of one document. Ids so shared: "
-            f'{len(shared):,}, the first "{shared[0][0].id}".'
-        )
-    taught = {example.question.casefold() for example in corpus.examples}
-    if leaked := [each for each in corpus.questions if each.question.casefold() in taught]:
-        remarks.append(
-            f"The scores will be too high: {len(leaked):,} of the questions are also examples, "
-            f'the first "{leaked[0].question}".'
-        )
-    return remarks
+def _paths(sources: Iterable[object]) -> list[Path]:
+    return [Path(each) for each in sources if isinstance(each, str | os.PathLike)]

@@ -23,13 +23,17 @@ def spell_out_tables(text: str) -> str:
     """
 
     def spelled(table: regex.Match[str]) -> str:
-        names = _cells(table["header"])
-        rows = [_cells(row) for row in table.captures("row")]
-        if not any(names):  # Converters leave the header empty when no row was marked as one.
-            names, *rows = rows
-        return "\n".join(f"- {spell_out_row(names, row)}" for row in rows) or table[0]
+        rows = [_cells(row) for row in (table["header"], *table.captures("row"))]
+        return spell_out_rows(rows) or table[0]
 
     return _TABLE.sub(spelled, text)
+
+
+def spell_out_rows(rows: list[list[str]]) -> str:
+    """A line for each row after the first filled one, which names the columns."""
+    names, *others = [row for row in rows if any(row)] or [[]]
+    lines = (f"- {spell_out_row(names, row)}" for row in others)
+    return "\n".join(lines) or spell_out_row([], names)
 
 
 def spell_out_row(names: list[str], cells: list[str]) -> str:

@@ -1,9 +1,13 @@
 """Put questions to a run's model, or to any other."""
 
+from collections.abc import Mapping
+
 from factloom.console import Narrator
 from factloom.data.corpus import Corpus
 from factloom.data.files import PathLike
 from factloom.data.questions import read_questions
+from factloom.data.reader import Reader
+from factloom.data.remarks import skipped_remarks
 from factloom.data.sources import GENERAL_QUESTIONS, QuestionSource, gather_questions
 from factloom.errors import UserError
 from factloom.evaluation.exam import Exam, answer_records
@@ -27,12 +31,20 @@ def load(run_or_model: PathLike, *, min_confidence: float = 0.0) -> Predictor:
     return Predictor(source.load_to_ask(find_device()), _prompt_format(source), min_confidence)
 
 
-def evaluate(run_or_model: PathLike, questions: QuestionSource, *, quiet: bool = False) -> Scores:
+def evaluate(
+    run_or_model: PathLike,
+    questions: QuestionSource,
+    *,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+    quiet: bool = False,
+) -> Scores:
     """Score a model on questions, closed-book. A run's model is asked as the run asked it."""
-    asked = gather_questions(questions)
+    reader = Reader(encoding, columns or {})
+    asked = gather_questions(questions, reader)
     source, narrator = open_model(run_or_model), Narrator(quiet)
     exam, prompt_format = Exam(Corpus(documents=(), questions=asked)), _prompt_format(source)
-    for remark in exam.check(source.encoder, prompt_format):
+    for remark in skipped_remarks(reader.skipped) + exam.check(source.encoder, prompt_format):
         narrator.say(remark)
     outputs = exam.answer(source.load_to_ask(find_device()), prompt_format, narrator, "Asking")
     return summarise_seeds({0: answer_records(asked, [each.text for each in outputs])})

@@ -6,6 +6,8 @@ from typing import Any
 
 from factloom.console import Narrator
 from factloom.data.files import PathLike
+from factloom.data.reader import Reader
+from factloom.data.remarks import remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.errors import UserError
 from factloom.experiment.engine import run_study
@@ -22,6 +24,8 @@ def compare(
     questions: QuestionSource,
     arms: Sequence[PathLike],
     examples: QuestionSource | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
     settings: Mapping[str, Any] | None = None,
     seeds: int = 1,
@@ -40,7 +44,7 @@ def compare(
     recipes = {Path(arm).stem: load_recipe(arm, settings) for arm in arms}
     if not arms or len(recipes) < len(arms):
         raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
-    corpus = gather_corpus(documents, questions, examples)
+    corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
     first = next((name for name, recipe in recipes.items() if recipe.stages), None)
     study = Study(
         title="Recipes compared",
@@ -54,4 +58,7 @@ def compare(
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )
     folder = new_folder("compare") if out is None else Path(out)
-    return run_study(study, folder, Narrator(quiet), keep_models=keep_models)
+    narrator = Narrator(quiet)
+    for remark in remarks_on(corpus):
+        narrator.say(remark)
+    return run_study(study, folder, narrator, keep_models=keep_models)

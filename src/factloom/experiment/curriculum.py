@@ -11,12 +11,10 @@ from factloom.console import counted
 from factloom.data.corpus import Blocks, Corpus, Question
 from factloom.experiment.items import Item, Passage, gather_items
 from factloom.experiment.recipe import Stage
-from factloom.methods.drills import draw_question
+from factloom.methods.drills import word_drill
 from factloom.methods.eda import edit_words
-from factloom.methods.facts import Fact
 from factloom.methods.formatting import reformat
-from factloom.methods.questions import word_question
-from factloom.methods.slots import Drill, Slot
+from factloom.methods.slots import Drill
 
 _MAX_AUTO_BATCH = 256
 
@@ -124,12 +122,9 @@ class Curriculum:
 
     def _lesson(self, item: Item, rng: Random) -> Lesson:
         kinds = self.stage.formatting.kinds
-        if isinstance(item, Slot):
-            question = word_question(item, rng)
-            return Lesson(question, question, item.answer)
-        if isinstance(item, Fact):
-            question = draw_question(item, rng)
-            return Lesson(question, question, item.text)
+        if isinstance(item, Drill):
+            question, answer = word_drill(item, rng)
+            return Lesson(question, question, answer)
         if isinstance(item, Question):
             return Lesson(reformat(item.question, kinds, rng), item.question, item.answers[0])
         edited = edit_words(item.text, rng) if self.stage.eda else item.text

@@ -21,6 +21,7 @@ _FREE_TO_CHANGE = (
     "gradient_checkpointing",
     "cpu_bf16",
     "compile",
+    "log_to",
     "weights.shard",
 )
 _MOST_NAMED = 5

@@ -8,7 +8,7 @@ import torch
 
 from factloom.data.corpus import Corpus, Question
 from factloom.data.questions import read_questions
-from factloom.data.sources import GENERAL_QUESTIONS, remarks_on
+from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
 from factloom.evaluation.exam import Exam
 from factloom.experiment.courses import make_course
@@ -16,6 +16,7 @@ from factloom.experiment.curriculum import Curriculum, build_curricula
 from factloom.experiment.fitting import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
 from factloom.experiment.recipe import Recipe, Stage
 from factloom.experiment.recipe_files import change
+from factloom.experiment.tracking import require_tracker
 from factloom.methods.cascade import Cascade, doubling
 from factloom.methods.slots import Drill
 from factloom.models.encoding import Encoder
@@ -59,6 +60,7 @@ def make_plan(
     seed: int,
     remarks: Sequence[str] = (),
 ) -> Plan:
+    require_tracker(recipe)
     source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
     encoder = source.encoder
     window = min(recipe.window, encoder.context_length)
@@ -100,7 +102,7 @@ def make_plan(
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
     exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
-    remarks = [*remarks, *remarks_on(corpus), *_remarks(recipe, corpus, curricula)]
+    remarks = [*remarks, *_remarks(recipe, corpus, curricula)]
     return Plan(
         recipe=recipe.model_copy(update=resolved),
         corpus=corpus,

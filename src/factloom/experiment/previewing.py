@@ -6,7 +6,9 @@ from typing import Any
 
 from factloom.data.corpus import Document, Question
 from factloom.data.files import PathLike
-from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus, remarks_on
+from factloom.data.reader import Reader
+from factloom.data.remarks import remarks_on
+from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.experiment.curriculum import Curriculum, build_curricula
 from factloom.experiment.earlier import with_earlier
 from factloom.experiment.items import linked_groups
@@ -33,6 +35,8 @@ class Preview:
     remarks: Sequence[str]
     groups: Sequence[Sequence[str]] = ()
     """The ids of the documents that `link` would join."""
+    files: Sequence[str] = ()
+    """Those that were read. The remarks name the others."""
 
 
 def preview(
@@ -40,6 +44,8 @@ def preview(
     *,
     questions: QuestionSource | None = None,
     examples: QuestionSource | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
     recipe: PathLike = "default",
     settings: Mapping[str, Any] | None = None,
@@ -47,7 +53,7 @@ def preview(
 ) -> Preview:
     """Read the input as `teach` would. With `model`, long documents are split exactly as there."""
     chosen = load_recipe(recipe, settings)
-    corpus = gather_corpus(documents, questions, examples)
+    corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
     curricula: Sequence[Curriculum]
     if model is None:
         longest = chosen.window * _CHARACTERS_A_TOKEN
@@ -62,11 +68,12 @@ def preview(
 
         corpus, remarks = with_earlier(corpus, model)
         plan = make_plan(chosen, corpus, open_model(model), find_device(), seed, remarks)
-        curricula, remarks = plan.curricula, list(plan.remarks)
+        curricula, remarks = plan.curricula, [*remarks_on(corpus), *plan.remarks]
     stages = [StagePreview(each.describe(), _first_texts(each)) for each in curricula]
     linked = linked_groups(corpus.documents) if any(each.link for each in chosen.stages) else []
     groups = [[str(each.id) for each in group] for group in linked]
-    return Preview(corpus.documents, corpus.questions, corpus.examples, stages, remarks, groups)
+    read = corpus.documents, corpus.questions, corpus.examples
+    return Preview(*read, stages, remarks, groups, corpus.files)
 
 
 def _first_texts(curriculum: Curriculum) -> list[str]:

@@ -111,6 +111,7 @@ class Recipe(Settings):
     gradient_checkpointing: bool = False
     cpu_bf16: bool | Auto = False
     compile: bool = False
+    log_to: Literal["none", "tensorboard", "wandb"] = "none"
     chat: bool | Auto = False
     weights: Weights = Weights()
     cascade: Cascade = Cascade()

@@ -16,10 +16,6 @@ from factloom.experiment.recipe import Recipe, Stage
 _SHIPPED = Path(__file__).parent / "recipes"
 
 
-def is_shipped(name_or_path: PathLike) -> bool:
-    return any(file.stem == str(name_or_path) for file in _SHIPPED.glob("*.toml"))
-
-
 def load_recipe(name_or_path: PathLike, settings: Mapping[str, Any] | None = None) -> Recipe:
     """Read a shipped recipe by name, or a TOML file, and apply `settings` to it."""
     shipped = {file.stem: file for file in sorted(_SHIPPED.glob("*.toml"))}

@@ -7,6 +7,7 @@ from factloom.evaluation.summary import summarise, summarise_change
 from factloom.experiment.identity import describe_run
 from factloom.experiment.plan import Plan
 from factloom.experiment.recipe_files import to_toml
+from factloom.reports.answer_sheet import write_answer_sheet
 from factloom.runs import atomic
 from factloom.runs.folder import RunFiles, read_record, write_lines, write_record
 from factloom.runs.records import Earlier, Reading, Results, Retention, Taught
@@ -34,6 +35,8 @@ def record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
     answers = plan.exam.answer_records(before, after)
     facts = plan.exam.fact_records(before, after)
     write_lines(files.answers, answers)
+    if answers:
+        write_answer_sheet(files.answer_sheet, answers)
     if facts:
         write_lines(files.facts, facts)
     if after.recitals:

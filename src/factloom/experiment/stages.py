@@ -11,6 +11,7 @@ from factloom.errors import TrainingError
 from factloom.evaluation.probe import read_probe
 from factloom.experiment.plan import Plan
 from factloom.experiment.preparing import prepare_courses
+from factloom.experiment.tracking import tracking
 from factloom.models import processes
 from factloom.models.language_model import LanguageModel
 from factloom.runs.folder import RunFiles
@@ -47,6 +48,7 @@ def train_stages(
     saved_at = time.monotonic()
     stopping = False
     with (
+        tracking(plan.recipe, files) as track,
         deferred_interrupts() as interrupted,
         narrator.track("Training", plan.steps, done) as advance,
     ):
@@ -55,6 +57,7 @@ def train_stages(
             answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
             record = record.model_copy(update={"probe": probe, "answers": answers})
             processes.on_first(files.append_step, record)
+            track(record)
             advance(record.step, f"loss {record.loss:.3f}")
             due = time.monotonic() - saved_at >= plan.recipe.checkpoint_seconds
             stopping, due = map(

@@ -6,6 +6,8 @@ from typing import Any
 
 from factloom.console import Narrator, counted
 from factloom.data.files import PathLike
+from factloom.data.reader import Reader
+from factloom.data.remarks import remarks_on
 from factloom.data.sources import (
     SAMPLE_DOCUMENTS,
     SAMPLE_QUESTIONS,
@@ -16,7 +18,7 @@ from factloom.data.sources import (
 from factloom.errors import UserError
 from factloom.experiment.earlier import with_earlier
 from factloom.experiment.plan import make_plan
-from factloom.experiment.recipe_files import is_shipped, load_recipe
+from factloom.experiment.recipe_files import load_recipe
 from factloom.experiment.running import carry_out, new_folder, require_available
 from factloom.models.devices import default_model, describe_device, find_device
 from factloom.models.loading import open_model
@@ -30,6 +32,8 @@ def teach(
     *,
     questions: QuestionSource | None = None,
     examples: QuestionSource | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
     recipe: PathLike = "default",
     settings: Mapping[str, Any] | None = None,
@@ -41,9 +45,11 @@ def teach(
     """Train a model on documents, measure it before and after, and return the finished run.
 
     Args:
-        documents: Files, folders or `Document` objects.
+        documents: Files, folders, `Document` objects, or rows such as those of a dataset.
         questions: For measuring only. They never reach training.
         examples: Question-answer pairs to train on.
+        encoding: That of every text file.
+        columns: Your tables' names for our columns, such as `{"text": "body"}`.
         model: A name on the hub or a folder. By default, one that suits the device. Given a
             run's folder, training adds to what that run taught.
         recipe: A shipped recipe's name, or a TOML file.
@@ -62,17 +68,17 @@ def teach(
     device = find_device()
     folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
     files = RunFiles(folder)
-    if resume and is_shipped(recipe) and files.recipe.exists() and files.is_run():
-        # An older release started this run, and what the name stands for may have changed since.
+    if resume and recipe == "default" and files.recipe.exists() and files.is_run():
+        # If an older release started this run, the name stood for another recipe then.
         recipe = files.recipe if files.read_manifest().format_version < FORMAT_VERSION else recipe
     chosen = load_recipe(recipe, settings)
-    corpus = gather_corpus(documents, questions, examples)
+    corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
     on_first(require_available, folder, resume=resume)
 
     if model is None:  # A GPU's free memory, and so the default, may have changed since.
         model = files.read_manifest().model if files.is_run() else on_first(default_model, device)
     corpus, remarks = with_earlier(corpus, model)
-    plan = make_plan(chosen, corpus, open_model(model), device, seed, remarks)
+    plan = make_plan(chosen, corpus, open_model(model), device, seed, remarks_on(corpus) + remarks)
 
     narrator = Narrator(quiet)
     narrator.say(

@@ -11,6 +11,8 @@ from random import Random
 import regex
 
 from factloom.methods.facts import Fact, FactKind, is_content_word, is_name_or_number, short_subject
+from factloom.methods.questions import word_question
+from factloom.methods.slots import Drill, Slot
 
 _OPENERS: Mapping[FactKind, tuple[str, ...]] = {
     "date": ("When", "When", "In what year", "On what date"),
@@ -31,6 +33,13 @@ _TOKEN = regex.compile(r"\w[\w\p{M}'’-]*|[,;]")
 _WORDS_BEFORE, _WORDS_AFTER = 7, 4
 # Nearby names and numbers are mostly left out: someone who asks does not know them yet.
 _KEEP_CONTENT_WORD, _KEEP_FUNCTION_WORD, _KEEP_OTHER_FACT = 0.7, 0.3, 0.1
+
+
+def word_drill(drill: Drill, rng: Random) -> tuple[str, str]:
+    """A new question, and its answer. A bare fact gets a rough question."""
+    if isinstance(drill, Slot):
+        return word_question(drill, rng), drill.answer
+    return draw_question(drill, rng), drill.text
 
 
 def draw_question(fact: Fact, rng: Random) -> str:

@@ -2,6 +2,8 @@
 
 import copy
 import hashlib
+import os
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -35,6 +37,7 @@ from factloom.runs import atomic
 from factloom.runs.folder import Run, RunFiles, read_record, write_record
 
 _PROMPT_FORMAT_FILE = "factloom.json"
+_TRUST_VARIABLE = "FACTLOOM_TRUST_REMOTE_CODE"
 _NO_CONTEXT_LIMIT = 1 << 30
 _DIGEST_BLOCKS, _DIGEST_BLOCK_BYTES = 64, 1 << 16
 
@@ -65,7 +68,9 @@ class ModelSource:
     def skeleton(self) -> torch.nn.Module:
         """The model's shapes, in no memory."""
         with torch.device("meta"):
-            network: torch.nn.Module = self._kind.from_config(copy.deepcopy(self.config))
+            network: torch.nn.Module = self._kind.from_config(
+                copy.deepcopy(self.config), trust_remote_code=_trusts()
+            )
         return network
 
     def speaking(self, *, chat: bool) -> "ModelSource":
@@ -81,7 +86,7 @@ class ModelSource:
     def load(self, device: torch.device, dtype: torch.dtype = torch.float32) -> LanguageModel:
         with _explained(self.name):
             network, loaded = self._kind.from_pretrained(
-                self.name, dtype=dtype, trust_remote_code=False, output_loading_info=True
+                self.name, dtype=dtype, trust_remote_code=_trusts(), output_loading_info=True
             )
         if missing := sorted(loaded["missing_keys"]):
             raise UserError(
@@ -127,16 +132,18 @@ def open_model(name_or_path: PathLike) -> ModelSource:
     if not folder.exists() and (folder.is_absolute() or name.startswith(".")):
         raise UserError(f"The model folder {name} does not exist. Check the path.")
     with _explained(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, trust_remote_code=_trusts())
         masked = any(kind.endswith("MaskedLM") for kind in config.architectures or ())
         seq2seq = config.is_encoder_decoder
         known = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
-        if masked or type(config) not in known:
+        kind = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
+        brings_code = _trusts() and kind.__name__ in getattr(config, "auto_map", {})
+        if masked or not (type(config) in known or brings_code):
             raise UserError(
                 f"{name} is not a causal language model or an encoder-decoder (it "
                 f"is {config.model_type}). Choose one that generates text."
             )
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=_trusts())
     text_config = config.get_text_config()
     limits = (getattr(text_config, key, None) for key in ("max_position_embeddings", "max_seq_len"))
     limit = next(filter(None, limits), _NO_CONTEXT_LIMIT)
@@ -192,12 +199,26 @@ def _explained(name: str) -> Iterator[None]:
     try:
         with quiet_transformers():
             yield
+    except pickle.UnpicklingError:
+        raise UserError(
+            f"The weights of {name} are a pickle that holds more than tensors, so they were not "
+            "loaded. Use a copy in the safetensors format."
+        ) from None
     except (OSError, ValueError, SafetensorError) as error:
+        if "trust_remote_code" in str(error):
+            raise UserError(
+                f"{name} needs code from its own repository. If you trust that code, set the "
+                f"environment variable {_TRUST_VARIABLE}=1."
+            ) from None
         cause = str(error).strip().split("\n")[0]
         raise UserError(
             f'The model "{name}" could not be loaded. Give a model\'s name on the Hugging Face '
             f"hub, or a folder that holds one. The cause: {cause}"
         ) from error
+
+
+def _trusts() -> bool:
+    return os.environ.get(_TRUST_VARIABLE) == "1"
 
 
 def _chats(name: str, encoder: Encoder) -> bool:

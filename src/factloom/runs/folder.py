@@ -75,6 +75,14 @@ class RunFiles:
         return self.path / "answers.jsonl"
 
     @property
+    def answer_sheet(self) -> Path:
+        return self.path / "answers.csv"
+
+    @property
+    def tracker_logs(self) -> Path:
+        return self.path / "logs"
+
+    @property
     def facts(self) -> Path:
         return self.path / "facts.jsonl"
 

@@ -12,7 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerBase
 
-from factloom.data.files import read_lines, read_rows
+from factloom.data.files import read_lines
+from factloom.data.tables.hub import PREFIX, stream_dataset
+from factloom.data.tables.json_files import read_json_lines
+from factloom.data.tables.rows import Row, typed_rows
 from factloom.errors import UserError
 from factloom.runs import atomic
 
@@ -64,7 +67,7 @@ def _open_mode(name: str, source: str) -> Mode:
 
     def texts() -> Iterator[str]:
         if path.suffix.lower() in (".jsonl", ".ndjson"):
-            return (row.required("text") + "\n\n" for row in read_rows(path))
+            return _texts(read_json_lines(path))
         return read_lines(path)
 
     next(texts())  # A file that cannot be read is named before anything is written.
@@ -73,21 +76,11 @@ def _open_mode(name: str, source: str) -> Mode:
 
 
 def _stream_dataset(source: str) -> Iterator[str]:
-    try:
-        from datasets import load_dataset
-    except ImportError:
-        raise UserError(
-            f'"{source}" is no file. To read it as a Hugging Face dataset, '
-            "install factloom[datasets]."
-        ) from None
-    name, _, config = source.partition(":")
-    try:
-        for row in load_dataset(name, config or None, split="train", streaming=True):
-            yield row["text"] + "\n\n"
-    except KeyError:
-        raise UserError(f'The dataset "{source}" has no column "text". Choose another.') from None
-    except (OSError, ValueError) as error:
-        raise UserError(f'"{source}" is neither a file nor a dataset that opens: {error}') from None
+    return _texts(typed_rows(source, stream_dataset(source.removeprefix(PREFIX))))
+
+
+def _texts(rows: Iterable[Row]) -> Iterator[str]:
+    return (row.required("text") + "\n\n" for row in rows)
 
 
 def _generate(write: Callable[[Random], str]) -> Iterator[str]:

@@ -10,7 +10,8 @@ from random import Random
 
 from factloom.benchmarks.epik.tasks import TASKS
 from factloom.data.corpus import Document
-from factloom.data.files import Row, read_text
+from factloom.data.files import read_text
+from factloom.data.tables.rows import Row
 from factloom.errors import UserError
 
 _SYLLABLES = "bel dor fen gal hal jor kel lin mar nor pel ros sal tam ver wil".split()
@@ -105,14 +106,14 @@ def read_bars(path: Path) -> Iterator[Row]:
 def task_of(row: Row) -> int:
     task = row.required("task")
     if not task.isdecimal():
-        raise UserError(f'{row.path}, line {row.line}: "task" must be a number, not "{task}".')
+        raise row.error(f'"task" must be a number, not "{task}".')
     return int(task)
 
 
 def part_of(row: Row) -> str:
     part = row.required("set")
     if part not in ("val", "test"):
-        raise UserError(f'{row.path}, line {row.line}: "set" must be val or test, not "{part}".')
+        raise row.error(f'"set" must be val or test, not "{part}".')
     return part
 
 

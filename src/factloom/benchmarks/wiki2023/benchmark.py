@@ -70,7 +70,7 @@ def _arms(preset: Preset) -> dict[str, Arm]:
         return recipe_of(*stages, shots=5, proxy=True)
 
     # As most users run it: with no examples to train on.
-    drilled = change(load_recipe("default"), {"data": "documents"})
+    drilled = change(load_recipe("default"), {"data": "documents", "evaluation.proxy": True})
     return {
         "base": Arm(recipe()),
         "open-book": Arm(recipe_of(shots=5, open_book=True)),
@@ -78,7 +78,7 @@ def _arms(preset: Preset) -> dict[str, Arm]:
         "paper": Arm(recipe(preset.document_stage("paper")), against="plain"),
         "plain+it": Arm(recipe(preset.tuning_stage("plain")), start="plain"),
         "paper+it-both": Arm(recipe(preset.tuning_stage("paper")), "plain+it", start="paper"),
-        "default": Arm(recipe(*drilled.stages), against="plain", equal="compute"),
+        "default": Arm(drilled, against="plain", equal="compute"),
     }
 
 

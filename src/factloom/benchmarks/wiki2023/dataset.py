@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from factloom.data.corpus import Document, Question
-from factloom.data.files import read_rows
 from factloom.data.questions import read_questions
+from factloom.data.reader import Reader
+from factloom.data.tables.json_files import read_json_lines
 from factloom.errors import UserError
 
 
@@ -30,9 +31,9 @@ def read_split(folder: Path, split: str) -> Split:
         )
     articles = [
         Document(row.required("text"), row.required("title"), row.required("wiki_id"))
-        for row in read_rows(files / "doc.jsonl")
+        for row in read_json_lines(files / "doc.jsonl")
     ]
-    questions = read_questions(files / "qa.jsonl", doc_id_column="wiki_id")
+    questions = read_questions(files / "qa.jsonl", Reader(columns={"doc_id": "wiki_id"}))
     ids = {article.id for article in articles}
     if stray := next((each for each in questions if each.doc_id not in ids), None):
         raise UserError(

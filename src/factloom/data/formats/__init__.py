@@ -1,0 +1,1 @@
+"""Markdown from PDF, Word and HTML files."""

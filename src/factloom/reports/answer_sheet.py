@@ -1,0 +1,25 @@
+"""A run's answers as CSV, for a spreadsheet."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+from factloom.runs import atomic
+from factloom.runs.records import AnswerRecord
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def write_answer_sheet(path: Path, answers: Sequence[AnswerRecord]) -> None:
+    # Without a byte-order mark, Excel does not take the file for UTF-8.
+    with atomic.replacing(path) as partial, partial.open("w", -1, "utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerow(["question", "accepted", "doc_id", "before", "after", "confidence"])
+        for each in answers:
+            texts = each.question, " | ".join(each.answers), each.doc_id, each.before, each.after
+            writer.writerow([*map(_as_text, texts), each.confidence])
+
+
+def _as_text(cell: str | None) -> str:
+    """A spreadsheet would run "=SUM(A1)". An apostrophe before it keeps it text."""
+    return f"'{cell}" if cell and cell.lstrip().startswith(_FORMULA_STARTS) else cell or ""
