@@ -21,7 +21,6 @@ def design(block: int, blocks: int, pieces: int, repeats: int, rate: float = 5e-
 
 
 DESIGNS = {
-    "few-copies": design(64, 4500, 8, 96),
     "many-copies": design(64, 4500, 8, 360),
     "high-rate": design(64, 4500, 8, 360, rate=1.5e-2),
     "more-pieces": design(64, 4500, 24, 120),

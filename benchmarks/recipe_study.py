@@ -44,7 +44,7 @@ def format_examples(data: Path) -> list[Question]:
 
 
 def rival(name: str, rate: float) -> Recipe:
-    """`plain` or `paper`: the documents, then the examples at a quarter of the rate."""
+    """A paper's recipe: the documents, then the examples at a quarter of the rate."""
     settings = {"stages.0.learning_rate": rate, "stages.1.learning_rate": rate / 4}
     recipe = load_recipe(name, settings | {"stages.1.epochs": 3})
     return change(recipe, {"sam.rho": CPU_RHO}) if name == "paper" else recipe
