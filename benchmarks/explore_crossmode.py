@@ -15,9 +15,9 @@ SEED = 1000
 
 
 def design(block: int, blocks: int, pieces: int, repeats: int, rate: float = 5e-3) -> Preset:
-    """3,000 steps of 8,192 tokens. The longest piece is half a block."""
+    """2,400 steps of 8,192 tokens. The longest piece is half a block."""
     sizes, batch = Design(block, blocks, pieces, (8, block // 2), repeats, 16), 8192 // block
-    return Preset(sizes, 512, 64, 2, batch, 3000 * batch / (2 * blocks), rate, 1, SEED)
+    return Preset(sizes, 512, 64, 2, batch, 2400 * batch / (2 * blocks), rate, 1, SEED)
 
 
 DESIGNS = {
@@ -26,6 +26,7 @@ DESIGNS = {
     "more-pieces": design(64, 4500, 24, 120),
     "long-blocks": design(128, 2250, 8, 180),
     "short-blocks": design(32, 9000, 16, 360),
+    "larger": Preset(Design(256, 2400, 8, (8, 128), 190, 16), 300, 128, 4, 96, 50, 3e-3, 1, SEED),
 }
 
 if __name__ == "__main__":

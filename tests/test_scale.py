@@ -3,9 +3,11 @@
 import json
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from random import Random
 
+import psutil
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -18,10 +20,12 @@ import factloom
 from factloom.experiment import fitting
 from factloom.experiment.recipe_files import load_recipe
 from factloom.methods.replay import write_replay
+from factloom.models.loading import open_model
 from factloom.models.weights import add_lora, merge_lora, recompute_activations
 from factloom.runs.folder import RunFiles
 from factloom.training import loop, loss
 from factloom.training.batches import lay_out
+from factloom.training.checkpoints import latest_checkpoint
 
 BRIEF = {"epochs": 2, "evaluation.max_answer_tokens": 6}
 
@@ -105,6 +109,18 @@ def test_cheap_sam_reads_a_part_of_the_late_batches_twice(load_tiny, batches):
     assert [len(batch) for batch in batches] == [4, 4, 4, 1, 4, 1]
 
 
+def two_processes(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    return [
+        *launcher,
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+
+
 @pytest.mark.parametrize("shard", [False, True], ids=["ddp", "fsdp2"])
 def test_two_processes_go_on_from_one_and_match_it(
     tiny, documents, questions, tmp_path, monkeypatch, shard
@@ -121,12 +137,9 @@ def test_two_processes_go_on_from_one_and_match_it(
         factloom.teach(documents, out=tmp_path / "two", **common)
 
     flags = [f"--set={key}={value}" for key, value in settings.items()]
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    launcher = two_processes(monkeypatch)
     command = ["-m", "factloom", "teach", documents, "--questions", questions, "--model", tiny]
     command += [*flags, f"--set=weights.shard={json.dumps(shard)}", "--out", tmp_path / "two"]
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     done = subprocess.run(
         [*launcher, *command, "--resume", "--json"], capture_output=True, text=True, timeout=200
     )
@@ -142,3 +155,58 @@ def test_two_processes_go_on_from_one_and_match_it(
         found, wanted = ([getattr(s, field) for s in f.read_steps()] for f in (ours, theirs))
         assert found == pytest.approx(wanted, rel=1e-4)
     assert [a.after for a in ours.read_answers()] == [a.after for a in theirs.read_answers()]
+
+
+def test_killing_one_of_two_processes_loses_only_the_steps_since_the_checkpoint(
+    tiny, documents, tmp_path, monkeypatch
+):
+    settings = {"steps": 60, "checkpoint_seconds": 0, "evaluation.proxy": False}
+    settings |= {"learning_rate": 1e-4, "batch_size": 3}
+    common = {"model": tiny, "recipe": "plain", "settings": settings}
+    files = RunFiles(tmp_path / "two")
+    flags = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+    command = ["-m", "factloom", "teach", documents, "--model", tiny, "--recipe=plain", *flags]
+    with subprocess.Popen([*two_processes(monkeypatch), *command, "--out", files.path]) as launcher:
+        while launcher.poll() is None and not any(files.checkpoints.glob("step-*5.safetensors")):
+            time.sleep(0.002)
+        psutil.Process(launcher.pid).children()[-1].kill()
+    assert launcher.returncode != 0
+
+    saved, logged = latest_checkpoint(files.checkpoints).step, len(files.read_steps())
+    assert 5 <= saved <= logged <= saved + 1 < 60
+    resumed = factloom.teach(documents, out=files.path, resume=True, **common)
+    alone = factloom.teach(documents, out=tmp_path / "alone", **common)
+    assert [each.step for each in files.read_steps()] == list(range(1, 61))
+    ours, theirs = (load_file(each.model_path / "model.safetensors") for each in (resumed, alone))
+    assert_close(ours, theirs, atol=1e-5, rtol=0)
+
+
+def test_bf16_on_a_cpu_trains_fp32_weights_and_asks_in_fp32(load_tiny):
+    exact, rough = load_tiny(), load_tiny()
+    rough.cpu_bf16 = True
+    losses, batches = [], lay_out(mixed_samples(exact.encoder), exact, 512)
+    for model in (exact, rough):
+        loss.add_gradient(model, batches)
+        losses.append(loss.measure_loss(model, batches))
+    assert losses[0] == losses[1]
+    gradients = gradient(exact.network), gradient(rough.network)
+    assert gradients[1].dtype == torch.float32
+    assert 1e-4 < torch.dist(*gradients) / gradients[0].norm() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("width", "has_it", "chosen"), [(256, True, True), (256, False, False), (32, True, False)]
+)
+def test_bf16_is_chosen_only_where_it_is_faster(tiny_folder, monkeypatch, width, has_it, chosen):
+    monkeypatch.setattr(fitting, "cpu_has_bf16", lambda: has_it)
+    source = open_model(tiny_folder(hidden_size=width))
+    assert fitting.trains_in_cpu_bf16(load_recipe("default"), source, torch.device("cpu")) == chosen
+
+
+def test_a_pass_grows_with_the_memory_up_to_what_speed_needs(tiny, monkeypatch):
+    recipe, source, sizes = load_recipe("plain"), open_model(tiny), []
+    for memory in (2**20, 2**40):
+        monkeypatch.setattr(fitting, "total_memory", lambda _, memory=memory: memory)
+        weights = recipe.weights.model_copy(update={"lora": False, "shard": False})
+        sizes.append(fitting.fit_pass_tokens(recipe, weights, source, torch.device("cpu")))
+    assert sizes == [512, 1024]

@@ -113,6 +113,8 @@ def test_the_plain_loop_follows_trainer(load_tiny, tmp_path):
 def test_a_laid_out_batch_equals_its_samples_one_at_a_time(load_tiny, architecture):
     model = load_tiny(architecture)
     assert model.packs == (architecture in PACKED)
+    looks_nearby = getattr(model.network.config, "sliding_window", None)
+    assert model.attends_by_text == (model.packs and not looks_nearby)
     samples = mixed_samples(model.encoder)
     expected = one_at_a_time(model.network, samples)
     expected.backward()

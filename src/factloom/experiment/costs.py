@@ -50,4 +50,4 @@ def seconds_per_token(model: LanguageModel, course: Course) -> float:
         seconds = time.perf_counter() - started
         settle(model)
         model.network.zero_grad()
-    return seconds / micro_batch.inputs["input_ids"].numel()
+    return seconds / int(micro_batch.inputs["input_ids"].numel())

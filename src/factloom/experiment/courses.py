@@ -1,5 +1,8 @@
 """Turn a stage's lessons into the tokens and rates that the loop follows."""
 
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
 from factloom.experiment.curriculum import Curriculum, Lesson
 from factloom.experiment.recipe import Stage, Weights
 from factloom.methods.cascade import Cascade
@@ -13,6 +16,7 @@ _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zh
 _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
 _RATE_FACTOR_FOR_LORA = 5
 _REFERENCE_WIDTH = 576
+_REMEMBERED_TEXTS = 2048
 
 
 def make_course(
@@ -26,9 +30,11 @@ def make_course(
     rate = stage.learning_rate
     if rate == "auto":
         rate = _usual_rate(stage, source, weights)
+    # A small corpus comes round every few steps, and much of it in the same form.
+    encode = lru_cache(_REMEMBERED_TEXTS)(partial(_encode, encoder=source.encoder, stage=stage))
     return Course(
         batch=lambda step: [
-            _encode(lesson, source.encoder, stage) for lesson in curriculum.batch(step)
+            _block(each.block) if each.block else encode(each) for each in curriculum.batch(step)
         ],
         steps=curriculum.steps,
         learning_rate=rate,
@@ -58,10 +64,13 @@ def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
     return float(f"{rate * _REFERENCE_WIDTH / source.width:.2g}")
 
 
+def _block(tokens: Sequence[int]) -> Sample:
+    half = len(tokens) // 2
+    return Sample(tokens, [0.0] * half + [1.0] * half)
+
+
 def _encode(lesson: Lesson, encoder: Encoder, stage: Stage) -> Sample:
     """Where augmentation outgrows the context or the vocabulary, train on the text as it was."""
-    if half := len(lesson.block) // 2:
-        return Sample(lesson.block, [0.0] * half + [1.0] * half)
     limit, answer = encoder.context_length, lesson.answer
     for text in (lesson.text, lesson.unaugmented):
         if answer is None:

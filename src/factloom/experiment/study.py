@@ -77,7 +77,9 @@ class Study:
         if plan.courses and arm.budget:
             lengths = _steps_costing(plan, arm.budget * corpus_tokens(corpus, source.encoder))
         elif plan.courses and arm.against:
-            reference = make_plan(self.arms[arm.against].recipe, corpus, source, device, seed)
+            other = self.arms[arm.against]
+            theirs = (other.corpus or self.corpus)(seed)
+            reference = make_plan(other.recipe, theirs, source, device, seed)
             lengths = _matching_steps(plan, reference, arm.equal)
         else:
             return plan

@@ -51,7 +51,8 @@ def _attend(
     if query.is_cuda:
         mixed = _in_one_kernel(states, cu_seq_lens_q, max_length_q, scaling)
     else:
-        mixed = _length_by_length(states, cu_seq_lens_q.diff().tolist(), scaling)
+        with torch.autocast("cpu", enabled=False):  # This kernel is faster in fp32 than in bf16.
+            mixed = _length_by_length(states, cu_seq_lens_q.diff().tolist(), scaling)
     return mixed.unsqueeze(0).to(value.dtype), None
 
 
@@ -68,7 +69,6 @@ def _in_one_kernel(
     return mixed
 
 
-@torch.autocast("cpu", enabled=False)  # This kernel is faster in fp32 than in bf16.
 def _length_by_length(
     states: Sequence[torch.Tensor], lengths: Sequence[int], scale: float | None
 ) -> torch.Tensor:

@@ -109,7 +109,7 @@ def _tensors(rows: list[Row], total_weight: float, model: LanguageModel) -> Micr
     def grid(part: Callable[[Sample], Iterable[float]], dtype: type = np.int64) -> torch.Tensor:
         filled: NDArray[Any] = np.zeros((len(rows), width), dtype)
         for line, row in zip(filled, rows, strict=True):
-            values = np.fromiter(chain.from_iterable(map(part, row)), dtype)
+            values: NDArray[Any] = np.fromiter(chain.from_iterable(map(part, row)), dtype)
             line[: len(values)] = values
         return torch.from_numpy(filled)
 

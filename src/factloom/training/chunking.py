@@ -30,7 +30,8 @@ def head_giving_loss(
         states = select(states)
         if torch.is_grad_enabled():
             trained = [each for each in head.parameters() if each.requires_grad]
-            total: torch.Tensor = _InChunks.apply(chunk_loss, rows, states, *trained)
+            in_chunks: Callable[..., torch.Tensor] = _InChunks.apply
+            total = in_chunks(chunk_loss, rows, states, *trained)
         else:
             chunks = enumerate(states.split(rows))
             total = torch.stack([chunk_loss(chunk, n * rows) for n, chunk in chunks]).sum()

@@ -17,7 +17,7 @@ from factloom.errors import UserError
 from factloom.experiment.engine import run_study
 from factloom.experiment.recipe import Evaluation, Recipe, Stage
 from factloom.experiment.recipe_files import change
-from factloom.experiment.study import Arm, Study
+from factloom.experiment.study import Arm, Equal, Study
 from factloom.methods.linking import find_groups
 from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import open_model
@@ -41,6 +41,8 @@ class Preset:
     examples_are_told: bool = False
     """Whether the examples' stories are among the documents too. In the paper they are not."""
     first_seed: int = 0
+    equal: Equal = "compute"
+    """What `segmented` gets the same of as `unsegmented`."""
     notes: Sequence[str] = ()
 
 
@@ -77,6 +79,7 @@ _PRESETS = {
             weight_decay=0.0,
         ),
         evaluation=Evaluation(max_answer_tokens=100, curve=100),
+        equal="steps",
         notes=[NEVER_RUN],
     ),
 }
@@ -146,11 +149,12 @@ def _arms(preset: Preset, dataset: Callable[[int], Dataset], choices: Choices) -
     }
     for form in ("", HARD):
         whole, pieces = (partial(_corpus, dataset, each, not form) for each in (True, False))
-        arms[f"{form}unsegmented"] = Arm(plain, corpus=whole)
-        arms[f"{form}segmented"] = Arm(plain, corpus=pieces)
+        first = f"{form}unsegmented"
+        arms[first] = Arm(plain, corpus=whole)
+        arms[f"{form}segmented"] = Arm(plain, first, choices.equal or preset.equal, corpus=pieces)
         for name in ["linked"] if form else remedies:
             recipe, equal = change(plain, remedies[name]), choices.equal or "compute"
-            arms[form + name] = Arm(recipe, f"{form}segmented", equal, corpus=pieces)
+            arms[form + name] = Arm(recipe, first, equal, corpus=pieces)
     return {
         name: replace(arm, recipe=change(arm.recipe, choices.settings), seeds=choices.seeds or 1)
         for name, arm in arms.items()

@@ -1,6 +1,7 @@
 """HTML, and Word by way of HTML."""
 
 import re
+from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -71,7 +72,7 @@ class _Converter(MarkdownConverter):
         return str(super().process_tag(node, parent_tags))  # type: ignore[misc]
 
 
-def _table(cells: list[list[Tag]]) -> str:
+def _table(cells: Sequence[Sequence[Tag]]) -> str:
     """A cell that spans rows or columns stands in each of them."""
     grid: list[dict[int, str]] = [{} for _ in cells]
     for number, row in enumerate(cells):
