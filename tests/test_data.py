@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from factloom.data.corpus import Document, Question
 from factloom.data.passages import split_document
 from factloom.data.questions import read_questions
-from factloom.data.remarks import remarks_on
+from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sentences import split_sentences
 from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.errors import UserError
@@ -63,9 +63,8 @@ def test_a_folder_accounts_for_every_file(tmp_path):
     assert [document.id for document in corpus.documents] == ["a/one.md", "b.TXT"]
     names = ["logo.png", ".git", "qa.jsonl", "run", "b.TXT"]
     assert set(corpus.skipped) == {str(tmp_path / name) for name in names}
-    read, *skipped = remarks_on(corpus)
-    assert read == f"Read 2 files: {tmp_path / 'a/one.md'}, {tmp_path / 'b.TXT'}."
-    assert len(skipped) == len(names)
+    assert files_read(corpus.files) == ["Read 2 files: one.md, b.TXT."]
+    assert len(remarks_on(corpus)) == len(names)
 
 
 def test_files_of_one_name_are_not_paraphrases(tmp_path):

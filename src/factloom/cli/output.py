@@ -70,6 +70,8 @@ def show_comparison(comparison: "Comparison", *, as_json: bool) -> None:
 
 
 def show_preview(preview: "Preview", *, as_json: bool) -> None:
+    from factloom.data.remarks import files_read
+
     if as_json:
         return show_json(asdict(preview))
     documents = preview.documents
@@ -85,7 +87,7 @@ def show_preview(preview: "Preview", *, as_json: bool) -> None:
         show_text(f"Linked: {', '.join(group)}")
     if preview.groups[_LISTED:]:
         show_text(f"There are {len(preview.groups):,} groups. --json has all.")
-    for remark in preview.remarks:
+    for remark in [*files_read(preview.files), *preview.remarks]:
         show_text(remark)
     for number, stage in enumerate(preview.stages):
         show_text(f"\nStage {number}: {stage.summary}. It begins with:")

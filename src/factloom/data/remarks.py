@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 import regex
 
@@ -16,17 +17,17 @@ _NEED_NO_SOURCE = {"yes", "no", "true", "false", "a", "an", "the", "and"}
 
 
 def remarks_on(corpus: Corpus) -> list[str]:
-    return [*_files_read(corpus.files), *skipped_remarks(corpus.skipped), *_doubts(corpus)]
+    return [*skipped_remarks(corpus.skipped), *_doubts(corpus)]
 
 
 def skipped_remarks(skipped: Mapping[str, str]) -> list[str]:
     return [f"Skipped {what}: {reason}." for what, reason in skipped.items()]
 
 
-def _files_read(files: Sequence[str]) -> Iterator[str]:
+def files_read(files: Sequence[str]) -> list[str]:
+    names = ", ".join(Path(file).name for file in files[:_LISTED_FILES])
     more = f", and {len(files) - _LISTED_FILES:,} more" if files[_LISTED_FILES:] else ""
-    if files:
-        yield f"Read {counted(len(files), 'file')}: {', '.join(files[:_LISTED_FILES])}{more}."
+    return [f"Read {counted(len(files), 'file')}: {names}{more}."] if files else []
 
 
 def _doubts(corpus: Corpus) -> Iterator[str]:

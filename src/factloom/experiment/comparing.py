@@ -7,7 +7,7 @@ from typing import Any
 from factloom.console import Narrator
 from factloom.data.files import PathLike
 from factloom.data.reader import Reader
-from factloom.data.remarks import remarks_on
+from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.errors import UserError
 from factloom.experiment.engine import run_study
@@ -59,6 +59,6 @@ def compare(
     )
     folder = new_folder("compare") if out is None else Path(out)
     narrator = Narrator(quiet)
-    for remark in remarks_on(corpus):
+    for remark in files_read(corpus.files) + remarks_on(corpus):
         narrator.say(remark)
     return run_study(study, folder, narrator, keep_models=keep_models)

@@ -7,7 +7,7 @@ from typing import Any
 from factloom.console import Narrator, counted
 from factloom.data.files import PathLike
 from factloom.data.reader import Reader
-from factloom.data.remarks import remarks_on
+from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import (
     SAMPLE_DOCUMENTS,
     SAMPLE_QUESTIONS,
@@ -85,7 +85,7 @@ def teach(
         f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
         f"on {describe_device(device)}, in {folder}."
     )
-    for remark in plan.remarks:
+    for remark in [*files_read(corpus.files), *plan.remarks]:
         narrator.say(remark)
     return carry_out(plan, folder, narrator, resume=resume)
 
