@@ -2,6 +2,7 @@
 
     python benchmarks/ablate_default.py WIKI2023 OUT [ARM...]
 
+The first arm is the default with formatting, so `no-formatting` is the default itself.
 One corpus holds seven train articles, a manual and meeting notes. The table also gives F1 by kind.
 """
 
@@ -31,10 +32,10 @@ CHANGES = {
 
 
 def arms() -> dict[str, Arm]:
-    default = load_recipe("default", {"data": "documents"})
+    default = load_recipe("default", {"data": "documents", "formatting": True})
     recipes = {name: change(default, settings) for name, settings in CHANGES.items()}
-    changed = {name: Arm(recipe, "default", budget=BUDGET) for name, recipe in recipes.items()}
-    return {"default": Arm(default, budget=BUDGET), **changed}
+    changed = {name: Arm(recipe, "first", budget=BUDGET) for name, recipe in recipes.items()}
+    return {"first": Arm(default, budget=BUDGET), **changed}
 
 
 def main(data: Path, out: Path, chosen: list[str]) -> None:
@@ -61,11 +62,10 @@ def main(data: Path, out: Path, chosen: list[str]) -> None:
                 *(f"{summarise(answers, 'after').f1:.0f}" for answers in by_kind.values()),
                 f"{results.retention.loss_after - results.retention.loss_before:+.3f}",
                 f"{results.train_tokens:,}",
-                f"{results.train_seconds:.0f}",
             ]
         )
     kinds = ["Films", *map(str.title, OWN_CORPORA)]
-    header = ["Arm", "EM", "F1", "Δ F1", *kinds, "General loss", "Tokens", "Seconds"]
+    header = ["Arm", "EM", "F1", "Δ F1", *kinds, "General loss", "Tokens"]
     print(Table(header, rows).markdown())
 
 

@@ -24,8 +24,8 @@ from factloom.reports.tables import Table, with_interval
 from factloom.runs.comparisons import ComparisonFiles
 
 FIRSTS, SIZE = (12, 24, 36), 12
-RATES = {"plain": 2e-4, "paper": 2e-4}
-"""Those of the `cpu` presets. benchmarks/tune_rivals.py searches for better ones."""
+RATES = {"plain": 2e-4, "paper": 4e-4}
+"""The best that benchmarks/tune_rivals.py found."""
 CURVE = {"evaluation.curve": 4}
 
 

@@ -18,13 +18,13 @@ from factloom.data.sources import (
 from factloom.errors import UserError
 from factloom.experiment.earlier import with_earlier
 from factloom.experiment.plan import make_plan
-from factloom.experiment.recipe_files import load_recipe
+from factloom.experiment.recipe import Recipe
+from factloom.experiment.recipe_files import change, load_recipe
 from factloom.experiment.running import carry_out, new_folder, require_available
 from factloom.models.devices import default_model, describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.models.processes import on_first
 from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import FORMAT_VERSION
 
 
 def teach(
@@ -68,10 +68,8 @@ def teach(
     device = find_device()
     folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
     files = RunFiles(folder)
-    if resume and recipe == "default" and files.recipe.exists() and files.is_run():
-        # If an older release started this run, the name stood for another recipe then.
-        recipe = files.recipe if files.read_manifest().format_version < FORMAT_VERSION else recipe
-    chosen = load_recipe(recipe, settings)
+    begun = resume and recipe == "default" and files.recipe.exists() and files.is_run()
+    chosen = change(_default_of(files) if begun else load_recipe(recipe), settings or {})
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
     on_first(require_available, folder, resume=resume)
 
@@ -88,6 +86,15 @@ def teach(
     for remark in [*files_read(corpus.files), *plan.remarks]:
         narrator.say(remark)
     return carry_out(plan, folder, narrator, resume=resume)
+
+
+def _default_of(files: RunFiles) -> Recipe:
+    """What "default" stood for in the release that began this run."""
+    stored, default = load_recipe(files.recipe), load_recipe("default")
+    if files.read_manifest().format_version == 1:
+        return stored
+    had_formatting = any(stage.formatting.kinds for stage in stored.stages)
+    return change(default, {"formatting": had_formatting})
 
 
 def demo(
