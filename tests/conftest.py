@@ -103,11 +103,15 @@ def chatty(tiny_folder, tmp_path_factory):
     return folder
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 @pytest.fixture(scope="session")
 def server():
     """`transformers serve` on loopback. It loads the model that a request names."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     command = [Path(sys.executable).with_name("transformers"), "serve", "--device", "cpu"]
     command += ["--host", "127.0.0.1", "--port", str(port)]
     with (

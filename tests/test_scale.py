@@ -10,6 +10,7 @@ from random import Random
 import psutil
 import pytest
 import torch
+from conftest import free_port
 from safetensors.torch import load_file
 from test_resume import after_step, press_ctrl_c
 from test_teach import assert_plain_transformers_agrees
@@ -138,7 +139,19 @@ def test_two_processes_go_on_from_one_and_match_it(
 
     flags = [f"--set={key}={value}" for key, value in settings.items()]
     launcher = two_processes(monkeypatch)
-    command = ["-m", "factloom", "teach", documents, "--questions", questions, "--model", tiny]
+    if not shard:  # Whatever Accelerate was told, the recipe decides.
+        launcher = [sys.executable, "-m", "accelerate.commands.launch", "--num_processes=2"]
+        launcher += [
+            "--use_fsdp",
+            "--main_process_ip=127.0.0.1",
+            f"--main_process_port={free_port()}",
+        ]
+    in_chunks = tmp_path / "in_chunks.py"
+    in_chunks.write_text(
+        "from factloom.cli.main import main\nfrom factloom.training import loss\n"
+        "loss._MOST_LOGITS = 10_000\nmain()"
+    )
+    command = [in_chunks, "teach", documents, "--questions", questions, "--model", tiny]
     command += [*flags, f"--set=weights.shard={json.dumps(shard)}", "--out", tmp_path / "two"]
     done = subprocess.run(
         [*launcher, *command, "--resume", "--json"], capture_output=True, text=True, timeout=200

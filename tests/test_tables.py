@@ -113,6 +113,8 @@ def test_parquet_and_datasets(tmp_path):
     sources = [tmp_path / name for name in ("saved", "d.json", "hub/test.parquet")]
     for source in (dataset, *sources, f"hf:{tmp_path / 'hub'}@test"):
         assert preview(source, recipe="base").documents == CLEAN
+    with pytest.raises(UserError, match="one split"):
+        preview(datasets.DatasetDict(train=dataset))
 
 
 def test_typed_cells_read_as_they_were_typed(tmp_path):

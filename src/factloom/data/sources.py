@@ -32,7 +32,9 @@ def gather_corpus(
 ) -> Corpus:
     """Read and check everything, so that a mistake shows before any model is loaded."""
     reader = reader or Reader()
-    sources = [documents] if isinstance(documents, str | os.PathLike | Document) else [*documents]
+    sources = (
+        [documents] if isinstance(documents, str | os.PathLike | Document) else _listed(documents)
+    )
     read = read_documents(_paths(sources), reader, _paths([questions, examples]))
     given = [each for each in sources if isinstance(each, Document)]
     for number, document in enumerate(given, start=1):
@@ -58,7 +60,7 @@ def gather_corpus(
 def gather_questions(source: QuestionSource, reader: Reader) -> list[Question]:
     if isinstance(source, str | os.PathLike):
         return read_questions(Path(source), reader)
-    given = list(source)
+    given = _listed(source)
     questions = [each for each in given if not isinstance(each, Mapping)]
     if rows := list(typed_rows("The questions", (e for e in given if isinstance(e, Mapping)))):
         questions += questions_of(rows, reader)
@@ -68,6 +70,12 @@ def gather_questions(source: QuestionSource, reader: Reader) -> list[Question]:
         if not each.answers or not all(text.strip() for text in (each.question, *each.answers)):
             raise UserError(f"Question {number} lacks its text or an answer. Fill it or remove it.")
     return questions
+
+
+def _listed(source: Iterable[Any]) -> list[Any]:
+    if isinstance(source, Mapping):  # Its keys would pass for paths.
+        raise UserError("Give a list of rows, or one split of a dataset, and not a mapping.")
+    return list(source)
 
 
 def _paths(sources: Iterable[object]) -> list[Path]:

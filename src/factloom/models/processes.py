@@ -22,6 +22,8 @@ _PATIENCE = timedelta(hours=2)  # The others wait while the first one saves a la
 def join(device: torch.device) -> None:
     """Meet the other processes, if a launcher started any."""
     if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized():
+        # Under `accelerate launch --use_fsdp`, transformers would load only the first's weights.
+        os.environ.pop("FSDP_CPU_RAM_EFFICIENT_LOADING", None)
         if device.type == "cuda":
             torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"

@@ -44,6 +44,8 @@ def _markdown(html: str, path: Path, reader: Reader) -> str:
     title = _plain(page.title) if page.title else ""
     if pictures := len(page("img")):
         reader.skipped[f"{counted(pictures, 'picture')} in {path}"] = "only text is read"
+    if page.nav:
+        reader.skipped[f"the navigation of {path}"] = "it is marked <nav>"
     for tag in page(_NOT_CONTENT):
         tag.extract()
     converter = _Converter(
