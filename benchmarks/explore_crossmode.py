@@ -26,7 +26,6 @@ DESIGNS = {
     "more-pieces": design(64, 4500, 24, 120),
     "long-blocks": design(128, 2250, 8, 180),
     "short-blocks": design(32, 9000, 16, 360),
-    "larger": Preset(Design(256, 2400, 8, (8, 128), 190, 16), 300, 128, 4, 96, 50, 3e-3, 1, SEED),
 }
 
 if __name__ == "__main__":

@@ -14,10 +14,8 @@ from factloom.experiment.recipe import Evaluation, Stage
 SEED = 1000
 
 
-def design(
-    stories: int, examples: int, steps: int, rate: float, *, told: bool = False, batch: int = 16
-) -> Preset:
-    stage = Stage(data="mixed", steps=steps, batch_size=batch, learning_rate=rate, weight_decay=0.0)
+def design(stories: int, examples: int, steps: int, rate: float, *, told: bool = False) -> Preset:
+    stage = Stage(data="mixed", steps=steps, batch_size=16, learning_rate=rate, weight_decay=0.0)
     evaluation = Evaluation(max_answer_tokens=100, curve=4)
     model = "EleutherAI/pythia-14m"
     return Preset(model, (2, 4, 14), stories, examples, stage, evaluation, told, SEED)
@@ -29,8 +27,6 @@ DESIGNS = {
     "many-examples": design(20, 160, 2000, 5e-4),
     "told-slow": design(20, 40, 2000, 2e-4, told=True),
     "told-fast": design(20, 40, 2000, 1e-3, told=True),
-    "told-slower": design(12, 40, 1500, 8e-5, told=True, batch=32),
-    "told-longer": design(12, 40, 1500, 2.5e-4, told=True, batch=32),
 }
 
 if __name__ == "__main__":

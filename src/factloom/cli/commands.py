@@ -223,7 +223,7 @@ def bench(
         str, Argument(metavar="BENCHMARK", help="biography, wiki2023, crossmode, restyle or epik.")
     ],
     preset: Annotated[
-        str, Option(metavar="NAME", help="smoke, cpu, paper or paper-llama.")
+        str, Option(metavar="NAME", help="smoke, cpu or paper. Some have more.")
     ] = "cpu",
     arms: Annotated[str | None, Option(metavar="A,B", help="Default: the preset's.")] = None,
     seeds: Annotated[int | None, Option(metavar="N", help="How many seeds for each arm.")] = None,

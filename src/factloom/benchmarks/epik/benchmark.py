@@ -19,7 +19,6 @@ from factloom.experiment.recipe import Evaluation, Recipe, Stage
 from factloom.experiment.recipe_files import change
 from factloom.experiment.study import Arm, Equal, Study
 from factloom.methods.linking import find_groups
-from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import open_model
 from factloom.reports.comparison_page import write_comparison
 from factloom.runs import atomic
@@ -56,13 +55,14 @@ _PRESETS = {
         evaluation=Evaluation(max_answer_tokens=4, curve=2),
     ),
     "cpu": Preset(
-        CPU_MODEL,
-        (2, 14),
-        stories=8,
-        examples=60,
-        stage=Stage(data="mixed", steps=400, batch_size=8, learning_rate=3e-4),
+        "EleutherAI/pythia-14m",
+        (2, 4, 14),
+        stories=20,
+        examples=40,
+        stage=Stage(data="mixed", steps=2000, batch_size=32, learning_rate=2e-4, weight_decay=0.0),
         evaluation=Evaluation(max_answer_tokens=100, curve=4),
-        notes=["This preset's sizes are a first guess. We have not yet run it."],
+        examples_are_told=True,
+        notes=["Unlike in the paper, the examples' stories are among the documents."],
     ),
     "paper": Preset(
         "facebook/opt-125m",
