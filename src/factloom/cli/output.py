@@ -1,4 +1,4 @@
-"""What the commands print to stdout."""
+"""What the commands print to stdout. Tables are imported late, so that --help is quick."""
 
 import json
 import shlex
@@ -7,7 +7,6 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from factloom.console import Narrator, counted, duration, plain_console, printable, speaks
-from factloom.reports.tables import Table, results_table, scores_table
 
 if TYPE_CHECKING:
     from factloom.experiment.previewing import Preview
@@ -34,6 +33,8 @@ def show_text(text: str) -> None:
 
 
 def show_run(run: "Run", *, as_json: bool) -> None:
+    from factloom.reports.tables import results_table
+
     results = run.results
     if as_json:
         return show_json({**results.model_dump(), "run": str(run.path)})
@@ -54,13 +55,15 @@ def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
 
 
 def show_scores(scores: "Scores", *, as_json: bool) -> None:
+    from factloom.reports.tables import scores_table
+
     if as_json:
         return show_json(scores.model_dump())
     plain_console().print(scores_table(scores))
 
 
 def show_comparison(comparison: "Comparison", *, as_json: bool) -> None:
-    from factloom.reports.comparison import comparison_tables  # Slow to import, as it has numpy.
+    from factloom.reports.comparison import comparison_tables
 
     if as_json:
         return show_json({"arms": {name: arm.means for name, arm in comparison.arms.items()}})
@@ -71,6 +74,7 @@ def show_comparison(comparison: "Comparison", *, as_json: bool) -> None:
 
 def show_preview(preview: "Preview", *, as_json: bool) -> None:
     from factloom.data.remarks import files_read
+    from factloom.reports.tables import Table
 
     if as_json:
         return show_json(asdict(preview))
