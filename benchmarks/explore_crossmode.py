@@ -15,8 +15,8 @@ SEED = 1000
 
 
 def design(block: int, blocks: int, pieces: int, repeats: int, rate: float = 5e-3) -> Preset:
-    """2,400 steps of 8,192 tokens. The longest piece is half a block."""
-    sizes, batch = Design(block, blocks, pieces, (8, block // 2), repeats, 16), 8192 // block
+    """2,400 steps of 4,096 tokens. The longest piece is half a block."""
+    sizes, batch = Design(block, blocks, pieces, (8, block // 2), repeats, 16), 4096 // block
     return Preset(sizes, 512, 64, 2, batch, 2400 * batch / (2 * blocks), rate, 1, SEED)
 
 
