@@ -9,7 +9,8 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import factloom
 from factloom import Document, Question
-from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_questions
+from factloom.data.questions import read_questions
+from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.evaluation.curve import learning_curve
 from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
@@ -38,7 +39,7 @@ def test_a_run_learns_and_everything_agrees_on_it(tiny, documents, questions, tm
     assert results.train_tokens == sum(len(tokens) - 1 for batch in batches for tokens in batch)
     assert {each.name for each in run.path.glob("[!.]*")} == {
         *("recipe.toml", "manifest.json", "metrics.jsonl", "answers.jsonl", "results.json"),
-        *("taught.json", "report.html", "checkpoints", "model"),
+        *("taught.json", "answers.csv", "report.html", "checkpoints", "model"),
     }
     assert factloom.evaluate(run.path, questions) == results.after
     assert factloom.load(run.path).ask(rows[0].question) == rows[0].after
@@ -158,7 +159,7 @@ def test_a_real_model_learns_two_documents(tmp_path):
     names = ["quillon.md", "kestrel-probe.md"]
     run = factloom.teach(
         [SAMPLE_DOCUMENTS / name for name in names],
-        questions=[each for each in gather_questions(SAMPLE_QUESTIONS) if each.doc_id in names],
+        questions=[each for each in read_questions(SAMPLE_QUESTIONS) if each.doc_id in names],
         settings={"epochs": 5},
         out=tmp_path / "run",
     )

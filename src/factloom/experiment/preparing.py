@@ -71,8 +71,11 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
     settle(model)
     # Of LoRA's pair, the first matrix alone meets the layer's input.
     layers = [each for name, each in linear_layers(model.network).items() if "lora_B" not in name]
-    with recording_inputs(layers if pinned else []) as inputs:
-        replay = write_replay(model, tokens, plan.seed)
+    with (
+        recording_inputs(layers if pinned else []) as inputs,
+        narrator.track("Writing", tokens) as advance,
+    ):
+        replay = write_replay(model, tokens, plan.seed, advance)
     settle(model)
     pins = find_pins(inputs, pinned)
     return [

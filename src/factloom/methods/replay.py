@@ -3,7 +3,7 @@
 The predictions are kept as the text is written, so training needs no second copy of the model.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
 
@@ -37,7 +37,9 @@ def replay_tokens(taught: int, share: float) -> int:
 
 
 @torch.no_grad()
-def write_replay(model: LanguageModel, tokens: int, seed: int) -> Replay:
+def write_replay(
+    model: LanguageModel, tokens: int, seed: int, advance: Callable[[int], None] = lambda _: None
+) -> Replay:
     """Sample about `tokens` tokens. Given its template's opening, a chat model plays both parts."""
     encoder = model.encoder
     starts = [([encoder.bos], _TEXT_TOKENS)]
@@ -51,6 +53,7 @@ def write_replay(model: LanguageModel, tokens: int, seed: int) -> Replay:
             rows = [start] * min(_ROWS_AT_ONCE, count - done)
             with autocast(model.device, on_cpu=model.cpu_bf16):
                 texts += _write(model, rows, length, generator)
+            advance(min(tokens, sum(map(len, texts))))
     return Replay(texts)
 
 
