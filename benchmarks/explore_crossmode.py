@@ -4,6 +4,7 @@ python benchmarks/explore_crossmode.py OUT DESIGN ARM,ARM MODE MODE
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from factloom.benchmarks.choices import Choices
@@ -23,8 +24,8 @@ def design(block: int, blocks: int, pieces: int, repeats: int, rate: float = 5e-
 DESIGNS = {
     "many-copies": design(64, 4500, 8, 360),
     "high-rate": design(64, 4500, 8, 360, rate=1.5e-2),
+    "no-decay": replace(design(64, 4500, 8, 360, rate=1.5e-2), weight_decay=0.0),
     "more-pieces": design(64, 4500, 24, 120),
-    "long-blocks": design(128, 2250, 8, 180),
     "short-blocks": design(32, 9000, 16, 360),
 }
 

@@ -41,6 +41,7 @@ class Preset:
     learning_rate: float
     seeds: int
     first_seed: int = 0
+    weight_decay: float = 0.1
     data: Sequence[str] = ()
     notes: Sequence[str] = ()
 
@@ -129,7 +130,12 @@ def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
         passes = len(doubling(cascade.shortest, block)) * (2 if cascade.overlap else 1)
         batch = max(1, round(preset.batch / passes))
         own_steps = round(steps * preset.batch / (batch * passes))
-        stage = Stage(steps=own_steps, batch_size=batch, learning_rate=preset.learning_rate)
+        stage = Stage(
+            steps=own_steps,
+            batch_size=batch,
+            learning_rate=preset.learning_rate,
+            weight_decay=preset.weight_decay,
+        )
         return Recipe(
             window=block, micro_batch_tokens=_PASS_TOKENS, cascade=cascade, stages=[stage]
         )
