@@ -31,13 +31,14 @@ CURVE = {"evaluation.curve": 4}
 
 def arms() -> dict[str, Arm]:
     # The default trains on no examples. They serve only in the untrained model's prompt.
-    default = load_recipe("default", {"data": "documents", **CURVE})
+    default = load_recipe("default", {"data": "documents"})
     return {
         "open-book": Arm(
             load_recipe("base", {"evaluation.open_book": True, "evaluation.shots": 5})
         ),
-        "default": Arm(default, budget=BUDGET),
+        "default": Arm(change(default, CURVE), budget=BUDGET),
         **{name: Arm(change(rival(name, RATES[name]), CURVE), budget=BUDGET) for name in RATES},
+        "hundred": Arm(default, budget=BUDGET),
     }
 
 
@@ -69,9 +70,9 @@ def row(name: str, runs: list[Outcome], default: list[Outcome]) -> list[str]:
 
 def main(data: Path, out: Path, chosen: list[str]) -> None:
     outcomes = {}
-    for name in chosen or [*arms(), "hundred"]:
+    for name in chosen or arms():
         if name == "hundred":
-            outcomes[name] = [teach(data, out / name, slice(12, 112), "default")]
+            outcomes[name] = [teach(data, out / name, slice(12, 112), name)]
         else:
             parts = {f"from-{first + 1}": slice(first, first + SIZE) for first in FIRSTS}
             outcomes[name] = [teach(data, out / key, part, name) for key, part in parts.items()]
