@@ -58,8 +58,7 @@ class Preset:
 
 PRESETS = {
     "smoke": Preset(Design(16, 24, 2, (8, 10), 4, 2), 300, 16, 1, 8, 0.5, 3e-3, seeds=1),
-    "cpu": Preset(Design(64, 3000, 8, (8, 32), 96, 16), 512, 64, 2, 32, 16, 3e-3, seeds=3),
-    "gpu": Preset(Design(256, 2100, 8, (8, 128), 175, 16), 300, 128, 4, 96, 56, 3e-3, seeds=3),
+    "cpu": Preset(Design(64, 4500, 8, (8, 32), 360, 16), 512, 64, 2, 64, 17, 1.5e-2, seeds=3),
     "paper": Preset(
         Design(
             block=1024, blocks=420_000, pieces=32, piece_lengths=(8, 512), repeats=8192, contexts=16
