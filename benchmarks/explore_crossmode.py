@@ -26,7 +26,6 @@ DESIGNS = {
     "high-rate": design(64, 4500, 8, 360, rate=1.5e-2),
     "no-decay": replace(design(64, 4500, 8, 360, rate=1.5e-2), weight_decay=0.0),
     "more-pieces": design(64, 4500, 24, 120),
-    "short-blocks": design(32, 9000, 16, 360),
 }
 
 if __name__ == "__main__":
