@@ -16,7 +16,7 @@ from factloom.experiment.study import Arm
 RATES = {
     "paper": (1e-4, 2e-4, 4e-4, 8e-4),
     "plain": (1e-4, 2e-4, 4e-4),
-    "cascade": (1e-4, 2e-4, 4e-4),
+    "cascade": (1e-4, 2e-4, 4e-4, 8e-4),
 }
 
 
