@@ -24,7 +24,7 @@ SAM = {
     "a-fifth": {"sam.ascent_share": 0.2},
     "late": {"sam.start": 0.75},
 }
-LORA_RATES = (3e-4, 1e-3, 3e-3)
+LORA_RATES = (3e-4, 1e-3, 3e-3, 1e-2)
 
 
 def sam() -> tuple[Corpus, dict[str, Arm]]:
