@@ -17,7 +17,7 @@ from factloom.cli.allocator import keep_freed_memory
 from factloom.evaluation.confidence import separation
 from factloom.evaluation.exam import answer_records
 from factloom.models.prompts import question_prompt
-from factloom.reports.tables import Table
+from factloom.reports.tables import Table, auroc_with_interval
 
 
 class Rater:
@@ -63,10 +63,7 @@ def main(data: Path, out: Path) -> None:
         records = answer_records(
             questions, texts, confidences=[r[name].exp().item() for r in rated]
         )
-        found = [separation(records[:count]) for count in counts]
-        rows.append(
-            [name, *("{:.2f} [{:.2f}, {:.2f}]".format(f.auroc, *f.interval) for f in found)]
-        )
+        rows.append([name, *(auroc_with_interval(separation(records[:n])) for n in counts)])
     header = ["Measure", f"Taught, {counts[0]} questions", f"With the untaught, {counts[1]}"]
     print(Table(header, rows).markdown())
 

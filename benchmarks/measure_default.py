@@ -20,7 +20,7 @@ from factloom.experiment.recipe_files import change, load_recipe
 from factloom.experiment.study import Arm
 from factloom.reports.comparison import Outcome
 from factloom.reports.plots import score_curves
-from factloom.reports.tables import Table, with_interval
+from factloom.reports.tables import Table, auroc_with_interval, with_interval
 from factloom.runs.comparisons import ComparisonFiles
 
 FIRSTS, SIZE = (12, 24, 36), 12
@@ -55,14 +55,13 @@ def row(name: str, runs: list[Outcome], default: list[Outcome]) -> list[str]:
     theirs = {0: [answer for each in default for answer in each.answers]}
     gap = summarise_difference(theirs, {0: answers}) if runs is not default else None
     retentions = [each.results.retention for each in runs]
-    ranked = separation(answers)
     return [
         name,
         str(scores.n),
         *(with_interval(scores, metric) for metric in ("em", "f1")),
         *(with_interval(gap, metric, "+") for metric in ("em", "f1")),
         ", ".join(f"{each.loss_after - each.loss_before:+.3f}" for each in retentions),
-        "{:.2f} [{:.2f}, {:.2f}]".format(ranked.auroc, *ranked.interval),
+        auroc_with_interval(separation(answers)),
         f"{sum(each.results.train_tokens for each in runs):,}",
         f"{sum(each.results.train_seconds for each in runs) / 60:.0f}",
     ]

@@ -10,7 +10,7 @@ import rich.table
 from rich.text import Text
 
 from factloom.console import printable
-from factloom.runs.records import Results, Scores
+from factloom.runs.records import Results, Scores, Separation
 
 METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
 ABSENT = "–"
@@ -66,6 +66,11 @@ def scores_table(scores: Scores) -> Table:
     return Table(["", "Score"], rows, f"{scores.n:,} questions. Brackets hold 95% intervals.")
 
 
+def auroc_with_interval(separation: Separation) -> str:
+    low, high = separation.interval
+    return f"{separation.auroc:.2f} [{low:.2f}, {high:.2f}]"
+
+
 def results_table(results: Results) -> Table:
     """What a run changed."""
     rows, notes = [], []
@@ -94,9 +99,7 @@ def results_table(results: Results) -> Table:
         rows.append([f"Earlier {name}", *cells, with_interval(earlier.change, metric, "+")])
         notes.append("The earlier row is for the documents that the model was taught before.")
     if separation := results.confidence:
-        low, high = separation.interval
-        auroc = f"{separation.auroc:.2f} [{low:.2f}, {high:.2f}]"
-        rows.append(["Confidence", ABSENT, auroc, ABSENT])
+        rows.append(["Confidence", ABSENT, auroc_with_interval(separation), ABSENT])
         notes.append(
             "Confidence is an AUROC: 1 if it ranks every right answer first, 0.5 by chance."
         )
