@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from random import Random
 
 import pytest
 
@@ -10,6 +11,7 @@ import factloom
 from factloom.benchmarks.epik.dataset import generate, read_folder, write_folder
 from factloom.benchmarks.epik.findings import judge
 from factloom.benchmarks.epik.grading import grade
+from factloom.benchmarks.epik.names import draw_names
 from factloom.benchmarks.epik.tasks import REASONED, TASKS
 from factloom.runs.folder import RunFiles, write_lines
 from factloom.runs.records import AnswerRecord, StepRecord
@@ -82,6 +84,14 @@ def test_both_forms_hold_the_same_stories_and_examples_are_about_others(tmp_path
     assert len(set(names)) == len(names) == 18 * 7
     write_folder(data, tmp_path)
     assert read_folder(tmp_path) == data
+
+
+def test_people_share_no_word_until_all_are_used_and_never_a_whole_name():
+    names = draw_names(256**2, Random(0))
+    assert len(set(names)) == len(names)
+    assert len(set(" ".join(names[:256]).split())) == 512
+    with pytest.raises(factloom.UserError, match="names for 65,536 stories"):
+        draw_names(len(names) + 1, Random(0))
 
 
 TARGET = "Al ran. Al sat. 1 is before 2. The answer is yes."

@@ -8,14 +8,13 @@ from itertools import product
 from pathlib import Path
 from random import Random
 
+from factloom.benchmarks.epik.names import draw_names
 from factloom.benchmarks.epik.tasks import TASKS
 from factloom.data.corpus import Document
 from factloom.data.files import read_text
 from factloom.data.tables.rows import Row
 from factloom.errors import UserError
 
-_SYLLABLES = "bel dor fen gal hal jor kel lin mar nor pel ros sal tam ver wil".split()
-_WORDS = [(first + second).title() for first, second in product(_SYLLABLES, repeat=2)]
 _WHOLE, _SEGMENTS = "unsegmented_documents", "segmented_documents"
 _EXAMPLES, _QUESTIONS = "qa_examples.csv", "eval_questions.csv"
 
@@ -46,13 +45,9 @@ def generate(
     rng = Random(f"epik/{seed}")
     parts = ["val"] * stories + ["test"] * stories + ["example"] * examples
     wanted = list(product(tasks, parts))
-    if len(wanted) > len(_WORDS) ** 2:
-        raise UserError(f"There are names for {len(_WORDS) ** 2:,} stories. Lower --size.")
-    names = rng.sample(range(len(_WORDS) ** 2), len(wanted))
     whole: list[Document] = []
     segments, asked = [], []
-    for (task, part), name in zip(wanted, names, strict=True):
-        who = " ".join(_WORDS[place] for place in divmod(name, len(_WORDS)))
+    for (task, part), who in zip(wanted, draw_names(len(wanted), rng), strict=True):
         tale, story = TASKS[task](rng, who), f"{len(whole):04d}"
         title, size = f"[Task {task}] About {who}", len(tale.sentences)
         reply = filter(None, [*tale.sentences, tale.reasoning, f"The answer is {tale.answer}."])
