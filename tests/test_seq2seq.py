@@ -1,11 +1,22 @@
 """Encoder-decoder models."""
 
+from dataclasses import replace
+from itertools import count
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch.testing import assert_close
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, T5Config, T5Tokenizer
 
 import factloom
+from factloom.data.corpus import Corpus
+from factloom.experiment import costs
+from factloom.experiment.plan import make_plan
+from factloom.experiment.recipe import Recipe
+from factloom.experiment.recipe_files import load_recipe
+from factloom.models.encoding import Seq2SeqEncoder
+from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
 from factloom.training.batches import lay_out
 from factloom.training.loss import add_gradient
@@ -43,3 +54,36 @@ def test_t5_learns_with_sam_and_answers_as_in_plain_transformers(
         assert tokenizer.decode(output, skip_special_tokens=True).strip() == row.after
     with pytest.raises(factloom.UserError, match="needs a causal model"):
         factloom.teach(documents, recipe="cascade", out=tmp_path / "other", **common)
+
+
+def test_the_time_estimate_counts_the_tokens_of_both_halves(tiny_folder, monkeypatch):
+    source, cpu = open_model(tiny_folder("t5")), torch.device("cpu")
+    corpus = Corpus([factloom.Document("It is old, and it is very tall.", "Orla")])
+    (course,) = make_plan(load_recipe("plain"), corpus, source, cpu, seed=0).courses
+    monkeypatch.setattr(costs, "time", SimpleNamespace(perf_counter=count().__next__))
+    assert costs.seconds_per_token(source.load(cpu), course) == 1 / course.tokens(0)
+
+
+@pytest.mark.parametrize(("tied", "weights"), [(True, 60_511_616), (False, 76_961_152)])
+def test_a_head_with_its_own_weights_is_counted(tiny_folder, tied, weights):
+    """The hub gives the second figure for Flan-T5-small."""
+    shape = {"d_ff": 1024, "num_layers": 8, "num_heads": 6, "feed_forward_proj": "gated-gelu"}
+    config = T5Config(tie_word_embeddings=tied, **shape)
+    skeleton = replace(open_model(tiny_folder("t5")), config=config).skeleton()
+    assert sum(each.numel() for each in skeleton.parameters()) == weights
+
+
+def test_characters_without_a_token_are_named(tiny_folder):
+    pieces = ["<pad>", "</s>", "<unk>", "▁", *"abc."]
+    tokenizer = T5Tokenizer(vocab=[(each, 0.0) for each in pieces], extra_ids=0)
+    corpus = Corpus([factloom.Document("a {b}\nc.", "a 語")])
+
+    def remarks(source):
+        return " ".join(
+            make_plan(Recipe(stages=[]), corpus, source, torch.device("cpu"), 0).remarks
+        )
+
+    knows_bytes = open_model(tiny_folder("t5"))
+    narrow = replace(knows_bytes, encoder=Seq2SeqEncoder(tokenizer, 512, start=0))
+    assert "no token for 3 characters of your text, such as { } 語," in remarks(narrow)
+    assert "no token" not in remarks(knows_bytes)

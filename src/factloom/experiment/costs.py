@@ -50,4 +50,5 @@ def seconds_per_token(model: LanguageModel, course: Course) -> float:
         seconds = time.perf_counter() - started
         settle(model)
         model.network.zero_grad()
-    return seconds / int(micro_batch.inputs["input_ids"].numel())
+    read = (each for name, each in micro_batch.inputs.items() if name.endswith("input_ids"))
+    return seconds / sum(int(each.numel()) for each in read)

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 
+from factloom.console import counted
 from factloom.data.corpus import Corpus, Question
+from factloom.data.passages import heading_of
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
@@ -102,7 +105,7 @@ def make_plan(
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
     exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
-    remarks = [*remarks, *_remarks(recipe, corpus, curricula)]
+    remarks = [*remarks, *_remarks(recipe, corpus, curricula), *_unknown_text(corpus, encoder)]
     return Plan(
         recipe=recipe.model_copy(update=resolved),
         corpus=corpus,
@@ -182,3 +185,15 @@ def _remarks(recipe: Recipe, corpus: Corpus, curricula: Sequence[Curriculum]) ->
     for number, curriculum in enumerate(curricula):
         if not curriculum.reaches_everything:
             yield f"Stage {number} ends before every text has been drawn once. Raise its epochs."
+
+
+def _unknown_text(corpus: Corpus, encoder: Encoder) -> Iterator[str]:
+    texts = chain(
+        (heading_of(each) + each.text for each in corpus.documents),
+        (each.question + each.answers[0] for each in corpus.examples),
+    )
+    if unknown := encoder.unknown_characters(texts):
+        yield (
+            f"The model has no token for {counted(len(unknown), 'character')} of your text, such "
+            f"as {' '.join(unknown[:8])}, and cannot learn them. If they matter, choose another."
+        )

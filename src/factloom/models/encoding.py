@@ -1,7 +1,8 @@
 """Turn texts and question-answer pairs into tokens."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import torch
 from transformers import PreTrainedTokenizerBase
@@ -72,7 +73,16 @@ class Encoder:
         return list(encoded["input_ids"])
 
     def text(self, tokens: Sequence[int]) -> str:
-        return str(self.tokenizer.decode(list(tokens), skip_special_tokens=True))
+        """What the tokens say, with every space that the model wrote."""
+        decoded = self.tokenizer.decode(
+            list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return str(decoded)
+
+    def unknown_characters(self, texts: Iterable[str]) -> list[str]:
+        """Those that have no token. Tokenizers that fall back on bytes know them all."""
+        characters = sorted(set(chain.from_iterable(texts)))
+        return [each for each in characters if self.tokenizer.unk_token_id in self.tokens(each)]
 
     def prompt(self, text: str) -> list[int]:
         return self._prompt_start + self.tokens(text)

@@ -71,6 +71,10 @@ class ModelSource:
             network: torch.nn.Module = self._kind.from_config(
                 copy.deepcopy(self.config), trust_remote_code=_trusts()
             )
+        # Every T5's config claims a tied head, but since version 1.1 it has weights of its own.
+        if not getattr(self.config, "scale_decoder_outputs", True):
+            head = network.get_submodule("lm_head")
+            head.weight = torch.nn.Parameter(torch.empty_like(head.get_parameter("weight")))
         return network
 
     def speaking(self, *, chat: bool) -> "ModelSource":
