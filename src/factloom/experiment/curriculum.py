@@ -127,7 +127,8 @@ class Curriculum:
             return Lesson(question, question, answer)
         if isinstance(item, Question):
             return Lesson(reformat(item.question, kinds, rng), item.question, item.answers[0])
-        edited = edit_words(item.text, rng) if self.stage.eda else item.text
+        text = item.draw(rng)
+        edited = edit_words(text, rng) if self.stage.eda else text
         return Lesson(reformat(edited, kinds, rng), item.text, title_lines=item.heading_lines)
 
 

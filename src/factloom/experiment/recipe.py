@@ -79,7 +79,7 @@ class Stage(Settings):
     headings: bool = False
     title_loss: bool = True
     rehearsal: Share = 0.0
-    link: bool = False
+    link: bool | Literal["varied"] = False
     eda: bool = False
     formatting: Formatting = Formatting()
     drills: Drills = Drills()

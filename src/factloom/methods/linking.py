@@ -4,7 +4,9 @@ Documents are linked by the rare names that they share. A name in many documents
 which belong together, and leaving such names out keeps the cost linear in the corpus.
 """
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from os.path import commonprefix
 
 import regex
@@ -48,11 +50,29 @@ def find_groups(documents: Sequence[Document]) -> list[list[Document]]:
 def join(group: Sequence[Document]) -> Document:
     """One document with all of the group's text. "X, Part 1" and "X, Part 2" are titled "X"."""
     titles = [each.title or "" for each in group]
-    if len({regex.sub(r"\d+", "", title) for title in titles}) > 1:
+    if not _alike_but_for_numbers(titles):
         return Document("\n\n".join(heading_of(each) + each.text for each in group))
     shared = commonprefix(titles)  # noqa: RUF071 - titles are compared letter by letter.
     title = shared if len(set(titles)) == 1 else _UNFINISHED_PART.sub("", shared).strip()
     return Document(" ".join(each.text for each in group), title or None)
+
+
+def join_under_name(group: Sequence[Document]) -> Document:
+    """Like `join`. Where the group has no title, the name that most of it holds stands in."""
+    joined = join(group)
+    found = (set(_NAME_OR_CODE.findall(heading_of(each) + each.text)) for each in group)
+    holders = Counter(name for names in found for name in names)
+    return replace(joined, title=joined.title or max(sorted(holders), key=holders.__getitem__))
+
+
+def has_an_order(group: Sequence[Document]) -> bool:
+    """Whether the titles number the parts."""
+    titles = [each.title or "" for each in group]
+    return len(set(titles)) > 1 and _alike_but_for_numbers(titles)
+
+
+def _alike_but_for_numbers(titles: Sequence[str]) -> bool:
+    return len({regex.sub(r"\d+", "", title) for title in titles}) == 1
 
 
 def _reading_order(document: Document) -> list[str]:

@@ -26,6 +26,8 @@ from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.records import Comparison
 
 _MOST_RECITED = 200
+_CPU_EVALUATION = Evaluation(shots=0, max_answer_tokens=100, curve=4)
+_TOLD = "Unlike in the paper, the examples' stories are among the documents."
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,22 @@ _PRESETS = {
     "cpu": Preset(
         "EleutherAI/pythia-14m",
         (2, 4, 14),
-        stories=20,
-        examples=40,
-        stage=Stage(data="mixed", steps=2000, batch_size=32, learning_rate=2e-4, weight_decay=0.0),
-        evaluation=Evaluation(max_answer_tokens=100, curve=4),
+        stories=15,
+        examples=30,
+        stage=Stage(data="mixed", steps=2600, batch_size=8, learning_rate=3e-4, weight_decay=0.0),
+        evaluation=_CPU_EVALUATION,
         examples_are_told=True,
-        notes=["Unlike in the paper, the examples' stories are among the documents."],
+        notes=[_TOLD],
+    ),
+    "cpu-t5": Preset(
+        "google/flan-t5-small",
+        (2, 14),
+        stories=15,
+        examples=20,
+        stage=Stage(data="mixed", steps=400, batch_size=8, learning_rate=1e-3, weight_decay=0.0),
+        evaluation=_CPU_EVALUATION,
+        examples_are_told=True,
+        notes=[_TOLD],
     ),
     "paper": Preset(
         "facebook/opt-125m",
@@ -143,7 +155,7 @@ def _arms(preset: Preset, dataset: Callable[[int], Dataset], choices: Choices) -
     plain = Recipe(stages=[preset.stage], cpu_bf16="auto", evaluation=preset.evaluation)
     arms = {}
     remedies: dict[str, dict[str, object]] = {
-        "linked": {"link": True},
+        "linked": {"link": "varied"},
         "paper": {"formatting": True, "sam.rho": CPU_RHO},
         "cascade": {"cascade.form": "shared"},
     }
