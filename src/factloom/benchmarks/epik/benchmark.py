@@ -47,7 +47,7 @@ class Preset:
     notes: Sequence[str] = ()
 
 
-_PRESETS = {
+PRESETS = {
     "smoke": Preset(
         None,
         list(TASKS),
@@ -99,7 +99,7 @@ _PRESETS = {
 
 def run_epik(choices: Choices) -> Comparison:
     choices.refuse("epik", role=choices.roles)
-    return run_preset(choices.preset_from(_PRESETS), choices)
+    return run_preset(choices.preset_from(PRESETS), choices)
 
 
 def run_preset(preset: Preset, choices: Choices) -> Comparison:
