@@ -1,12 +1,11 @@
-"""Each contender does its work, and returns the seconds of each timed step."""
+"""What is timed: training in factloom and in TRL, evaluation, and products of matrices."""
 
 import tempfile
-import time
 from collections.abc import Iterator
-from itertools import pairwise
 
 import torch
-from workload import WARM_UP, Workload, questions
+from turns import Lap, clock
+from workload import Workload, questions
 
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
@@ -17,12 +16,6 @@ from factloom.models.predictor import Predictor
 from factloom.models.prompts import PromptFormat
 from factloom.models.weights import compile_for_training
 from factloom.training.loop import make_optimizer, train
-
-
-def clock() -> float:
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return time.perf_counter()
 
 
 def matrix_rate(dtype: torch.dtype) -> float:
@@ -39,28 +32,33 @@ def matrix_rate(dtype: torch.dtype) -> float:
     return max(rates)
 
 
-def factloom_steps(workload: Workload, **settings: object) -> list[float]:
+def factloom_steps(workload: Workload, lap: Lap, **settings: object) -> None:
     """The time includes drawing and tokenising each batch, which TRL does beforehand."""
     plan = workload.plan(settings)
     model, (course,) = load_for_training(plan), plan.courses
-    updates = train(model, make_optimizer(model, course), course)
-    return [update.seconds for update in updates][WARM_UP:]
+    for _ in train(model, make_optimizer(model, course), course):
+        lap()
 
 
 def trl_steps(
-    workload: Workload, rows: int, *, by_length: bool = False, compiled: bool = False, **settings
-) -> list[float]:
+    workload: Workload,
+    lap: Lap,
+    rows: int,
+    *,
+    by_length: bool = False,
+    compiled: bool = False,
+    **settings: object,
+) -> None:
     """An update is taken in passes of `rows` texts."""
     from datasets import Dataset, disable_progress_bars
     from transformers import AutoModelForCausalLM, PrinterCallback, TrainerCallback
     from trl import SFTConfig, SFTTrainer
 
     disable_progress_bars()
-    ends = []
 
     class Timer(TrainerCallback):
         def on_step_end(self, *_, **__) -> None:
-            ends.append(clock())
+            lap()
 
     updates = workload.updates()
     dataset = Dataset.from_list(
@@ -95,7 +93,6 @@ def trl_steps(
         )
         trainer.remove_callback(PrinterCallback)
         trainer.train()
-    return [later - earlier for earlier, later in pairwise(ends)][WARM_UP - 1 :]
 
 
 def evaluations(name: str, rows: int, rounds: int) -> Iterator[tuple[float, float, int]]:

@@ -7,14 +7,10 @@ The model is SmolLM2-135M on a CPU. On a GPU it has Qwen2-1.5B's shape and rando
 """
 
 import argparse
-import gc
-import multiprocessing
 import re
-import resource
-import sys
 import tempfile
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -22,62 +18,67 @@ import numpy as np
 import torch
 from contenders import evaluations, factloom_steps, matrix_rate, trl_steps
 from scipy import stats
+from turns import Lap, started
 from workload import WARM_UP, Workload, questions, useful_operations, write_random_qwen
 
 from factloom.cli.allocator import keep_freed_memory
 from factloom.models.devices import CPU_MODEL, cpu_has_bf16, describe_device, find_device
-from factloom.reports.tables import Table
+from factloom.reports.tables import ABSENT, Table
 
-Contender = Callable[[Workload], list[float]]
+Heat = Mapping[str, Callable[[Workload, Lap], None]]
+"""Contenders that are in memory together, and take turns."""
 
 ON_GPU = torch.cuda.is_available()
 TUNED = {"gradient_checkpointing": False}
 SAM = {"SAM": {"sam.rho": 0.05}, "SAM on a quarter": {"sam.rho": 0.05, "sam.ascent_share": 0.25}}
 
 
-def contenders(workload: Workload) -> dict[str, Contender]:
-    """The first is the one that the others are held against."""
-    whole, ours = workload.batch, {"compile": True} if ON_GPU else {}
-    found = {"factloom, compiled" if ON_GPU else "factloom": partial(factloom_steps, **ours)}
-    if workload.data == "documents":
-        found |= {name: partial(factloom_steps, **ours, **sam) for name, sam in SAM.items()}
-    if ON_GPU:
-        sorted_rows = partial(trl_steps, rows=whole // 4, by_length=True, **TUNED)
-        return found | {
-            "factloom": factloom_steps,
-            "TRL, usual": partial(trl_steps, rows=8 if workload.data == "documents" else 128),
-            "TRL, sorted": sorted_rows,
-            "TRL, sorted and compiled": partial(sorted_rows, compiled=True),
-        }
+def cpu_heats(workload: Workload) -> dict[str, Heat]:
+    ours, whole = {"factloom": factloom_steps}, workload.batch
     flat = partial(trl_steps, rows=whole, padding_free=True, max_length=None, **TUNED)
-    found |= {
+    sorted_rows = partial(trl_steps, rows=whole // 2, by_length=True, bf16=False, **TUNED)
+    rivals = {
         "TRL, usual": partial(trl_steps, rows=8, bf16=False),
         "TRL, padding-free": partial(flat, bf16=False),
-        "TRL, sorted": partial(trl_steps, rows=whole // 2, by_length=True, bf16=False, **TUNED),
+        "TRL, sorted": sorted_rows,
     }
+    heats = {"trl": ours | rivals}
+    if workload.data == "documents":
+        heats["sam"] = ours | {name: partial(factloom_steps, **sam) for name, sam in SAM.items()}
     if cpu_has_bf16():
-        found["factloom, bf16"] = partial(factloom_steps, cpu_bf16=True)
-        found["TRL, padding-free, bf16"] = partial(flat, bf16=True)
-    return found
+        heats["bf16"] = {
+            "factloom": partial(factloom_steps, cpu_bf16=True),
+            "TRL, padding-free": partial(flat, bf16=True),
+        }
+    return heats
 
 
-def measured(contender: Contender, workload: Workload) -> tuple[list[float], int]:
-    """The seconds of each step, and the most bytes held. TRL gets our allocator settings too."""
-    keep_freed_memory()
-    if not ON_GPU:
-        return contender(workload), 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    gc.collect()
-    torch.cuda.empty_cache()
-    torch.cuda.reset_peak_memory_stats()
-    return contender(workload), torch.cuda.max_memory_allocated()
+def gpu_heats(workload: Workload) -> dict[str, Heat]:
+    """A GPU holds one contender at a time."""
+    compiled = partial(factloom_steps, compile=True)
+    sorted_rows = partial(trl_steps, rows=workload.batch // 4, by_length=True, **TUNED)
+    found = {
+        "factloom, compiled": compiled,
+        "factloom": factloom_steps,
+        "TRL, usual": partial(trl_steps, rows=8 if workload.data == "documents" else 128),
+        "TRL, sorted": sorted_rows,
+        "TRL, sorted and compiled": partial(sorted_rows, compiled=True),
+    }
+    if workload.data == "documents":
+        found |= {name: partial(compiled, **sam) for name, sam in SAM.items()}
+    return {name: {name: contender} for name, contender in found.items()}
 
 
-def measured_alone(contender: Contender, workload: Workload) -> tuple[list[float], int]:
-    if ON_GPU:
-        return measured(contender, workload)
-    # A process's peak memory cannot be reset.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        return fresh.submit(measured, contender, workload).result()
+def run_heat(heat: Heat, workload: Workload, dtype: torch.dtype) -> tuple[np.ndarray, ...]:
+    """Each contender's seconds in each round, its peak bytes, and each round's matrix rate."""
+    with ExitStack() as stack:
+        steps = [stack.enter_context(started(partial(each, workload))) for each in heat.values()]
+        rounds, rates = [], []
+        for number in range(WARM_UP + workload.timed_steps):
+            rounds.append([step() for step in steps])
+            rates += [matrix_rate(dtype)] if number >= WARM_UP else []
+    seconds, peaks = np.array(rounds[WARM_UP:]).T
+    return seconds, peaks[:, -1], np.array(rates)
 
 
 def mean_ratio(ratios: np.ndarray) -> str:
@@ -87,35 +88,40 @@ def mean_ratio(ratios: np.ndarray) -> str:
     return "{:.2f} [{:.2f}, {:.2f}]".format(*np.exp(logs.mean() + np.array([0, -margin, margin])))
 
 
-def race(workload: Workload, rates: dict[torch.dtype, float], only: str) -> Table:
+def race(workload: Workload, only: str) -> Iterator[Table]:
+    """Times are held against the first of each heat, or on a GPU against the first of all."""
     updates = workload.updates()[WARM_UP:]
     tokens = sum(len(each) for samples in updates for each in samples)
-    operations = sum(useful_operations(workload.model, samples) for samples in updates)
-    rows, first = [], None
-    for name, contender in contenders(workload).items():
-        if re.search(only, f"{workload.data} {name}"):
-            steps, memory = measured_alone(contender, workload)
-            seconds = np.array(steps)
-            first = seconds if first is None else first
-            rate = rates[torch.bfloat16 if ON_GPU or "bf16" in name else torch.float32]
-            share = "–" if name in SAM else f"{operations / seconds.sum() / rate:.0%}"
-            ratio = "1" if seconds is first else mean_ratio(seconds / first)
-            speed = f"{tokens / seconds.sum():,.0f}"
-            rows.append([name, speed, share, ratio, f"{memory / 2**30:.1f}"])
-            print(*rows[-1], sep=" | ", file=sys.stderr)
-    title = f"{len(updates)} steps of {workload.batch} {workload.data}, {tokens:,} tokens"
-    return Table([title, "Tokens a second", "Of the matrix rate", "Time a step", "GiB"], rows)
+    operations = np.array([useful_operations(workload.model, samples) for samples in updates])
+    first = None
+    for kind, heat in (gpu_heats if ON_GPU else cpu_heats)(workload).items():
+        if not re.search(only, f"{workload.data} {kind}"):
+            continue
+        dtype = torch.bfloat16 if ON_GPU or kind == "bf16" else torch.float32
+        times, peaks, rates = run_heat(heat, workload, dtype)
+        first = first if ON_GPU and first is not None else times[0]
+        rows = [
+            [
+                name,
+                f"{tokens / seconds.sum():,.0f}",
+                ABSENT if name in SAM else mean_ratio(operations / seconds / rates),
+                "1" if np.array_equal(seconds, first) else mean_ratio(seconds / first),
+                f"{peak / 2**30:.1f}",
+            ]
+            for name, seconds, peak in zip(heat, times, peaks, strict=True)
+        ]
+        title = f"{len(updates)} steps of {workload.batch} {workload.data}, {tokens:,} tokens"
+        share = f"Share of {rates.mean() / 1e9:,.0f} GFLOP/s in {dtype}"
+        yield Table([title, "Tokens a second", share, "Time a step", "GiB"], rows)
 
 
 def main(model: str, only: str) -> None:
     keep_freed_memory()
-    kinds = [torch.float32] * (not ON_GPU) + [torch.bfloat16] * (ON_GPU or cpu_has_bf16())
-    rates = {kind: matrix_rate(kind) for kind in kinds}
-    shown = ", ".join(f"{rate / 1e9:,.0f} in {kind}" for kind, rate in rates.items())
-    print(f"{describe_device(find_device())}. Matrix rate in GFLOP/s: {shown}.\n")
-    sizes = [(128, (4, 16), 6), (1024, (1, 1), 6)] if ON_GPU else [(8, (2, 6), 5), (32, (1, 1), 5)]
+    print(f"{describe_device(find_device())}\n")
+    sizes = [(128, (4, 16), 6), (1024, (1, 1), 6)] if ON_GPU else [(8, (2, 6), 8), (32, (1, 1), 8)]
     for data, size in zip(("documents", "examples"), sizes, strict=True):
-        print(race(Workload(model, data, *size), rates, only).markdown(), flush=True)
+        for table in race(Workload(model, data, *size), only):
+            print(table.markdown(), flush=True)
     if re.search(only, "evaluation"):
         ours, theirs, same = np.array([*evaluations(model, 128 if ON_GPU else 16, rounds=3)]).T
         print(
@@ -127,7 +133,7 @@ def main(model: str, only: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model")
-    parser.add_argument("--only", default="", help='such as "documents factloom|evaluation"')
+    parser.add_argument("--only", default="", help='such as "documents sam|evaluation"')
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if ON_GPU and not arguments.model:

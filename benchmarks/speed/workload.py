@@ -30,8 +30,8 @@ QWEN2_SHAPE = {
     "vocab_size": 151_936,
     "tie_word_embeddings": True,
 }
-WARM_UP = 2
-"""Steps that are not timed."""
+WARM_UP = 3
+"""Steps that are not timed. The heap grows in the first ones."""
 
 
 @dataclass(frozen=True)
