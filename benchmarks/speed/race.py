@@ -34,17 +34,17 @@ SAM = {"SAM": {"sam.rho": 0.05}, "SAM on a quarter": {"sam.rho": 0.05, "sam.asce
 
 
 def cpu_heats(workload: Workload) -> dict[str, Heat]:
-    ours, whole = {"factloom": factloom_steps}, workload.batch
+    """Each rival meets factloom alone, so that two models are in memory at a time."""
+    whole = workload.batch
     flat = partial(trl_steps, rows=whole, padding_free=True, max_length=None, **TUNED)
-    sorted_rows = partial(trl_steps, rows=whole // 2, by_length=True, bf16=False, **TUNED)
     rivals = {
         "TRL, usual": partial(trl_steps, rows=8, bf16=False),
         "TRL, padding-free": partial(flat, bf16=False),
-        "TRL, sorted": sorted_rows,
+        "TRL, sorted": partial(trl_steps, rows=whole // 2, by_length=True, bf16=False, **TUNED),
     }
-    heats = {"trl": ours | rivals}
     if workload.data == "documents":
-        heats["sam"] = ours | {name: partial(factloom_steps, **sam) for name, sam in SAM.items()}
+        rivals |= {name: partial(factloom_steps, **sam) for name, sam in SAM.items()}
+    heats = {name: {"factloom": factloom_steps, name: rival} for name, rival in rivals.items()}
     if cpu_has_bf16():
         heats["bf16"] = {
             "factloom": partial(factloom_steps, cpu_bf16=True),
@@ -133,7 +133,7 @@ def main(model: str, only: str) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model")
-    parser.add_argument("--only", default="", help='such as "documents sam|evaluation"')
+    parser.add_argument("--only", default="", help='such as "documents SAM|evaluation"')
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if ON_GPU and not arguments.model:
