@@ -141,6 +141,16 @@ def test_an_answer_log_is_scored(cli, tmp_path):
     assert (scores["accuracy"], scores["task_4.final_accuracy"]) == (50, 100)
 
 
+def test_a_terminal_of_80_columns_breaks_no_name(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    (tmp_path / "hard-unsegmented").write_text(
+        f"set|task|target answer|model answer\ntest|4|{TARGET}|{TARGET}"
+    )
+    overall = cli("bench", "epik", "--data", "hard-unsegmented").stdout.partition("Task")[0]
+    assert overall.split().count("hard-unsegmented") == 2
+    assert {"Reasoning", "Hallucination"} < set(overall.split())
+
+
 def test_the_smoke_preset_runs_every_task_on_a_causal_model_and_on_t5(cli, tiny_folder, tmp_path):
     arms = cli("bench", "epik", "--preset", "smoke", "--out", "a", "--json").json["arms"]
     assert {"unsegmented", "segmented", "paper", "cascade", "linked", "hard-linked"} < set(arms)

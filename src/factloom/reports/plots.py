@@ -4,7 +4,7 @@ import base64
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, cycle
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -78,7 +78,11 @@ def score_curves(title: str, curves: Mapping[str, Sequence[tuple[int, Scores]]])
 def line_chart(chart: Chart) -> Plot:
     axes = _axes()
     draw = axes.loglog if chart.logarithmic else axes.plot
-    lines = [draw(*zip(*each, strict=True), "o-", markersize=3)[0] for each in chart.lines.values()]
+    # Hollow marks of different shapes show the lines that lie on top of each other.
+    lines = [
+        draw(*zip(*points, strict=True), marker=shape, markersize=6, fillstyle="none")[0]
+        for points, shape in zip(chart.lines.values(), cycle("os^xDv+"))
+    ]
     _name_lines(axes, lines, list(chart.lines))
     axes.set(xlabel=chart.x, ylabel=chart.y)
     return _plot(chart.title, axes)

@@ -15,6 +15,7 @@ from factloom.runs.records import Results, Scores, Separation
 METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
 ABSENT = "–"
 _COLUMN_GAP = 3
+_LONGEST_UNBROKEN_NAME = 20
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Table:
         for number, name in enumerate(self.header):
             is_text = number < self.text_columns
             table.add_column(Text(name), justify="left" if is_text else "right", overflow="fold")
+        if all(len(row[0]) <= _LONGEST_UNBROKEN_NAME for row in self.rows):
+            table.columns[0].no_wrap = True
         for row in self.rows:
             table.add_row(*(Text(printable(cell)) for cell in row))
         return rich.console.Group(table, Text(printable(self.caption), style="dim"))

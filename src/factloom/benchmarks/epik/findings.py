@@ -93,23 +93,27 @@ def _findings(
                 found[f"task_{task}.{name}"] = _measure(own, interval=False)
         measures[arm] = found
     names = [*MEASURES, "train_hallucination"]
-    overall = StoredTable(
-        header=["Arm", *names],
-        rows=[[arm, *(_cell(row[name]) for name in names)] for arm, row in measures.items()],
-        caption="Test scores from 0 to 100, with 95% intervals. A dash means not available.",
-    )
+    # One table of all six is too wide for a terminal.
+    overall = [
+        StoredTable(
+            header=["Arm", *map(_in_words, some)],
+            rows=[[arm, *(_cell(row[name]) for name in some)] for arm, row in measures.items()],
+            caption="Scores from 0 to 100, with 95% intervals. A dash means nothing to count.",
+        )
+        for some in (names[:4], names[4:])
+    ]
     by_task = [
         StoredTable(
             header=["Task", *arms],
             rows=[
                 [str(t), *(_cell(r[f"task_{t}.{name}"]) for r in measures.values())] for t in tasks
             ],
-            caption=f"{name}, by task.",
+            caption=f"{_in_words(name)}, by task.",
         )
         for name in MEASURES
     ]
     charts = [_recall_lengths(arms), *(_by_size(name, measures, sizes) for name in names if sizes)]
-    return Findings(measures, [overall, *by_task], [chart for chart in charts if chart.lines])
+    return Findings(measures, [*overall, *by_task], [chart for chart in charts if chart.lines])
 
 
 def _measure(ratios: Sequence[tuple[int, Ratio]], *, interval: bool = True) -> Measure:
@@ -122,6 +126,10 @@ def _measure(ratios: Sequence[tuple[int, Ratio]], *, interval: bool = True) -> M
         answers = range(len(counted))
         (ends,) = bootstrap_intervals(100 * parts[:, None], answers, seeds.tolist(), wholes)
     return Measure(value=100 * parts.sum() / wholes.sum(), interval=ends, n=int(wholes.sum()))
+
+
+def _in_words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 def _cell(measure: Measure) -> str:
