@@ -1,4 +1,4 @@
-"""Try changes to the `cpu` preset of `bench epik`, on a seed that is never reported.
+"""Try changes to the `cpu` presets of `bench epik`, on a seed that is never reported.
 
 python benchmarks/explore_epik.py OUT DESIGN ARM,ARM
 """
@@ -12,7 +12,11 @@ from factloom.benchmarks.epik.benchmark import PRESETS, run_preset
 from factloom.cli.allocator import keep_freed_memory
 
 TOLD = replace(PRESETS["cpu"], first_seed=1000)
-DESIGNS = {"told": TOLD, "untold": replace(TOLD, examples_are_told=False, notes=())}
+DESIGNS = {
+    "told": TOLD,
+    "untold": replace(TOLD, examples_are_told=False, notes=()),
+    "t5": replace(PRESETS["cpu-t5"], first_seed=1000),
+}
 
 if __name__ == "__main__":
     keep_freed_memory()
