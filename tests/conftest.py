@@ -13,6 +13,7 @@ import httpx
 import pytest
 import torch
 from hypothesis import settings
+from matplotlib.figure import Figure
 from transformers import AutoTokenizer, GenerationConfig
 
 from factloom.cli.main import main
@@ -54,6 +55,13 @@ def on_the_cpu(request, monkeypatch):
     if "gpu" not in request.keywords:
         monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+
+
+@pytest.fixture(autouse=True)
+def blank_plots(request, monkeypatch):
+    """Rendering a report's plots takes longer than a tiny run, so a test has to ask for it."""
+    if "draws" not in request.keywords:
+        monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
 
 
 @pytest.fixture(scope="session")

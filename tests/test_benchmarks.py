@@ -119,6 +119,7 @@ def test_an_arm_brings_along_the_arm_that_it_starts_from(tmp_path):
     }
 
 
+@pytest.mark.draws
 def test_the_wiki2023_smoke_preset_runs_every_arm_with_no_data(cli):
     arms = cli("bench", "wiki2023", "--preset", "smoke", "--json").json["arms"]
     assert list(arms) == [

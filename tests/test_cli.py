@@ -14,6 +14,7 @@ from factloom.models.loading import open_model
 BRIEF = ("--set", "epochs=1", "--set", "evaluation.max_answer_tokens=12")
 
 
+@pytest.mark.draws
 def test_teach_eval_ask_and_report(cli, tiny, documents, questions, tmp_path, monkeypatch):
     taught = cli("teach", documents, "--questions", questions, "--model", tiny, *BRIEF, "--json")
     results, run = taught.json, taught.json["run"]

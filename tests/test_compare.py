@@ -36,6 +36,7 @@ def test_equal_steps(compare):
     assert [arm.against for arm in arms.values()] == ["plain", None, "plain", "plain"]
 
 
+@pytest.mark.draws
 def test_the_table_is_the_mean_of_its_runs_in_every_form(compare, tmp_path):
     paper = compare("plain", "paper", seeds=2).arms["paper"]
     out = tmp_path / "out"

@@ -47,6 +47,7 @@ def test_the_query_is_the_shortest_that_tells_the_pieces_apart():
     assert all(each.rows[0][0] == "_abc".index(each.tag[-1]) for each in completions)
 
 
+@pytest.mark.draws
 def test_the_smoke_preset_runs_every_arm_on_the_same_tokens(cli, tmp_path):
     done = cli("bench", "crossmode", "--preset", "smoke", "--out", "out", "--json")
     arms = done.json["arms"]

@@ -12,6 +12,7 @@ import factloom
 from factloom.experiment.recipe_files import load_recipe
 from factloom.runs.folder import RunFiles
 
+pytestmark = pytest.mark.draws
 STORED = Path(__file__).parent / "stored"
 
 

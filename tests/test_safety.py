@@ -16,6 +16,7 @@ ODD = ["<script>", "[bold]", "{braces}", "=SUM(A1)", "<|endoftext|>"]
 BRIEF = {"steps": 2, "evaluation.max_answer_tokens": 4}
 
 
+@pytest.mark.draws
 def test_odd_text_stays_text_everywhere(cli, tiny, jsonl, tmp_path, batches):
     documents = jsonl(
         "d.jsonl", [{"title": odd, "text": f"Ana wrote {odd} in 1888."} for odd in ODD]

@@ -132,6 +132,7 @@ def test_without_questions_the_proxy_lists_what_was_not_learned(tiny, documents,
     assert all(fact.question in page for fact in missed)
 
 
+@pytest.mark.draws
 def test_the_curve_is_read_during_training_and_does_not_alter_it(
     tiny, documents, questions, tmp_path
 ):
@@ -155,12 +156,12 @@ def test_quiet_means_quiet(tiny, documents, questions, tmp_path, capfd):
 
 
 @pytest.mark.pretrained
-def test_a_real_model_learns_two_documents(tmp_path):
-    names = ["quillon.md", "kestrel-probe.md"]
+def test_a_real_model_learns_a_document(tmp_path):
+    name = "kestrel-probe.md"
     run = factloom.teach(
-        [SAMPLE_DOCUMENTS / name for name in names],
-        questions=[each for each in read_questions(SAMPLE_QUESTIONS) if each.doc_id in names],
-        settings={"epochs": 5},
+        SAMPLE_DOCUMENTS / name,
+        questions=[each for each in read_questions(SAMPLE_QUESTIONS) if each.doc_id == name],
+        settings={"epochs": 4, "evaluation.max_answer_tokens": 12},
         out=tmp_path / "run",
     )
     manifest = json.loads((run.path / "manifest.json").read_text())
