@@ -30,7 +30,10 @@ Heat = Mapping[str, Callable[[Workload, Lap], None]]
 
 ON_GPU = torch.cuda.is_available()
 TUNED = {"gradient_checkpointing": False}
-SAM = {"SAM": {"sam.rho": 0.05}, "SAM on a quarter": {"sam.rho": 0.05, "sam.ascent_share": 0.25}}
+SAM = {
+    name: {"sam.rho": 0.05, "sam.ascent_share": share}
+    for name, share in {"SAM": 1.0, "SAM on a quarter": 0.25, "SAM on an eighth": 0.125}.items()
+}
 
 
 def cpu_heats(workload: Workload) -> dict[str, Heat]:
