@@ -5,13 +5,14 @@ Each file in recorded/ holds `found` as that release gave it. Never record one a
 
 import hashlib
 import json
+from functools import partial
 from pathlib import Path
 
 import pytest
+from transformers import AutoTokenizer
 
 import factloom
 from factloom import Document, Question
-from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
 from factloom.training import loop
 
@@ -73,7 +74,7 @@ def test_batches_and_losses_are_those_of_the_release(case, model, tmp_path, monk
         [(None if each.soft else list(each.tokens), list(each.weights)) for each in batch]
         for batch in batches
     ]
-    text = open_model(model).encoder.text
+    text = partial(AutoTokenizer.from_pretrained(model).decode, skip_special_tokens=True)
     steps = (run.path / "metrics.jsonl").read_text().splitlines()
     found = {
         "first_batches": [[text(t) for t, _ in batch if t][:12] for batch in samples[:3]],
