@@ -7,20 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from factloom.benchmarks.catalogue import bench
+    from factloom.answering.predictor import Answer, Predictor
+    from factloom.api.asking import evaluate, load
+    from factloom.api.benching import bench
+    from factloom.api.comparing import compare
+    from factloom.api.mapping import drill_batch, reformat_batch
+    from factloom.api.previewing import Preview, preview
+    from factloom.api.reporting import report
+    from factloom.api.teaching import demo, teach
     from factloom.data.corpus import Document, Question
     from factloom.errors import TrainingError, UserError
-    from factloom.experiment.asking import evaluate, load
-    from factloom.experiment.comparing import compare
-    from factloom.experiment.exporting import export
-    from factloom.experiment.previewing import Preview, preview
-    from factloom.experiment.teaching import demo, teach
-    from factloom.methods.mapping import drill_batch, reformat_batch
     from factloom.methods.sam import sharpness_aware_gradient
-    from factloom.models.predictor import Answer, Predictor
-    from factloom.reports.reporting import report
     from factloom.runs.folder import Run
     from factloom.runs.records import Comparison, Results, Scores
+    from factloom.serving.export import export
 
 __all__ = [
     "Answer",
@@ -50,18 +50,18 @@ __all__ = [
 
 # Importing torch takes seconds, so each name is imported when it is first used.
 _NAMES_BY_MODULE = {
-    "benchmarks.catalogue": ("bench",),
+    "api.benching": ("bench",),
     "data.corpus": ("Document", "Question"),
     "errors": ("TrainingError", "UserError"),
-    "experiment.asking": ("evaluate", "load"),
-    "experiment.comparing": ("compare",),
-    "experiment.exporting": ("export",),
-    "experiment.previewing": ("Preview", "preview"),
-    "experiment.teaching": ("demo", "teach"),
-    "methods.mapping": ("drill_batch", "reformat_batch"),
+    "api.asking": ("evaluate", "load"),
+    "api.comparing": ("compare",),
+    "serving.export": ("export",),
+    "api.previewing": ("Preview", "preview"),
+    "api.teaching": ("demo", "teach"),
+    "api.mapping": ("drill_batch", "reformat_batch"),
     "methods.sam": ("sharpness_aware_gradient",),
-    "models.predictor": ("Answer", "Predictor"),
-    "reports.reporting": ("report",),
+    "answering.predictor": ("Answer", "Predictor"),
+    "api.reporting": ("report",),
     "runs.folder": ("Run",),
     "runs.records": ("Comparison", "Results", "Scores"),
 }

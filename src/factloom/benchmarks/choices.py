@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
+from factloom.comparison.study import Equal
 from factloom.console import Narrator
 from factloom.errors import UserError
-from factloom.experiment.study import Equal
 
 P = TypeVar("P")
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from factloom.comparison.study import Arm
 from factloom.data.corpus import Corpus
-from factloom.experiment.recipe import Evaluation, Recipe, Stage
-from factloom.experiment.study import Arm
+from factloom.recipes.settings import Evaluation, Recipe, Stage
 
 QWEN = "Qwen/Qwen2-1.5B"
 LLAMA = "meta-llama/Llama-2-7b-hf"
@@ -21,7 +21,7 @@ CPU_TUNED: Mapping[str, Mapping[str, Any]] = {
     "paper": {"learning_rate": 2e-4},
 }
 CPU_RHO = 0.015
-"""These two are what benchmarks/tune_biography.py found, on other people than are tested."""
+"""These two are what scripts/tune_biography.py found, on other people than are tested."""
 NEVER_RUN = "This preset holds the paper's model and settings. We have not yet run it at full size."
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from factloom.benchmarks.choices import Choices
 from factloom.benchmarks.presets import Benchmark
+from factloom.comparison.running import FLOOR, run_study
+from factloom.comparison.study import Study
 from factloom.data.corpus import Corpus
-from factloom.experiment.engine import FLOOR, run_study
-from factloom.experiment.recipe_files import change
-from factloom.experiment.study import Study
 from factloom.models.tiny import write_tiny_model
+from factloom.recipes.files import change
 from factloom.runs import atomic
 from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.records import Comparison

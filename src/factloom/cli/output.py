@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from factloom.console import Narrator, counted, duration, plain_console, printable, speaks
 
 if TYPE_CHECKING:
-    from factloom.experiment.previewing import Preview
-    from factloom.models.predictor import Answer
+    from factloom.answering.predictor import Answer
+    from factloom.api.previewing import Preview
     from factloom.runs.folder import Run
     from factloom.runs.records import Comparison, Scores
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from factloom.answering.predictor import Answer, answer_prompts, continue_tokens
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
 from factloom.data.passages import heading_of
@@ -9,9 +10,8 @@ from factloom.errors import UserError
 from factloom.evaluation.completions import score_completion
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_loss
-from factloom.models.encoding import Encoder
+from factloom.models.encoding import Codec, encode_question
 from factloom.models.ensemble import AnyModel, as_asked
-from factloom.models.predictor import Answer, answer_prompts, continue_tokens, encode_question
 from factloom.models.prompts import PromptFormat
 from factloom.runs.records import AnswerRecord, FactRecord, Reading
 
@@ -36,12 +36,12 @@ class Exam:
     def retention_only() -> "Exam":
         return Exam(Corpus(documents=()))
 
-    def check(self, encoder: Encoder, prompt_format: PromptFormat) -> list[str]:
+    def check(self, codec: Codec, prompt_format: PromptFormat) -> list[str]:
         """Refuse what cannot be asked, and return remarks on what would be scored unfairly."""
-        self._prompts(encoder, prompt_format)
+        self._prompts(codec, prompt_format)
         limit = prompt_format.max_answer_tokens
         too_long = sum(
-            min(len(encoder.tokens(f" {answer}")) for answer in question.answers) > limit
+            min(len(codec.tokens(f" {answer}")) for answer in question.answers) > limit
             for question in self._questions
         )
         remarks = []
@@ -79,7 +79,7 @@ class Exam:
     def answer(
         self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, label: str
     ) -> list[Answer]:
-        prompts = self._prompts(model.encoder, prompt_format)
+        prompts = self._prompts(model.codec, prompt_format)
         with narrator.track(label, len(prompts)) as advance:
             return answer_prompts(model, prompt_format, prompts, advance)
 
@@ -105,9 +105,9 @@ class Exam:
             for number, test in enumerate(self._facts)
         ]
 
-    def _prompts(self, encoder: Encoder, prompt_format: PromptFormat) -> list[list[int]]:
+    def _prompts(self, codec: Codec, prompt_format: PromptFormat) -> list[list[int]]:
         return [
-            encode_question(encoder, prompt_format, each.question, self._book(each))
+            encode_question(codec, prompt_format, each.question, self._book(each))
             for each in self._questions
         ]
 
@@ -122,16 +122,16 @@ class Exam:
         return self._books[question.doc_id]
 
     def _recite(self, model: AnyModel, most_tokens: int) -> list[Answer]:
-        encoder = model.encoder
-        end = "" if encoder.feeds_an_encoder else "\n"
-        titles = [encoder.opening(f"{each.title}{end}") for each in self._recitals]
+        codec = model.codec
+        end = "" if codec.feeds_an_encoder else "\n"
+        titles = [codec.opening(f"{each.title}{end}") for each in self._recitals]
         return continue_tokens(model, titles, [most_tokens] * len(titles), one_line=False)
 
     def _finish_facts(self, model: AnyModel, narrator: Narrator, label: str) -> list[Answer]:
-        encoder = model.encoder
-        kept = encoder.context_length // 2  # Only a title of absurd length is cut by this.
-        contexts = [encoder.opening(test.context)[-kept:] for test in self._facts]
-        limits = [len(encoder.tokens(f" {t.answer}")) + _SPARE_FACT_TOKENS for t in self._facts]
+        codec = model.codec
+        kept = codec.context_length // 2  # Only a title of absurd length is cut by this.
+        contexts = [codec.opening(test.context)[-kept:] for test in self._facts]
+        limits = [len(codec.tokens(f" {t.answer}")) + _SPARE_FACT_TOKENS for t in self._facts]
         with narrator.track(label, len(contexts)) as advance:
             return continue_tokens(model, contexts, limits, one_line=True, on_progress=advance)
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from factloom.data.corpus import Document
-from factloom.methods.facts import (
+from factloom.material.rules.facts import (
     Fact,
     find_facts,
     is_content_word,

@@ -41,13 +41,13 @@ def write_replay(
     model: LanguageModel, tokens: int, seed: int, advance: Callable[[int], None] = lambda _: None
 ) -> Replay:
     """Sample about `tokens` tokens. Given its template's opening, a chat model plays both parts."""
-    encoder = model.encoder
-    starts = [([encoder.bos], _TEXT_TOKENS)]
-    starts += [(encoder.chat.opening, _CHAT_TOKENS)] if encoder.chat else []
+    codec = model.codec
+    starts = [([codec.bos], _TEXT_TOKENS)]
+    starts += [(codec.chat.opening, _CHAT_TOKENS)] if codec.chat else []
     generator = torch.Generator(model.device).manual_seed(seed % 2**63)
     texts: list[Sample] = []
     for start, length in starts:
-        length = min(length, encoder.context_length - len(start))
+        length = min(length, codec.context_length - len(start))
         count = -(-tokens // (length * len(starts)))
         for done in range(0, count, _ROWS_AT_ONCE):
             rows = [start] * min(_ROWS_AT_ONCE, count - done)

@@ -11,7 +11,7 @@ import torch
 
 from factloom.models.cursors import Cursor, DecoderCursor, open_cursor
 from factloom.models.devices import total_memory
-from factloom.models.encoding import Encoder, shared_length
+from factloom.models.encoding import Codec, shared_length
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
 
@@ -32,7 +32,7 @@ def decode_greedily(
     """
     if not prompts:
         return
-    encoder = model.encoder
+    codec = model.codec
     single = model.longest if isinstance(model, Ensemble) else model
     # Worked examples open every prompt alike, so they are read once. Models that keep a
     # recurrent state cannot all take several tokens on top of a cache.
@@ -40,21 +40,21 @@ def decode_greedily(
     if single.packs and (shared := min(shared_length(prompts), min(map(len, prompts)) - 1)):
         opening.logits([prompts[0][:shared]])
     for batch in _batches(prompts, limits, _batch_tokens(single)):
-        if encoder.feeds_an_encoder:
+        if codec.feeds_an_encoder:
             cursor: Cursor = DecoderCursor(single, [prompts[index] for index in batch])
-            starts = {index: [encoder.bos] for index in batch}
+            starts = {index: [codec.bos] for index in batch}
         else:
             cursor = opening.copy()
             cursor.keep([0] * len(batch))
             starts = {index: prompts[index] for index in batch}
-        yield from _finish(cursor, starts, limits, encoder, one_line=one_line)
+        yield from _finish(cursor, starts, limits, codec, one_line=one_line)
 
 
 def _finish(
     cursor: Cursor,
     starts: Mapping[int, list[int]],
     limits: Sequence[int],
-    encoder: Encoder,
+    codec: Codec,
     *,
     one_line: bool,
 ) -> Iterator[Finished]:
@@ -68,9 +68,9 @@ def _finish(
             row, start = rows[index], len(starts[index])
             if length >= start:
                 scores[index] += score
-                ended = token in encoder.stops
+                ended = token in codec.stops
                 row += [] if ended else [token]
-                broke_line = one_line and "\n" in encoder.text([token])
+                broke_line = one_line and "\n" in codec.text([token])
                 if ended or broke_line or len(row) - start >= limits[index]:
                     yield index, rows.pop(index)[start:], scores[index]
                     continue

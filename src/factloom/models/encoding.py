@@ -38,7 +38,7 @@ class Sample:
         return len(self.weights) + len(self.source)
 
 
-class Encoder:
+class Codec:
     """A tokenizer, with the rules for BOS and EOS and the longest sequence the model takes."""
 
     feeds_an_encoder = False
@@ -124,7 +124,7 @@ class Encoder:
         return Sample([*prompt, *reply, self.answer_end], weights)
 
 
-class Seq2SeqEncoder(Encoder):
+class Seq2SeqCodec(Codec):
     """For models such as T5: a title or a question goes to the encoder, the rest to the decoder."""
 
     feeds_an_encoder = True
@@ -156,6 +156,19 @@ class Seq2SeqEncoder(Encoder):
 
     def _pair(self, source: list[int], target: list[int]) -> Sample:
         return Sample([self.bos, *target, self.eos], [1.0] * (len(target) + 1), source=source)
+
+
+def encode_question(
+    codec: Codec, prompt_format: PromptFormat, question: str, reading: str | None = None
+) -> list[int]:
+    """Encode a prompt, and refuse one that leaves no room for an answer."""
+    tokens = codec.question(prompt_format, question, reading)
+    if len(tokens) >= codec.context_length:
+        raise UserError(
+            f'The prompt that ends "{question[-80:]}" has {len(tokens):,} tokens, and the model '
+            f"takes {codec.context_length:,}. Shorten it, or lower evaluation.shots."
+        )
+    return tokens
 
 
 def _part_title(text: str, title_lines: int) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import torch
 
-from factloom.models.encoding import Encoder
+from factloom.models.encoding import Codec
 from factloom.models.language_model import LanguageModel
 from factloom.models.prompts import PromptFormat
 
@@ -22,8 +22,8 @@ class Ensemble:
         return self.members[max(self.members)]
 
     @property
-    def encoder(self) -> Encoder:
-        return self.longest.encoder
+    def codec(self) -> Codec:
+        return self.longest.codec
 
 
 AnyModel = LanguageModel | Ensemble

@@ -9,7 +9,7 @@ from transformers import PreTrainedModel
 
 from factloom.models.attention import attention_by_text, text_bounds
 from factloom.models.devices import autocast, has_bf16
-from factloom.models.encoding import Encoder
+from factloom.models.encoding import Codec
 
 _TRIAL_TEXT = "The river ran past the old mill and on to the sea."
 _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size")
@@ -18,7 +18,7 @@ _LOCAL_ATTENTION = ("sliding_window", "attention_chunk_size")
 @dataclass
 class LanguageModel:
     network: PreTrainedModel
-    encoder: Encoder
+    codec: Codec
     replicated: torch.nn.parallel.DistributedDataParallel | None = None
     """What training calls, where each process holds a copy."""
     sharded: bool = False
@@ -39,9 +39,9 @@ class LanguageModel:
         It does where all mixing is attention. Recurrent, convolutional and ALiBi models let one
         text see the one before it, with no error, so they have to be padded.
         """
-        if self.encoder.feeds_an_encoder:
+        if self.codec.feeds_an_encoder:
             return False
-        tokens = self.encoder.tokens(_TRIAL_TEXT)[:12]
+        tokens = self.codec.tokens(_TRIAL_TEXT)[:12]
         first, second = tokens[: len(tokens) // 2], tokens[len(tokens) // 2 :]
         positions = torch.tensor([[*range(len(first)), *range(len(second))]], device=self.device)
 
@@ -72,7 +72,7 @@ class LanguageModel:
         has_kernel = self.device.type == "cpu" or has_bf16(self.device)
         if looks_nearby or config._attn_implementation != "sdpa" or not (has_kernel and self.packs):
             return False
-        tokens = self.encoder.tokens(_TRIAL_TEXT)[:8]
+        tokens = self.codec.tokens(_TRIAL_TEXT)[:8]
 
         def logits(lengths: list[int], **more: Any) -> torch.Tensor:
             places = [place for length in lengths for place in range(length)]
@@ -96,11 +96,11 @@ class LanguageModel:
     @torch.no_grad()
     def has_plain_head(self) -> bool:
         """Whether the logits are the last layer's output. Some models go on to scale or cap it."""
-        if self.encoder.feeds_an_encoder:
+        if self.codec.feeds_an_encoder:
             return False
         outputs = []
         head = self.network.get_output_embeddings()
         with head.register_forward_hook(lambda _, __, output: outputs.append(output.clone())):
-            row = torch.tensor([self.encoder.tokens(_TRIAL_TEXT)[:4]], device=self.device)
+            row = torch.tensor([self.codec.tokens(_TRIAL_TEXT)[:4]], device=self.device)
             logits = self.network(input_ids=row, use_cache=False).logits
         return len(outputs) == 1 and torch.equal(outputs[0].float(), logits.float())

@@ -29,7 +29,7 @@ from transformers.models.auto.modeling_auto import (
 from factloom.data.files import PathLike
 from factloom.errors import UserError
 from factloom.models.chat import ChatTemplate
-from factloom.models.encoding import Encoder, Seq2SeqEncoder
+from factloom.models.encoding import Codec, Seq2SeqCodec
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
 from factloom.models.prompts import PromptFormat
@@ -49,7 +49,7 @@ class ModelSource:
     name: str
     revision: str
     config: PreTrainedConfig
-    encoder: Encoder
+    codec: Codec
     prompt_format: PromptFormat | None
     """How factloom asked this model, if factloom trained it."""
 
@@ -63,7 +63,7 @@ class ModelSource:
 
     @property
     def _kind(self) -> Any:
-        return AutoModelForSeq2SeqLM if self.encoder.feeds_an_encoder else AutoModelForCausalLM
+        return AutoModelForSeq2SeqLM if self.codec.feeds_an_encoder else AutoModelForCausalLM
 
     def skeleton(self) -> torch.nn.Module:
         """The model's shapes, in no memory."""
@@ -79,13 +79,13 @@ class ModelSource:
 
     def speaking(self, *, chat: bool) -> "ModelSource":
         """The same model, asked through its chat template or in plain text."""
-        tokenizer = self.encoder.tokenizer
-        if chat == bool(self.encoder.chat):
+        tokenizer = self.codec.tokenizer
+        if chat == bool(self.codec.chat):
             return self
-        if chat and (self.encoder.feeds_an_encoder or not tokenizer.chat_template):
+        if chat and (self.codec.feeds_an_encoder or not tokenizer.chat_template):
             raise UserError(f"{self.name} has no chat template. Set chat=false, or choose another.")
         template = ChatTemplate(tokenizer) if chat else None
-        return replace(self, encoder=Encoder(tokenizer, self.encoder.context_length, template))
+        return replace(self, codec=Codec(tokenizer, self.codec.context_length, template))
 
     def load(self, device: torch.device, dtype: torch.dtype = torch.float32) -> LanguageModel:
         with _explained(self.name):
@@ -98,7 +98,7 @@ class ModelSource:
                 f"{missing[0]}. Choose a model that was trained to generate text."
             )
         # Dropout stays off, even in training: an update must not depend on how it is split.
-        return LanguageModel(network.to(device).eval(), self.encoder)
+        return LanguageModel(network.to(device).eval(), self.codec)
 
     def load_members(self, device: torch.device) -> Ensemble:
         """Load the model of each length. `load` gives only that of the longest."""
@@ -151,34 +151,34 @@ def open_model(name_or_path: PathLike) -> ModelSource:
     text_config = config.get_text_config()
     limits = (getattr(text_config, key, None) for key in ("max_position_embeddings", "max_seq_len"))
     limit = next(filter(None, limits), _NO_CONTEXT_LIMIT)
-    encoder = Encoder(tokenizer, limit)
+    codec = Codec(tokenizer, limit)
     if seq2seq:
         start = getattr(config, "decoder_start_token_id", None)
-        encoder = Seq2SeqEncoder(tokenizer, limit, config.pad_token_id if start is None else start)
-    if not encoder.text(encoder.tokens("a")):
+        codec = Seq2SeqCodec(tokenizer, limit, config.pad_token_id if start is None else start)
+    if not codec.text(codec.tokens("a")):
         raise UserError(f"{name} has no tokenizer. Save the model's tokenizer in the same folder.")
     source = ModelSource(
         name=name,
         revision=_digest(folder) if folder.exists() else _hub_commit(name),
         config=config,
-        encoder=encoder,
+        codec=codec,
         prompt_format=prompt_format,
     )
-    return source.speaking(chat=prompt_format.chat if prompt_format else _chats(name, encoder))
+    return source.speaking(chat=prompt_format.chat if prompt_format else _chats(name, codec))
 
 
 def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) -> None:
     """Write a folder from which plain `generate` decodes as factloom did."""
-    stops = model.encoder.stops
+    stops = model.codec.stops
     model.network.generation_config = GenerationConfig(
         eos_token_id=stops if stops[1:] else stops[0],
-        pad_token_id=model.encoder.eos,
-        decoder_start_token_id=model.encoder.bos if model.encoder.feeds_an_encoder else None,
+        pad_token_id=model.codec.eos,
+        decoder_start_token_id=model.codec.bos if model.codec.feeds_an_encoder else None,
         max_new_tokens=prompt_format.max_answer_tokens,
     )
     with atomic.replacing(folder) as partial, quiet_transformers():
         model.network.save_pretrained(partial)
-        model.encoder.tokenizer.save_pretrained(partial)
+        model.codec.tokenizer.save_pretrained(partial)
         save_prompt_format(prompt_format, partial)
 
 
@@ -225,16 +225,16 @@ def _trusts() -> bool:
     return os.environ.get(_TRUST_VARIABLE) == "1"
 
 
-def _chats(name: str, encoder: Encoder) -> bool:
+def _chats(name: str, codec: Codec) -> bool:
     """Whether a model was trained to chat: it has a template, and stops where a turn ends."""
-    if encoder.feeds_an_encoder or not encoder.tokenizer.chat_template:
+    if codec.feeds_an_encoder or not codec.tokenizer.chat_template:
         return False
     try:
         stops = GenerationConfig.from_pretrained(name).eos_token_id
     except OSError:  # The file is optional.
         stops = None
     stops = stops if isinstance(stops, list) else [stops]
-    return ChatTemplate(encoder.tokenizer).ends_turns_with([*stops, encoder.eos])
+    return ChatTemplate(codec.tokenizer).ends_turns_with([*stops, codec.eos])
 
 
 def _hub_commit(name: str) -> str:

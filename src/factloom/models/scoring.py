@@ -31,7 +31,7 @@ def score(model: AnyModel, rows: Rows, first: int = 1) -> Scored:
     """
     if isinstance(model, LanguageModel):
         model = Ensemble({2 * len(rows[0]): model})
-    logits_a_row = _MOST_POSITIONS * len(model.encoder.tokenizer)
+    logits_a_row = _MOST_POSITIONS * len(model.codec.tokenizer)
     tokens = torch.tensor(rows, device=model.longest.device)
     parts = [
         _joined([_score(model, some, part) for part in _spans(first - 1, len(rows[0]) - 1)], 1)

@@ -66,7 +66,7 @@ def _passes(longest_first: Sequence[Sample], model: LanguageModel, most: int) ->
             passes += _stack(alike, most)
         else:
             rest += alike
-    width = min(most, model.encoder.context_length, _LONGEST_PACKED_ROW)
+    width = min(most, model.codec.context_length, _LONGEST_PACKED_ROW)
     rows = _pack(rest, width)
     while rows:
         together = max(1, most // max(width, sum(map(len, rows[0]))))
@@ -117,7 +117,7 @@ def _tensors(rows: list[Row], total_weight: float, model: LanguageModel) -> Micr
     inputs = {"input_ids": read}
     # A packed row gets no attention mask: even one of all ones lets its texts see each other.
     # A padded row needs none, because padding comes last and no token looks ahead.
-    if model.encoder.feeds_an_encoder:
+    if model.codec.feeds_an_encoder:
         sources, mask = padded([each.source for (each,) in rows], device)
         inputs = {"input_ids": sources, "attention_mask": mask, "decoder_input_ids": read}
     elif model.attends_by_text or any(len(row) > 1 for row in rows):

@@ -13,7 +13,7 @@ from factloom.models import processes
 from factloom.models.language_model import LanguageModel
 from factloom.models.weights import trained_parameters
 from factloom.runs import atomic
-from factloom.training.parallel import placed_like, settle, whole
+from factloom.training.parallel import placed_like, reshard, whole
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Checkpoint:
 
     @torch.no_grad()
     def restore_weights(self, model: LanguageModel) -> None:
-        settle(model)
+        reshard(model)
         with safe_open(self.path, "pt") as stored:
             for name, parameter in trained_parameters(model.network).items():
                 parameter.copy_(placed_like(stored.get_tensor(f"weight/{name}"), parameter))
@@ -51,7 +51,7 @@ def save_checkpoint(
 ) -> None:
     """Write a checkpoint, and only then remove the one before. A stage's end needs no optimizer."""
     # The loop sees a ruined update only in the next step's loss, which may be too late.
-    settle(model)
+    reshard(model)
     trained = trained_parameters(model.network)
     if not whole(get_total_norm([each.detach() for each in trained.values()])).isfinite():
         raise TrainingError.diverged("The weights' norm", step)

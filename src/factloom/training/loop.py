@@ -19,7 +19,7 @@ from factloom.models.weights import trained_parameters
 from factloom.training.batches import lay_out
 from factloom.training.course import Course
 from factloom.training.loss import add_gradient
-from factloom.training.parallel import settle, whole
+from factloom.training.parallel import reshard, whole
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Update:
 
 def make_optimizer(model: LanguageModel, course: Course) -> torch.optim.AdamW:
     """AdamW, with no decay on biases and norms."""
-    settle(model)
+    reshard(model)
     parameters = trained_parameters(model.network).values()
     groups: list[dict[str, Any]] = [
         {"params": [each for each in parameters if each.ndim > 1]},
@@ -46,7 +46,7 @@ def train(
     model: LanguageModel, optimizer: torch.optim.Optimizer, course: Course, start: int = 0
 ) -> Iterator[Update]:
     """Take the steps from `start` on. The caller logs, probes and saves between them."""
-    settle(model)
+    reshard(model)
     parameters = list(trained_parameters(model.network).values())
     gradients = _Gradients(model, parameters, course.rho, course.micro_batch_tokens)
     for step in range(start, course.steps):
@@ -94,7 +94,7 @@ class _Gradients:
 
     def _attempt(self, samples: Sequence[Sample], ascent: Sequence[Sample]) -> torch.Tensor:
         model = self.model
-        settle(model)
+        reshard(model)
         backward = partial(add_gradient, model, lay_out(samples, model, self.pass_tokens))
         if not ascent:
             return backward()

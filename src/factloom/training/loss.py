@@ -13,7 +13,7 @@ from factloom.models.devices import autocast, total_memory
 from factloom.models.encoding import SoftTargets
 from factloom.models.language_model import LanguageModel
 from factloom.training.batches import MicroBatch
-from factloom.training.chunking import head_giving_loss
+from factloom.training.chunked_logits import head_giving_loss
 from factloom.training.parallel import accumulating
 
 _LEAST_REST = 1e-6  # What is left of a sum of probabilities is rounding error below this.
@@ -65,7 +65,7 @@ def _weighted_loss(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tenso
 def _outputs(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tensor:
     training = torch.is_grad_enabled()
     network = model.replicated if model.replicated and training else model.network
-    kept = {} if model.encoder.feeds_an_encoder else {"logits_to_keep": micro_batch.supervised}
+    kept = {} if model.codec.feeds_an_encoder else {"logits_to_keep": micro_batch.supervised}
     with autocast(model.device, on_cpu=model.cpu_bf16 and training):
         # With a cache, the texts of a packed row would see each other.
         logits: torch.Tensor = network(**micro_batch.inputs, use_cache=False, **kept).logits

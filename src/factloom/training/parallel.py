@@ -36,7 +36,7 @@ def shard(model: LanguageModel, device: torch.device) -> None:
     model.sharded = True
 
 
-def settle(model: LanguageModel) -> None:
+def reshard(model: LanguageModel) -> None:
     """After a pass with no backward, FSDP2 leaves whole weights in place of the root's parts."""
     if model.sharded:
         model.network.reshard()

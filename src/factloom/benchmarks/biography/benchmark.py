@@ -16,12 +16,12 @@ from factloom.benchmarks.presets import (
     Preset,
     recipe_of,
 )
+from factloom.comparison.study import Arm
 from factloom.data.corpus import Corpus
 from factloom.errors import UserError
-from factloom.experiment.recipe import Recipe, Stage
-from factloom.experiment.study import Arm
 from factloom.methods.formatting import KINDS
 from factloom.models.devices import CPU_MODEL
+from factloom.recipes.settings import Recipe, Stage
 
 METHODS = ("plain", "formatting", "sam", "paper")
 _TUNINGS = {"it": "plain", "it-formatting": "formatting", "it-sam": "sam", "it-both": "paper"}

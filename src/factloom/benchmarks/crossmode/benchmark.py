@@ -12,12 +12,12 @@ from factloom.benchmarks.choices import Choices
 from factloom.benchmarks.crossmode.findings import judge
 from factloom.benchmarks.crossmode.knowledge import ALPHABET, Design, Streams, make_corpus
 from factloom.benchmarks.crossmode.modes import Mode, open_modes, tokenised
-from factloom.experiment.engine import run_study
-from factloom.experiment.recipe import Cascade, Recipe, Stage
-from factloom.experiment.recipe_files import change
-from factloom.experiment.study import Arm, Study
+from factloom.comparison.running import run_study
+from factloom.comparison.study import Arm, Study
 from factloom.methods.cascade import doubling
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
+from factloom.recipes.files import change
+from factloom.recipes.settings import Cascade, Recipe, Stage
 from factloom.runs import atomic
 from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.records import Comparison
@@ -40,8 +40,6 @@ class Preset:
     """Of `direct`."""
     learning_rate: float
     seeds: int
-    first_seed: int = 0
-    weight_decay: float = 0.1
     data: Sequence[str] = ()
     notes: Sequence[str] = ()
 
@@ -78,10 +76,7 @@ PRESETS = {
 
 def run_crossmode(choices: Choices) -> Comparison:
     choices.refuse("crossmode", model=choices.model, role=choices.roles, equal=choices.equal)
-    return run_preset(choices.preset_from(PRESETS), choices)
-
-
-def run_preset(preset: Preset, choices: Choices) -> Comparison:
+    preset = choices.preset_from(PRESETS)
     design = preset.design if choices.size is None else replace(preset.design, blocks=choices.size)
     modes = open_modes(choices.data or preset.data)
     steps = max(1, round(preset.epochs * len(modes) * design.blocks / preset.batch))
@@ -114,7 +109,6 @@ def run_preset(preset: Preset, choices: Choices) -> Comparison:
             for name, recipe in recipes.items()
         },
         chosen=chosen,
-        first_seed=preset.first_seed,
         notes=[*notes, *choices.notes(), *preset.notes],
         judge=partial(judge, list(streams), RATIOS),
     )
@@ -133,7 +127,6 @@ def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
             steps=own_steps,
             batch_size=batch,
             learning_rate=preset.learning_rate,
-            weight_decay=preset.weight_decay,
         )
         return Recipe(
             window=block, micro_batch_tokens=_PASS_TOKENS, cascade=cascade, stages=[stage]
@@ -163,8 +156,7 @@ def _prepare(
     tokenizer = fit_tokenizer(list(chain.from_iterable(samples)), preset.vocabulary)
     inputs = [mode.identity for mode in modes], design, preset.vocabulary, preset.shape()
     prepared = folder / f"prepared-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}"
-    numbers = range(preset.first_seed, preset.first_seed + seeds)
-    models = {seed: prepared / f"untrained-{seed}" for seed in numbers}
+    models = {seed: prepared / f"untrained-{seed}" for seed in range(seeds)}
     with files.claim("Knowledge across modes"):
         prepared.mkdir(exist_ok=True)
         streams = {

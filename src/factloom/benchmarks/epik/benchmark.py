@@ -12,14 +12,14 @@ from factloom.benchmarks.epik.findings import HARD, judge, judge_logs
 from factloom.benchmarks.epik.tasks import TASKS
 from factloom.benchmarks.presets import CPU_RHO, NEVER_RUN
 from factloom.benchmarks.questioning import tiny_model_in
+from factloom.comparison.running import run_study
+from factloom.comparison.study import Arm, Equal, Study
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
-from factloom.experiment.engine import run_study
-from factloom.experiment.recipe import Evaluation, Recipe, Stage
-from factloom.experiment.recipe_files import change
-from factloom.experiment.study import Arm, Equal, Study
 from factloom.methods.linking import find_groups
 from factloom.models.loading import open_model
+from factloom.recipes.files import change
+from factloom.recipes.settings import Evaluation, Recipe, Stage
 from factloom.reports.comparison_page import write_comparison
 from factloom.runs import atomic
 from factloom.runs.comparisons import ComparisonFiles
@@ -41,7 +41,6 @@ class Preset:
     evaluation: Evaluation
     examples_are_told: bool = False
     """Whether the examples' stories are among the documents too. In the paper they are not."""
-    first_seed: int = 0
     equal: Equal = "compute"
     """What `segmented` gets the same of as `unsegmented`."""
     notes: Sequence[str] = ()
@@ -99,10 +98,7 @@ PRESETS = {
 
 def run_epik(choices: Choices) -> Comparison:
     choices.refuse("epik", role=choices.roles)
-    return run_preset(choices.preset_from(PRESETS), choices)
-
-
-def run_preset(preset: Preset, choices: Choices) -> Comparison:
+    preset = choices.preset_from(PRESETS)
     paths = list(map(Path, choices.data))
     if paths and all(path.is_file() for path in paths):
         return _score_logs(paths, choices)
@@ -119,7 +115,7 @@ def run_preset(preset: Preset, choices: Choices) -> Comparison:
             against = arm.against and arm.against + suffix
             arms[name + suffix] = replace(arm, model=model, against=against)
             sizes[name + suffix] = size
-        has_no_cascade = source.encoder.feeds_an_encoder and choices.arms is None
+        has_no_cascade = source.codec.feeds_an_encoder and choices.arms is None
         picked += [name + suffix for name in chosen if not (has_no_cascade and name == "cascade")]
     study = Study(
         title=f"EpiK-Eval, {choices.preset} preset",
@@ -127,14 +123,13 @@ def run_preset(preset: Preset, choices: Choices) -> Comparison:
         model=", ".join(models),
         arms=arms,
         chosen=picked,
-        first_seed=preset.first_seed,
-        notes=[*_linker_notes(dataset(preset.first_seed)), *choices.notes(), *preset.notes],
+        notes=[*_linker_notes(dataset(0)), *choices.notes(), *preset.notes],
         judge=partial(judge, dataset, sizes if models[1:] else {}),
     )
     comparison = run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
     if not paths and not (choices.folder / "data").exists():
         with atomic.replacing(choices.folder / "data") as partial_folder:
-            write_folder(dataset(preset.first_seed), partial_folder)
+            write_folder(dataset(0), partial_folder)
     return comparison
 
 

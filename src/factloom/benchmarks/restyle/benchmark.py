@@ -11,7 +11,6 @@ from factloom.benchmarks.restyle.passages import PASSAGES
 from factloom.benchmarks.restyle.trials import ATTEMPTS, Cast, Trial
 from factloom.errors import UserError
 from factloom.evaluation.intervals import bootstrap_intervals, clusters_of
-from factloom.models.speakers import open_speaker
 from factloom.models.tiny import write_tiny_model
 from factloom.reports.comparison_page import write_comparison
 from factloom.reports.findings import Findings
@@ -19,6 +18,7 @@ from factloom.reports.tables import ABSENT
 from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.folder import write_lines
 from factloom.runs.records import Comparison, Measure, StoredTable
+from factloom.speakers.speaker import open_speaker
 
 _PRESETS = {"smoke": (1, 2), "cpu": (len(PASSAGES), 10), "paper": (len(PASSAGES), 100)}
 """Passages, and fills of each version."""

@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from factloom.benchmarks.restyle.passages import BLANK
 from factloom.evaluation.scores import score_answer
-from factloom.models.speakers import Speaker
 from factloom.runs.records import Record
+from factloom.speakers.speaker import Speaker
 
 T = TypeVar("T")
 

@@ -1,0 +1,88 @@
+"""The model, the data and the updates that every contender gets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import torch
+
+from factloom.data.corpus import Corpus, Document, Question
+from factloom.data.files import read_text
+from factloom.data.questions import read_questions
+from factloom.data.sentences import split_sentences
+from factloom.data.sources import GENERAL_TEXT, SAMPLE_QUESTIONS
+from factloom.models.devices import find_device
+from factloom.models.encoding import Sample
+from factloom.models.loading import open_model
+from factloom.models.tiny import fit_tokenizer, write_untrained_model
+from factloom.pipeline.plan import Plan, make_plan
+from factloom.recipes.files import change
+from factloom.recipes.settings import Recipe, Stage
+
+CORPORA = Path(__file__).parents[1] / "corpora"
+QWEN2_SHAPE = {
+    "hidden_size": 1536,
+    "intermediate_size": 8960,
+    "num_hidden_layers": 28,
+    "num_attention_heads": 12,
+    "num_key_value_heads": 2,
+    "vocab_size": 151_936,
+    "tie_word_embeddings": True,
+}
+WARM_UP = 3
+"""Steps that are not timed. The heap grows in the first ones."""
+
+
+@dataclass(frozen=True)
+class Workload:
+    model: str
+    data: str
+    """What the stage trains on: documents or examples."""
+    batch: int
+    sentences: tuple[int, int]
+    """The fewest and the most in a document."""
+    timed_steps: int
+
+    def plan(self, settings: dict[str, object]) -> Plan:
+        steps = WARM_UP + self.timed_steps
+        rng, pool = Random(0), split_sentences(" ".join(read_text(GENERAL_TEXT).split()))
+        documents = [
+            Document("".join(rng.choices(pool, k=rng.randint(*self.sentences))), id=str(n))
+            for n in range(steps * self.batch if self.data == "documents" else 1)
+        ]
+        corpus = Corpus(documents, rng.choices(questions(), k=steps * self.batch))
+        stage = Stage(data=self.data, steps=steps, batch_size=self.batch, learning_rate=1e-5)
+        recipe = change(Recipe(window=1024, stages=[stage]), settings)
+        return make_plan(recipe, corpus, open_model(self.model), find_device(), seed=0)
+
+    def updates(self) -> list[list[Sample]]:
+        (course,) = self.plan({}).courses
+        return [course.samples(step) for step in range(course.steps)]
+
+
+def questions() -> list[Question]:
+    files = [SAMPLE_QUESTIONS, *sorted(CORPORA.glob("*-questions.jsonl"))]
+    return [question for file in files for question in read_questions(file)]
+
+
+def write_random_qwen(folder: Path) -> None:
+    texts = [read_text(GENERAL_TEXT), *(f"{q.question} {q.answers[0]}" for q in questions())]
+    tokenizer = fit_tokenizer(texts * 2, 8000)
+    with find_device():
+        write_untrained_model(folder, tokenizer, "qwen2", 0, dtype=torch.bfloat16, **QWEN2_SHAPE)
+
+
+def useful_operations(model: str, samples: Sequence[Sample]) -> float:
+    """Multiplications and additions that an update needs: none for padding or for unused logits."""
+    source = open_model(model)
+    network = source.skeleton()
+    head = network.get_output_embeddings()
+    layers = (each for each in network.modules() if isinstance(each, torch.nn.Linear))
+    body = sum(each.weight.numel() for each in layers if each is not head)
+    return 6.0 * sum(
+        body * len(each)
+        + head.weight.numel() * sum(each.weights)
+        + source.layers * source.width * len(each) ** 2
+        for each in samples
+    )

@@ -1,0 +1,1 @@
+"""Put questions to a model, from memory or with search."""

@@ -1,0 +1,57 @@
+"""Put questions to a run's model, or to any other."""
+
+from collections.abc import Mapping
+
+from factloom.answering.predictor import Predictor
+from factloom.console import Narrator
+from factloom.data.corpus import Corpus
+from factloom.data.files import PathLike
+from factloom.data.questions import read_questions
+from factloom.data.reader import Reader
+from factloom.data.remarks import skipped_remarks
+from factloom.data.sources import GENERAL_QUESTIONS, QuestionSource, gather_questions
+from factloom.errors import UserError
+from factloom.evaluation.exam import Exam, answer_records
+from factloom.evaluation.summary import summarise_seeds
+from factloom.models.devices import find_device
+from factloom.models.loading import ModelSource, open_model
+from factloom.models.prompts import PromptFormat
+from factloom.recipes.settings import Evaluation
+from factloom.runs.records import Scores
+
+
+def load(run_or_model: PathLike, *, min_confidence: float = 0.0) -> Predictor:
+    """Open a run's folder, a model's folder or a name on the hub, ready to be asked.
+
+    An answer whose confidence is under `min_confidence` becomes "I don't know".
+    """
+    if not 0 <= min_confidence <= 1:
+        raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
+    source = open_model(run_or_model)
+    return Predictor(source.load_to_ask(find_device()), _prompt_format(source), min_confidence)
+
+
+def evaluate(
+    run_or_model: PathLike,
+    questions: QuestionSource,
+    *,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+    quiet: bool = False,
+) -> Scores:
+    """Score a model on questions, closed-book. A run's model is asked as the run asked it."""
+    reader = Reader(encoding, columns or {})
+    asked = gather_questions(questions, reader)
+    source, narrator = open_model(run_or_model), Narrator(quiet)
+    exam, prompt_format = Exam(Corpus(documents=(), questions=asked)), _prompt_format(source)
+    for remark in skipped_remarks(reader.skipped) + exam.check(source.codec, prompt_format):
+        narrator.say(remark)
+    outputs = exam.answer(source.load_to_ask(find_device()), prompt_format, narrator, "Asking")
+    return summarise_seeds({0: answer_records(asked, [each.text for each in outputs])})
+
+
+def _prompt_format(source: ModelSource) -> PromptFormat:
+    untaught = PromptFormat(chat=bool(source.codec.chat))
+    return source.prompt_format or untaught.with_shots(
+        read_questions(GENERAL_QUESTIONS), Evaluation().shots
+    )

@@ -1,0 +1,64 @@
+"""Compare recipes on a user's own documents."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from factloom.comparison.running import run_study
+from factloom.comparison.study import Arm, Equal, Study, check_choices
+from factloom.console import Narrator
+from factloom.data.files import PathLike
+from factloom.data.reader import Reader
+from factloom.data.remarks import files_read, remarks_on
+from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
+from factloom.errors import UserError
+from factloom.models.devices import default_model, find_device
+from factloom.pipeline.running import new_folder
+from factloom.recipes.files import load_recipe
+from factloom.runs.records import Comparison
+
+
+def compare(
+    documents: DocumentSource,
+    *,
+    questions: QuestionSource,
+    arms: Sequence[PathLike],
+    examples: QuestionSource | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+    model: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seeds: int = 1,
+    equal: Equal = "compute",
+    out: PathLike | None = None,
+    keep_models: bool = False,
+    quiet: bool = False,
+) -> Comparison:
+    """Train each recipe in `arms` with each seed, and return one table.
+
+    The first arm that trains sets the budget, in `equal` steps or compute, and the others are
+    paired with it. `settings` apply to every arm. Given the same `out` again, finished runs are
+    kept and an unfinished one resumes. The other arguments are those of `teach`.
+    """
+    check_choices(equal, seeds)
+    recipes = {Path(arm).stem: load_recipe(arm, settings) for arm in arms}
+    if not arms or len(recipes) < len(arms):
+        raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
+    corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
+    first = next((name for name, recipe in recipes.items() if recipe.stages), None)
+    study = Study(
+        title="Recipes compared",
+        corpus=lambda _seed: corpus,
+        model=default_model(find_device()) if model is None else str(model),
+        arms={
+            name: Arm(recipe, None if name == first else first, equal, seeds=seeds)
+            for name, recipe in recipes.items()
+        },
+        chosen=list(recipes),
+        notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
+    )
+    folder = new_folder("compare") if out is None else Path(out)
+    narrator = Narrator(quiet)
+    for remark in files_read(corpus.files) + remarks_on(corpus):
+        narrator.say(remark)
+    return run_study(study, folder, narrator, keep_models=keep_models)

@@ -1,0 +1,85 @@
+"""Show what was read and what would be trained on, without training. No torch unless asked."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from factloom.data.corpus import Document, Question
+from factloom.data.files import PathLike
+from factloom.data.reader import Reader
+from factloom.data.remarks import remarks_on
+from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
+from factloom.models.prompts import question_prompt
+from factloom.pipeline.earlier import with_earlier
+from factloom.recipes.files import load_recipe
+from factloom.training.curriculum import Curriculum, build_curricula
+from factloom.training.epochs import linked_groups
+
+_SHOWN_TEXTS = 8
+_CHARACTERS_A_TOKEN = 4
+
+
+@dataclass(frozen=True)
+class StagePreview:
+    summary: str
+    texts: Sequence[str]
+    """The first texts that the stage would train on."""
+
+
+@dataclass(frozen=True)
+class Preview:
+    documents: Sequence[Document]
+    questions: Sequence[Question]
+    examples: Sequence[Question]
+    stages: Sequence[StagePreview]
+    remarks: Sequence[str]
+    groups: Sequence[Sequence[str]] = ()
+    """The ids of the documents that `link` would join."""
+    files: Sequence[str] = ()
+    """Those that were read. The remarks name the others."""
+
+
+def preview(
+    documents: DocumentSource,
+    *,
+    questions: QuestionSource | None = None,
+    examples: QuestionSource | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+    model: PathLike | None = None,
+    recipe: PathLike = "default",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> Preview:
+    """Read the input as `teach` would. With `model`, long documents are split exactly as there."""
+    chosen = load_recipe(recipe, settings)
+    corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
+    curricula: Sequence[Curriculum]
+    if model is None:
+        longest = chosen.window * _CHARACTERS_A_TOKEN
+        curricula = build_curricula(chosen.stages, corpus, lambda text: len(text) <= longest, seed)
+        remarks = remarks_on(corpus)
+        if any(len(document.text) > longest // 2 for document in corpus.documents):
+            remarks.append("Where long documents are split is a guess. With --model it is exact.")
+    else:
+        from factloom.models.devices import find_device
+        from factloom.models.loading import open_model
+        from factloom.pipeline.plan import make_plan
+
+        corpus, remarks = with_earlier(corpus, model)
+        plan = make_plan(chosen, corpus, open_model(model), find_device(), seed, remarks)
+        curricula, remarks = plan.curricula, [*remarks_on(corpus), *plan.remarks]
+    stages = [StagePreview(each.describe(), _first_texts(each)) for each in curricula]
+    linked = linked_groups(corpus.documents) if any(each.link for each in chosen.stages) else []
+    groups = [[str(each.id) for each in group] for group in linked]
+    read = corpus.documents, corpus.questions, corpus.examples
+    return Preview(*read, stages, remarks, groups, corpus.files)
+
+
+def _first_texts(curriculum: Curriculum) -> list[str]:
+    steps = range(min(curriculum.steps, _SHOWN_TEXTS))
+    lessons = [lesson for step in steps for lesson in curriculum.batch(step)][:_SHOWN_TEXTS]
+    return [
+        each.text if each.answer is None else f"{question_prompt(each.text)} {each.answer}"
+        for each in lessons
+    ]

@@ -1,0 +1,119 @@
+"""Teach a model a user's documents."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from factloom.console import Narrator, counted
+from factloom.data.files import PathLike
+from factloom.data.reader import Reader
+from factloom.data.remarks import files_read, remarks_on
+from factloom.data.sources import (
+    SAMPLE_DOCUMENTS,
+    SAMPLE_QUESTIONS,
+    DocumentSource,
+    QuestionSource,
+    gather_corpus,
+)
+from factloom.errors import UserError
+from factloom.models.devices import default_model, describe_device, find_device
+from factloom.models.loading import open_model
+from factloom.models.processes import on_first
+from factloom.pipeline.earlier import with_earlier
+from factloom.pipeline.plan import make_plan
+from factloom.pipeline.running import carry_out, new_folder, require_available
+from factloom.recipes.files import change, load_recipe
+from factloom.recipes.settings import Recipe
+from factloom.runs.folder import Run, RunFiles
+
+
+def teach(
+    documents: DocumentSource,
+    *,
+    questions: QuestionSource | None = None,
+    examples: QuestionSource | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+    model: PathLike | None = None,
+    recipe: PathLike = "default",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Train a model on documents, measure it before and after, and return the finished run.
+
+    Args:
+        documents: Files, folders, `Document` objects, or rows such as those of a dataset.
+        questions: For measuring only. They never reach training.
+        examples: Question-answer pairs to train on.
+        encoding: That of every text file.
+        columns: Your tables' names for our columns, such as `{"text": "body"}`.
+        model: A name on the hub or a folder. By default, one that suits the device. Given a
+            run's folder, training adds to what that run taught.
+        recipe: A shipped recipe's name, or a TOML file.
+        settings: Changes to the recipe by dotted key, such as `{"sam.rho": 0.05}`.
+        seed: Decides the order of the texts and their augmentation.
+        out: A new or empty folder for the run. By default, one under `runs/`.
+        resume: Go on with the run in `out`, which must have the same data and settings.
+        quiet: Write nothing to stderr.
+
+    Raises:
+        UserError: The input is wrong. Nothing has been trained.
+        TrainingError: Training could not go on.
+    """
+    if resume and out is None:
+        raise UserError("--resume needs the run's folder. Name it with --out.")
+    device = find_device()
+    folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
+    files = RunFiles(folder)
+    begun = resume and recipe == "default" and files.recipe.exists() and files.is_run()
+    chosen = change(_default_of(files) if begun else load_recipe(recipe), settings or {})
+    corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
+    on_first(require_available, folder, resume=resume)
+
+    if model is None:  # A GPU's free memory, and so the default, may have changed since.
+        model = files.read_manifest().model if files.is_run() else on_first(default_model, device)
+    corpus, remarks = with_earlier(corpus, model)
+    plan = make_plan(chosen, corpus, open_model(model), device, seed, remarks_on(corpus) + remarks)
+
+    narrator = Narrator(quiet)
+    narrator.say(
+        f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
+        f"on {describe_device(device)}, in {folder}."
+    )
+    for remark in [*files_read(corpus.files), *plan.remarks]:
+        narrator.say(remark)
+    return carry_out(plan, folder, narrator, resume=resume)
+
+
+def _default_of(files: RunFiles) -> Recipe:
+    """What "default" stood for in the release that began this run."""
+    stored, default = load_recipe(files.recipe), load_recipe("default")
+    if files.read_manifest().format_version == 1:
+        return stored
+    had_formatting = any(stage.formatting.kinds for stage in stored.stages)
+    return change(default, {"formatting": had_formatting})
+
+
+def demo(
+    *,
+    model: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Teach the sample that ships with factloom: eight short documents of invented facts."""
+    return teach(
+        SAMPLE_DOCUMENTS,
+        questions=SAMPLE_QUESTIONS,
+        model=model,
+        settings=settings,
+        seed=seed,
+        out=new_folder("demo") if out is None and not resume else out,
+        resume=resume,
+        quiet=quiet,
+    )

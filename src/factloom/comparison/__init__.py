@@ -1,0 +1,1 @@
+"""Arms by seeds, at equal cost."""

@@ -1,0 +1,116 @@
+"""What a comparison runs: arms by seeds, each on the budget of the arm it is held against."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+
+from factloom.data.corpus import Corpus
+from factloom.errors import UserError
+from factloom.models.loading import ModelSource
+from factloom.pipeline.plan import Plan, make_plan
+from factloom.recipes.files import change
+from factloom.recipes.settings import Recipe
+from factloom.reports.findings import Findings, Runs
+from factloom.training.costs import corpus_tokens, exact_tokens, steps_for
+from factloom.training.curriculum import stages_with_data
+
+Equal = Literal["steps", "compute"]
+
+
+@dataclass(frozen=True)
+class Arm:
+    recipe: Recipe
+    against: str | None = None
+    """The arm that sets this one's budget, and from which its paired difference is taken."""
+    equal: Equal = "steps"
+    start: str | None = None
+    """The arm whose trained model this one goes on from. That training is done once."""
+    seeds: int = 1
+    published_em: float | None = None
+    budget: float | None = None
+    """Compute as a multiple of the corpus's tokens. It overrules the budget of `against`."""
+    corpus: Callable[[int], Corpus] | None = None
+    model: str | None = None
+    """These two stand in for the study's."""
+
+
+@dataclass(frozen=True)
+class Study:
+    title: str
+    corpus: Callable[[int], Corpus]
+    """The corpus for a seed."""
+    model: str
+    arms: Mapping[str, Arm]
+    """Every arm that the study knows, each after the one that it starts from."""
+    chosen: Sequence[str]
+    first_seed: int = 0
+    floor: Callable[[Corpus], str] | None = None
+    """Gives the one answer of the arm "floor", which uses no model."""
+    notes: Sequence[str] = ()
+    model_of_seed: Callable[[int], str] | None = None
+    """Gives each seed a model of its own. `model` then only describes them."""
+    judge: Callable[[Runs], Findings] | None = None
+    """Measures the finished runs, in place of scoring their answers."""
+
+    def runs(self) -> list[tuple[str, int]]:
+        """The arm and seed of each run, a whole seed at a time, with the arms they start from."""
+        counts = {name: self.arms[name].seeds for name in self.chosen}
+        for name, arm in reversed(list(self.arms.items())):
+            if name in counts and arm.start:
+                counts[arm.start] = max(counts.get(arm.start, 0), counts[name])
+        return [
+            (name, self.first_seed + offset)
+            for offset in range(max(counts.values(), default=0))
+            for name in self.arms
+            if offset < counts.get(name, 0)
+        ]
+
+    def plan(self, name: str, seed: int, source: ModelSource, device: torch.device) -> Plan:
+        arm = self.arms[name]
+        corpus = (arm.corpus or self.corpus)(seed)
+        recipe = arm.recipe
+        if seed != self.first_seed:  # The probe costs about as much as the training.
+            recipe = change(recipe, {"evaluation.probes": 0})
+        plan = make_plan(recipe, corpus, source, device, seed)
+        if plan.courses and arm.budget:
+            lengths = _steps_costing(plan, arm.budget * corpus_tokens(corpus, source.codec))
+        elif plan.courses and arm.against:
+            other = self.arms[arm.against]
+            theirs = (other.corpus or self.corpus)(seed)
+            reference = make_plan(other.recipe, theirs, source, device, seed)
+            lengths = _matching_steps(plan, reference, arm.equal)
+        else:
+            return plan
+        if lengths == [course.steps for course in plan.courses]:
+            return plan
+        matched = {
+            f"stages.{number}.steps": steps
+            for number, steps in zip(
+                stages_with_data(recipe.stages, corpus.examples), lengths, strict=True
+            )
+        }
+        return make_plan(change(recipe, matched), corpus, source, device, seed)
+
+
+def check_choices(equal: str | None, seeds: int | None) -> None:
+    if equal not in ("steps", "compute", None):
+        raise UserError(f'--equal is "steps" or "compute", not "{equal}".')
+    if seeds is not None and seeds < 1:
+        raise UserError(f"--seeds is how many seeds to run, so it is at least 1, not {seeds}.")
+
+
+def _matching_steps(plan: Plan, reference: Plan, equal: Equal) -> list[int]:
+    """Stretch all the stages alike until they cost what the reference does."""
+    if equal == "steps":
+        return [max(1, round(each.steps * reference.steps / plan.steps)) for each in plan.courses]
+    return _steps_costing(plan, sum(map(exact_tokens, reference.courses)))
+
+
+def _steps_costing(plan: Plan, budget: float) -> list[int]:
+    own = [exact_tokens(course) for course in plan.courses]
+    stretch = budget / sum(own)
+    return [
+        steps_for(each, tokens * stretch) for each, tokens in zip(plan.courses, own, strict=True)
+    ]

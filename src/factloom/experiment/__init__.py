@@ -1,1 +1,0 @@
-"""Recipes, stages in order, and arms by seeds."""

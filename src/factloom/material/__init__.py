@@ -1,0 +1,1 @@
+"""The prepare step: documents to the items that training reads. No torch."""

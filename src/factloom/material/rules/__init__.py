@@ -1,0 +1,1 @@
+"""Drills: questions made from a text's own words, by rules for English."""

@@ -1,0 +1,1 @@
+"""One run: plan, measure, train, record, resume."""

@@ -1,0 +1,89 @@
+"""Ready a model for a plan: choose its trained weights, write its replay, find its pins.
+
+All of it follows from the starting weights and the seed, so a resumed run just does it again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from random import Random
+
+import torch
+
+from factloom.console import Narrator, counted
+from factloom.methods.pinning import find_pins, recording_inputs
+from factloom.methods.replay import Replay, write_replay
+from factloom.models.encoding import Sample
+from factloom.models.language_model import LanguageModel
+from factloom.models.weights import (
+    add_lora,
+    compile_for_training,
+    linear_layers,
+    recompute_activations,
+    train_upper_mlps,
+)
+from factloom.pipeline.plan import Plan
+from factloom.training.costs import estimated_tokens
+from factloom.training.course import Course
+from factloom.training.curriculum import Curriculum
+from factloom.training.memory import base_dtype
+from factloom.training.parallel import replicate, reshard, shard
+
+# As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
+_FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
+
+
+def load_for_training(plan: Plan) -> LanguageModel:
+    weights = plan.recipe.weights
+    model = load_alone(plan, torch.device("cpu") if weights.shard else plan.device)
+    model.cpu_bf16, model.compiled = plan.recipe.cpu_bf16 is True, plan.recipe.compile
+    if model.compiled:
+        compile_for_training(model.network)
+    if plan.recipe.gradient_checkpointing:
+        recompute_activations(model.network)
+    if weights.shard:
+        shard(model, plan.device)
+    else:
+        replicate(model)
+    return model
+
+
+def load_alone(plan: Plan, device: torch.device) -> LanguageModel:
+    """The model in this process only, with the weights that the plan trains."""
+    weights = plan.recipe.weights
+    model = plan.source.load(device, base_dtype(weights, device))
+    if weights.trained == "upper-mlps":
+        train_upper_mlps(model.network)
+    if weights.lora:
+        add_lora(model.network, weights.rank, plan.seed)
+    return model
+
+
+def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Sequence[Course]:
+    """Return the plan's courses with their replay and pins. The model must be untrained."""
+    pinned = plan.recipe.weights.pinned
+    replaying = [course for course in plan.courses if course.replay_share]
+    if not (replaying or pinned):
+        return plan.courses
+    replayed = sum(estimated_tokens(course) * course.replay_share for course in replaying)
+    tokens = min(max(round(replayed), _FEWEST_WRITTEN), _MOST_WRITTEN)
+    narrator.say(f"The model writes {counted(tokens, 'token')}, to be reminded of while it learns.")
+    reshard(model)
+    # Of LoRA's pair, the first matrix alone meets the layer's input.
+    layers = [each for name, each in linear_layers(model.network).items() if "lora_B" not in name]
+    with (
+        recording_inputs(layers if pinned else []) as inputs,
+        narrator.track("Writing", tokens) as advance,
+    ):
+        replay = write_replay(model, tokens, plan.seed, advance)
+    reshard(model)
+    pins = find_pins(inputs, pinned)
+    return [
+        replace(course, replay=partial(_draw, replay, curriculum), pins=pins)
+        for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
+    ]
+
+
+def _draw(replay: Replay, curriculum: Curriculum, step: int, tokens: int) -> list[Sample]:
+    rng = Random(f"{curriculum.seed}/replay/{step}")
+    return replay.draw(tokens, curriculum.stage.replay.weight, rng)

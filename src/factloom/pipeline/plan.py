@@ -1,0 +1,197 @@
+"""Fit a recipe to a corpus and a model: settle every "auto", and find mistakes before training."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import torch
+
+from factloom.console import counted
+from factloom.data.corpus import Corpus, Question
+from factloom.data.passages import heading_of
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_QUESTIONS
+from factloom.errors import UserError
+from factloom.evaluation.exam import Exam
+from factloom.material.rules.slots import Drill
+from factloom.methods.cascade import Cascade, doubling
+from factloom.models.encoding import Codec
+from factloom.models.loading import ModelSource
+from factloom.models.prompts import PromptFormat
+from factloom.pipeline.tracking import require_tracker
+from factloom.recipes.files import change
+from factloom.recipes.settings import Recipe, Stage
+from factloom.training.course import Course
+from factloom.training.curriculum import Curriculum, build_curricula
+from factloom.training.memory import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
+from factloom.training.tokenizing import make_course
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that a run will do. Making one loads no weights and writes nothing."""
+
+    recipe: Recipe
+    """With every "auto" settled, and without the stages that have no data."""
+    corpus: Corpus
+    source: ModelSource
+    device: torch.device
+    seed: int
+    curricula: Sequence[Curriculum]
+    courses: Sequence[Course]
+    exam: Exam
+    formats: Sequence[PromptFormat]
+    """How the model is asked before training, and then during and after each stage."""
+    remarks: Sequence[str]
+
+    @property
+    def separate_lengths(self) -> tuple[int, ...]:
+        """The window lengths that each get a model of their own."""
+        return self.formats[-1].lengths if self.formats[-1].separate else ()
+
+    @property
+    def steps(self) -> int:
+        return sum(course.steps for course in self.courses) * max(1, len(self.separate_lengths))
+
+
+def make_plan(
+    recipe: Recipe,
+    corpus: Corpus,
+    source: ModelSource,
+    device: torch.device,
+    seed: int,
+    remarks: Sequence[str] = (),
+) -> Plan:
+    require_tracker(recipe)
+    source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
+    codec = source.codec
+    window = min(recipe.window, codec.context_length)
+    cascade = _cascade(recipe, window, codec)
+    if codec.feeds_an_encoder and any(stage.replay.share for stage in recipe.stages):
+        remarks = [*remarks, "An encoder-decoder writes no text unprompted, so it gets no replay."]
+    if codec.feeds_an_encoder:
+        recipe = change(recipe, {"replay.share": 0.0, "weights.pinned": 0.0})
+    curricula = build_curricula(
+        recipe.stages, corpus, lambda text: len(codec.document(text)) <= window, seed
+    )
+    if recipe.stages and not curricula:
+        raise UserError("This recipe trains on examples alone. Give some with --examples.")
+    if any(stage.reads_examples for stage in recipe.stages):
+        _check_examples(corpus.examples, codec)
+
+    weights = fit_weights(recipe, source, device)
+    pass_tokens = fit_pass_tokens(recipe, weights, source, device)
+    courses = [make_course(each, source, weights, cascade, pass_tokens) for each in curricula]
+    settings = recipe.evaluation
+    proxy = (
+        not (corpus.questions or corpus.completions) if settings.proxy == "auto" else settings.proxy
+    )
+    resolved = {
+        "window": window,
+        "micro_batch_tokens": pass_tokens,
+        "cpu_bf16": trains_in_cpu_bf16(recipe, source, device),
+        "chat": bool(codec.chat),
+        "weights": weights,
+        "evaluation": settings.model_copy(update={"proxy": proxy}),
+        "stages": list(map(_resolved_stage, curricula, courses)),
+    }
+
+    formats = _formats(recipe, corpus, source, curricula)
+    if cascade:
+        ensemble = {
+            "lengths": tuple(cascade.lengths),
+            "separate": recipe.cascade.form == "original",
+        }
+        formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
+    exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
+    remarks = [*remarks, *_remarks(recipe, corpus, curricula), *_unknown_text(corpus, codec)]
+    return Plan(
+        recipe=recipe.model_copy(update=resolved),
+        corpus=corpus,
+        source=source,
+        device=device,
+        seed=seed,
+        curricula=curricula,
+        courses=courses,
+        exam=exam,
+        formats=formats,
+        remarks=remarks + exam.check(codec, formats[0]),
+    )
+
+
+def _cascade(recipe: Recipe, window: int, codec: Codec) -> Cascade | None:
+    settings = recipe.cascade
+    if settings.form == "off":
+        return None
+    if codec.feeds_an_encoder:
+        raise UserError("CASCADE needs a causal model. Choose one, or set cascade.form=off.")
+    if settings.shortest > window:
+        raise UserError(f"cascade.shortest is longer than the window of {window}. Lower it.")
+    if settings.form == "original" and (recipe.evaluation.probes or recipe.evaluation.curve):
+        raise UserError(
+            "The original CASCADE trains its models in turn, so there is no ensemble to read "
+            "meanwhile. Set evaluation.probes=0 and evaluation.curve=0."
+        )
+    return Cascade(doubling(settings.shortest, window), settings.overlap)
+
+
+def _formats(
+    recipe: Recipe, corpus: Corpus, source: ModelSource, curricula: Sequence[Curriculum]
+) -> list[PromptFormat]:
+    """A model is shown example pairs until it has been trained to answer."""
+    settings, known = recipe.evaluation, source.prompt_format
+    bare = PromptFormat(max_answer_tokens=settings.max_answer_tokens, chat=bool(source.codec.chat))
+    answering = bare.model_copy(update={"ends_answers": True})
+    if known and known.ends_answers and known.chat == bare.chat:
+        formats = [answering]
+    else:
+        pool = corpus.examples or read_questions(GENERAL_QUESTIONS)
+        formats = [bare.with_shots(pool, settings.shots)]
+    for curriculum in curricula:
+        formats.append(answering if curriculum.count(Drill | Question) else formats[-1])
+    return formats
+
+
+def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
+    settled = {
+        "epochs": math.ceil(course.steps / curriculum.steps_per_epoch),
+        "steps": course.steps,
+        "batch_size": curriculum.batch_size,
+        "learning_rate": course.learning_rate,
+    }
+    return curriculum.stage.model_copy(update=settled)
+
+
+def _check_examples(examples: Sequence[Question], codec: Codec) -> None:
+    for number, example in enumerate(examples, start=1):
+        length = len(codec.exchange(example.question, example.answers[0]))
+        if length > codec.context_length:
+            raise UserError(
+                f'Example {number} ("{example.question[:60]}") has {length:,} tokens, and the '
+                f"model takes {codec.context_length:,}. Shorten it or remove it."
+            )
+
+
+def _remarks(recipe: Recipe, corpus: Corpus, curricula: Sequence[Curriculum]) -> Iterator[str]:
+    if len(curricula) < len(recipe.stages):
+        yield "There are no --examples, so the recipe's instruction tuning is left out."
+    if corpus.examples and curricula and not any(each.stage.reads_examples for each in curricula):
+        yield "No stage of this recipe trains on the examples. They only serve in the prompt."
+    if corpus.earlier and curricula and not any(each.stage.rehearsal for each in curricula):
+        yield "This recipe has no rehearsal: the earlier documents are tested, not trained on."
+    for number, curriculum in enumerate(curricula):
+        if not curriculum.reaches_everything:
+            yield f"Stage {number} ends before every text has been drawn once. Raise its epochs."
+
+
+def _unknown_text(corpus: Corpus, codec: Codec) -> Iterator[str]:
+    texts = chain(
+        (heading_of(each) + each.text for each in corpus.documents),
+        (each.question + each.answers[0] for each in corpus.examples),
+    )
+    if unknown := codec.unknown_characters(texts):
+        yield (
+            f"The model has no token for {counted(len(unknown), 'character')} of your text, such "
+            f"as {' '.join(unknown[:8])}, and cannot learn them. If they matter, choose another."
+        )

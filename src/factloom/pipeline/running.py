@@ -1,0 +1,157 @@
+"""Carry out a plan in a run folder: measure, train, measure again, and report."""
+
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import torch
+
+from factloom.console import Narrator, counted, duration
+from factloom.errors import Interrupted, UserError
+from factloom.models.ensemble import AnyModel, Ensemble
+from factloom.models.language_model import LanguageModel
+from factloom.models.loading import member_folder, open_model, save_model, save_prompt_format
+from factloom.models.processes import on_first
+from factloom.models.prompts import PromptFormat
+from factloom.models.weights import merge_lora
+from factloom.pipeline.identity import require_same_run
+from factloom.pipeline.model_setup import load_alone, load_for_training
+from factloom.pipeline.plan import Plan
+from factloom.pipeline.recording import record_results, record_start
+from factloom.pipeline.stages import train_stages
+from factloom.reports.run_page import write_run_report
+from factloom.runs import atomic, claims
+from factloom.runs.folder import Run, RunFiles, write_record
+from factloom.training.checkpoints import latest_checkpoint
+from factloom.training.costs import estimated_tokens, seconds_per_token
+
+
+def new_folder(kind: str) -> Path:
+    """Where output goes when no folder is named."""
+    return Path("runs") / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+
+
+def require_available(folder: Path, *, resume: bool) -> None:
+    """Refuse a folder that holds anything but a run which is to be resumed."""
+    files = RunFiles(folder)
+    if not files.is_run():
+        claims.require_unused(folder, files.manifest.name)
+    elif not resume:
+        raise UserError(
+            f"{folder} holds a run. Add --resume to go on with it, or choose a new --out."
+        )
+
+
+def carry_out(
+    plan: Plan,
+    folder: Path,
+    narrator: Narrator,
+    *,
+    resume: bool,
+    as_arm: bool = False,
+    keep_model: bool = True,
+) -> Run:
+    """Finish the run in `folder`, from wherever it stands.
+
+    An arm of a comparison skips what the comparison does once for all: the estimate of its time,
+    and the questions before training.
+    """
+    files = RunFiles(folder)
+    if on_first(files.is_run):
+        require_same_run(folder, plan)
+    # Load first, so that a model which fails to load leaves no folder behind.
+    models = [] if on_first(files.results.exists) else [load_for_training(plan)]
+    try:
+        with ExitStack() as claim:
+            on_first(lambda: claim.enter_context(claims.exclusive(folder)))
+            on_first(require_available, folder, resume=resume)
+            if models and not on_first(files.results.exists):
+                on_first(record_start, plan, files)
+                _measure_before(plan, models[0], files, narrator, as_arm=as_arm)
+                if plan.separate_lengths:
+                    models.clear()
+                    trained: AnyModel = _train_each_length(plan, files, narrator)
+                else:
+                    trained = _train(plan, models[0], files, narrator, keep=keep_model)
+                after = plan.exam.take(trained, plan.formats[-1], narrator, "after training")
+                on_first(record_results, plan, files, after)
+                if not keep_model:
+                    on_first(atomic.remove, Run(folder).model_path)
+            on_first(_close, files)
+    except KeyboardInterrupt:
+        raise Interrupted(folder) from None
+    return Run(folder)
+
+
+def _measure_before(
+    plan: Plan, model: LanguageModel, files: RunFiles, narrator: Narrator, *, as_arm: bool
+) -> None:
+    checkpoint = latest_checkpoint(files.checkpoints)
+    if not as_arm:
+        _announce(plan, model, checkpoint.step if checkpoint else 0, narrator)
+    if not on_first(files.first_reading.exists):
+        exam = plan.exam.retention_only() if as_arm else plan.exam
+        reading = exam.take(model, plan.formats[0], narrator, "before training")
+        on_first(write_record, files.first_reading, reading)
+
+
+def _train(
+    plan: Plan,
+    model: LanguageModel,
+    files: RunFiles,
+    narrator: Narrator,
+    *,
+    keep: bool,
+    length: int | None = None,
+) -> LanguageModel:
+    """LoRA is merged before the exam, so that the model which is tested is the one that is kept."""
+    train_stages(plan, model, files, narrator, length)
+    if plan.recipe.weights.lora:
+        merge_lora(model.network)
+    folder, asking = Run(files.path).model_path, plan.formats[-1]
+    if length:
+        folder, asking = member_folder(folder, length), asking.without_ensemble()
+    if keep:
+        on_first(_save, plan, model, files, asking, folder)
+    return model
+
+
+def _train_each_length(plan: Plan, files: RunFiles, narrator: Narrator) -> Ensemble:
+    folder = Run(files.path).model_path
+    on_first(folder.mkdir, exist_ok=True)
+    for length in plan.separate_lengths:
+        if not on_first(member_folder(folder, length).exists):
+            _train(plan, load_for_training(plan), files, narrator, keep=True, length=length)
+    on_first(save_prompt_format, plan.formats[-1], folder)
+    return open_model(folder).load_members(plan.device)
+
+
+def _save(
+    plan: Plan, model: LanguageModel, files: RunFiles, asking: PromptFormat, folder: Path
+) -> None:
+    if model.sharded:  # The last checkpoint holds whole what the processes hold in parts.
+        model = load_alone(plan, torch.device("cpu"))
+        if checkpoint := latest_checkpoint(files.checkpoints):
+            checkpoint.restore_weights(model)
+    save_model(model, asking, folder)
+
+
+def _close(files: RunFiles) -> None:
+    write_run_report(files.path)
+    for leftover in files.checkpoints.glob("*"):
+        atomic.remove(leftover)
+
+
+def _announce(plan: Plan, model: LanguageModel, done: int, narrator: Narrator) -> None:
+    for number, curriculum in enumerate(plan.curricula):
+        narrator.say(f"Stage {number}: {curriculum.describe()}.")
+    if done:
+        narrator.say(f"Resuming after step {done:,} of {plan.steps:,}.")
+    if done < plan.steps and not narrator.quiet:
+        tokens = sum(map(estimated_tokens, plan.courses)) * (plan.steps - done) // plan.steps
+        seconds = tokens * seconds_per_token(model, plan.courses[0])
+        layout = "packed" if model.packs else "padded, since this model cannot be packed"
+        narrator.say(
+            f"Estimated training time: {duration(seconds)}, "
+            f"for about {counted(tokens, 'token')} ({layout})."
+        )

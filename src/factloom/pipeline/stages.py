@@ -1,0 +1,117 @@
+"""Train a model through a plan's stages in order, logging each step and keeping a checkpoint."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import torch
+
+from factloom.console import Narrator
+from factloom.errors import TrainingError
+from factloom.evaluation.probe import read_probe
+from factloom.models import processes
+from factloom.models.language_model import LanguageModel
+from factloom.pipeline.model_setup import prepare_courses
+from factloom.pipeline.plan import Plan
+from factloom.pipeline.tracking import tracking
+from factloom.runs.folder import RunFiles
+from factloom.runs.records import StepRecord
+from factloom.training.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
+from factloom.training.course import Course
+from factloom.training.interrupts import deferred_interrupts
+from factloom.training.loop import make_optimizer, train
+
+
+def train_stages(
+    plan: Plan, model: LanguageModel, files: RunFiles, narrator: Narrator, length: int | None = None
+) -> None:
+    """Go on from the last checkpoint, or from the start. Ctrl-C saves before it interrupts.
+
+    With a `length`, this is the model for that length alone, and its steps follow the shorter's.
+    """
+    own_steps = sum(course.steps for course in plan.courses)
+    first = plan.separate_lengths.index(length) * own_steps if length else 0
+    checkpoint = latest_checkpoint(files.checkpoints)
+    done = checkpoint.step if checkpoint else 0
+    processes.on_first(files.rewind_steps, checkpoint.log_bytes if checkpoint else 0)
+    courses = prepare_courses(plan, model, narrator) if done < first + own_steps else []
+    courses = [_for_length(course, length) for course in courses]
+    probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
+    # The exam after training gives the curve's last point.
+    asked_steps = _evenly_spaced(plan.recipe.evaluation.curve, plan.steps) - {plan.steps}
+    if checkpoint and done > first:
+        checkpoint.restore_weights(model)
+    elif probed_steps:
+        opening = StepRecord(step=0, stage=0, probe=_probe(plan, model))
+        processes.on_first(files.append_step, opening)
+
+    saved_at = time.monotonic()
+    stopping = False
+    with (
+        tracking(plan.recipe, files) as track,
+        deferred_interrupts() as interrupted,
+        narrator.track("Training", plan.steps, done) as advance,
+    ):
+        for record, optimizer in _updates(courses, model, checkpoint, first):
+            probe = _probe(plan, model) if record.step in probed_steps else None
+            answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
+            record = record.model_copy(update={"probe": probe, "answers": answers})
+            processes.on_first(files.append_step, record)
+            track(record)
+            advance(record.step, f"loss {record.loss:.3f}")
+            due = time.monotonic() - saved_at >= plan.recipe.checkpoint_seconds
+            stopping, due = map(
+                any, zip(*processes.gather((interrupted.is_set(), due)), strict=True)
+            )
+            if stopping or due or record.step == first + own_steps:
+                log_bytes = processes.on_first(files.sync_steps)
+                save_checkpoint(
+                    files.checkpoints, model, optimizer, step=record.step, log_bytes=log_bytes
+                )
+                saved_at = time.monotonic()
+            if stopping:
+                break
+    if stopping or interrupted.is_set():
+        raise KeyboardInterrupt
+
+
+def _for_length(course: Course, length: int | None) -> Course:
+    if length is None or course.cascade is None:
+        return course
+    return replace(course, cascade=replace(course.cascade, lengths=[length]))
+
+
+def _updates(
+    courses: Sequence[Course], model: LanguageModel, checkpoint: Checkpoint | None, first: int
+) -> Iterator[tuple[StepRecord, torch.optim.Optimizer | None]]:
+    """Yield each step's record, with the optimizer if the next step will need its state."""
+    done = checkpoint.step if checkpoint else 0
+    for stage, course in enumerate(courses):
+        start = max(0, done - first)
+        optimizer = make_optimizer(model, course)
+        if checkpoint and 0 < start < course.steps:
+            checkpoint.restore_optimizer(model, optimizer)
+        try:
+            for step, update in enumerate(train(model, optimizer, course, start), start + 1):
+                record = StepRecord(step=first + step, stage=stage, **vars(update))
+                yield record, optimizer if step < course.steps else None
+        except torch.OutOfMemoryError as error:
+            raise TrainingError(
+                "The device ran out of memory. Go on with --resume and --set "
+                "gradient_checkpointing=true or a lower --set micro_batch_tokens (now "
+                f"{course.micro_batch_tokens}), or start again with --set weights.lora=true."
+            ) from error
+        first += course.steps
+
+
+def _evenly_spaced(count: int, steps: int) -> set[int]:
+    return {round(steps * reading / count) for reading in range(1, count + 1)}
+
+
+def _probe(plan: Plan, model: LanguageModel) -> dict[str, float]:
+    return read_probe(model, plan.formats[-1], plan.corpus)
+
+
+def _answers(plan: Plan, model: LanguageModel, stage: int) -> list[str]:
+    answers = plan.exam.answer(model, plan.formats[stage + 1], Narrator(quiet=True), "Asking")
+    return [answer.text for answer in answers]

@@ -1,0 +1,1 @@
+"""Settings, their files, and the shipped recipes. No torch."""

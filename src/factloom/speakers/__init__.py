@@ -1,0 +1,1 @@
+"""One interface to a model that writes: local, or an endpoint."""

@@ -1,0 +1,54 @@
+"""What training will cost, in tokens and in time."""
+
+import time
+from dataclasses import replace
+
+from factloom.data.corpus import Corpus
+from factloom.data.passages import heading_of
+from factloom.models.encoding import Codec
+from factloom.models.language_model import LanguageModel
+from factloom.training.batches import lay_out
+from factloom.training.course import Course
+from factloom.training.loss import add_gradient
+from factloom.training.parallel import reshard
+
+_SAMPLED_STEPS = 20
+
+
+def corpus_tokens(corpus: Corpus, codec: Codec) -> int:
+    """What one plain pass over the documents costs."""
+    return sum(len(codec.document(heading_of(each) + each.text)) for each in corpus.documents)
+
+
+def exact_tokens(course: Course) -> int:
+    return sum(course.tokens(step) for step in range(course.steps))
+
+
+def estimated_tokens(course: Course) -> int:
+    sampled = range(min(course.steps, _SAMPLED_STEPS))
+    # SAM may start late, so the first steps are costed as if they were the whole course.
+    brief = replace(course, steps=len(sampled))
+    return sum(map(brief.tokens, sampled)) * course.steps // len(sampled)
+
+
+def steps_for(course: Course, tokens: float) -> int:
+    """The number of steps whose tokens come closest to a budget, and at least one."""
+    if course.rho and course.sam_start:  # Then a step's cost depends on how many there are.
+        return max(1, round(course.steps * tokens / exact_tokens(course)))
+    steps, spent = 1, course.tokens(0)
+    while spent + (following := course.tokens(steps)) / 2 <= tokens:
+        steps, spent = steps + 1, spent + following
+    return steps
+
+
+def seconds_per_token(model: LanguageModel, course: Course) -> float:
+    """Time a real pass, forward and backward, and leave the model as it was."""
+    micro_batch = lay_out(course.samples(0), model, course.micro_batch_tokens)[0]
+    for _ in range(2):  # The first pass also pays for setting up.
+        started = time.perf_counter()
+        add_gradient(model, [micro_batch]).item()
+        seconds = time.perf_counter() - started
+        reshard(model)
+        model.network.zero_grad()
+    read = (each for name, each in micro_batch.inputs.items() if name.endswith("input_ids"))
+    return seconds / sum(int(each.numel()) for each in read)

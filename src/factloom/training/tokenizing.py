@@ -1,0 +1,88 @@
+"""Turn a stage's lessons into the tokens and rates that the loop follows."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+
+from factloom.methods.cascade import Cascade
+from factloom.models.encoding import Codec, Sample
+from factloom.models.loading import ModelSource
+from factloom.recipes.settings import Stage, Weights
+from factloom.training.course import Course
+from factloom.training.curriculum import Curriculum, Lesson
+
+# Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
+_RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
+_RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
+_RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
+_RATE_FACTOR_FOR_LORA = 5
+_REFERENCE_WIDTH = 576
+_REMEMBERED_TEXTS = 2048
+
+
+def make_course(
+    curriculum: Curriculum,
+    source: ModelSource,
+    weights: Weights,
+    cascade: Cascade | None,
+    pass_tokens: int,
+) -> Course:
+    stage = curriculum.stage
+    rate = stage.learning_rate
+    if rate == "auto":
+        rate = _usual_rate(stage, source, weights)
+    # A small corpus comes round every few steps, and much of it in the same form.
+    encode = lru_cache(_REMEMBERED_TEXTS)(partial(_encode, codec=source.codec, stage=stage))
+    return Course(
+        batch=lambda step: [
+            _block(each.block) if each.block else encode(each) for each in curriculum.batch(step)
+        ],
+        steps=curriculum.steps,
+        learning_rate=rate,
+        warmup=stage.warmup,
+        decay=stage.decay,
+        weight_decay=stage.weight_decay,
+        max_gradient_norm=stage.max_gradient_norm,
+        rho=stage.sam.rho,
+        micro_batch_tokens=pass_tokens,
+        sam_start=stage.sam.start,
+        ascent_share=stage.sam.ascent_share,
+        cascade=cascade,
+        replay_share=stage.replay.share,
+    )
+
+
+def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
+    """Adam's best rate falls about in proportion to a model's width."""
+    if not stage.reads_documents:
+        rate = _RATE_FOR_EXAMPLES
+    else:
+        rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
+    if weights.trained == "upper-mlps":
+        rate *= _RATE_FACTOR_FOR_UPPER_MLPS
+    if weights.lora:
+        rate *= _RATE_FACTOR_FOR_LORA
+    return float(f"{rate * _REFERENCE_WIDTH / source.width:.2g}")
+
+
+def _block(tokens: Sequence[int]) -> Sample:
+    half = len(tokens) // 2
+    return Sample(tokens, [0.0] * half + [1.0] * half)
+
+
+def _encode(lesson: Lesson, codec: Codec, stage: Stage) -> Sample:
+    """Where augmentation outgrows the context or the vocabulary, train on the text as it was."""
+    limit, answer = codec.context_length, lesson.answer
+    for text in (lesson.text, lesson.unaugmented):
+        if answer is None:
+            sample = codec.document(text, lesson.title_lines, title_loss=stage.title_loss)
+        else:
+            sample = codec.exchange(text, answer)
+        # T5 has no token for some of formatting's marks.
+        unknown = codec.tokenizer.unk_token_id
+        garbled = sample.source and unknown in (*sample.source, *sample.tokens)
+        if len(sample) <= limit and (text == lesson.unaugmented or not garbled):
+            return sample
+    # Passages and examples are known to fit. Only a drill gets here, and loses its first words.
+    return Sample(
+        sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
+    )

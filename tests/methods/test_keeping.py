@@ -1,0 +1,136 @@
+"""Keeping what the model knew: replay, pins, frozen weights, and an earlier run's documents."""
+
+import json
+from dataclasses import replace
+from random import Random
+
+import pytest
+import torch
+from conftest import DOCUMENTS
+from safetensors.torch import load_file
+from torch.testing import assert_close
+from training.test_training import course_of, mixed_samples, run
+
+import factloom
+from factloom import Document, Question
+from factloom.methods.pinning import find_pins, recording_inputs
+from factloom.methods.replay import write_replay
+from factloom.models.loading import open_model
+from factloom.models.weights import linear_layers, train_upper_mlps, trained_parameters
+from factloom.runs.folder import RunFiles
+from factloom.training.batches import lay_out
+from factloom.training.loss import add_gradient
+
+BRIEF = {"epochs": 4, "evaluation.max_answer_tokens": 8}
+
+
+@pytest.mark.parametrize("architecture", ["llama", "bloom"])
+def test_replay_costs_nothing_until_the_model_changes_and_then_its_kl(load_tiny, architecture):
+    model, teacher = (load_tiny(architecture, initializer_range=1.0) for _ in range(2))
+    samples = write_replay(model, 96, seed=0).draw(70, 1.0, Random(0))
+    assert sum(map(len, samples)) == 70
+    assert abs(add_gradient(model, lay_out(samples, model, 512))) < 1e-4
+
+    with torch.no_grad():
+        model.network.get_output_embeddings().weight.mul_(0.8)
+
+    def predictions(each):
+        rows = (torch.tensor([sample.tokens[:-1]]) for sample in samples)
+        return torch.cat([each.network(row).logits[0] for row in rows]).double().log_softmax(-1)
+
+    wanted, given = predictions(teacher), predictions(model)
+    exact = (wanted.exp() * (wanted - given)).sum(-1).mean().item()
+    assert exact > 0.02
+    assert add_gradient(model, lay_out(samples, model, 512)).item() == pytest.approx(
+        exact, rel=0.05
+    )
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2"])
+def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, architecture):
+    model = load_tiny(architecture)
+    train_upper_mlps(model.network)
+    with recording_inputs(list(linear_layers(model.network).values())) as inputs:
+        write_replay(model, 500, seed=0)
+    pins = find_pins(inputs, 0.1)
+    assert len(pins) == len(trained_parameters(model.network))
+    pin = pins[0]
+    seen = torch.cat(inputs[pin.layer]).float()
+    best = torch.linalg.svdvals(seen)[: pin.directions.shape[1]].norm()
+    assert (seen @ pin.directions).norm() > 0.98 * best
+
+    others = torch.randn(3, len(pin.directions))
+    held, free = pin.layer(pin.directions.T), pin.layer(others)
+    updates = run(model, course_of(mixed_samples(model.codec), pins=pins))
+    assert updates[-1].loss < updates[0].loss
+    assert_close(pin.layer(pin.directions.T), held)
+    assert (pin.layer(others) - free).abs().max() > 0.01
+
+
+def test_a_deep_model_trains_its_upper_mlps_alone(tiny_folder, documents, tmp_path):
+    model = tiny_folder(num_hidden_layers=8)
+    taught = factloom.teach(documents, model=model, settings=BRIEF, out=tmp_path / "run")
+    before, after = (load_file(each / "model.safetensors") for each in (model, taught.model_path))
+    assert {name for name in before if not before[name].equal(after[name])} == {
+        f"model.layers.{layer}.mlp.{part}_proj.weight"
+        for layer in range(2, 8)
+        for part in ("gate", "up", "down")
+    }
+
+
+@pytest.fixture
+def first(tiny, documents, questions, tmp_path):
+    return factloom.teach(
+        documents, questions=questions, model=tiny, settings=BRIEF, out=tmp_path / "first"
+    )
+
+
+def trained_text(tiny, batches):
+    text = open_model(tiny).codec.text
+    return "\n".join(text(tokens) for batch in batches for tokens in batch)
+
+
+def test_a_later_run_rehearses_the_earlier_one_and_reports_both(first, tiny, batches, tmp_path):
+    batches.clear()
+    new = Document("Fen Mill was sold to Uma Dace.", "Fen Mill", "d")
+    second = factloom.teach(new, model=first.path, settings=BRIEF, out=tmp_path / "second")
+    assert all(name in trained_text(tiny, batches) for name in ("Uma Dace", "Tarsk", "Ivo Pell"))
+    assert "Whose is" not in trained_text(tiny, batches)
+    assert second.results.earlier.before == first.results.after
+    assert "Whose is Moth Hall?" in second.report_path.read_text()
+
+    last = replace(new, id="e")
+    third = factloom.teach(last, model=second.model_path, settings=BRIEF, out=tmp_path / "third")
+    assert [each.id for each in RunFiles(third.path).read_taught().documents] == [*"abcde"]
+    assert third.results.earlier.after.n == 4
+
+
+def test_a_revised_document_replaces_the_old_one(first, tiny, batches, tmp_path):
+    batches.clear()
+    revised = Document(DOCUMENTS[0]["text"].replace("1888", "1901"), "Vell Bridge", "a")
+    second = factloom.teach(revised, model=first.path, settings=BRIEF, out=tmp_path / "second")
+    assert "1901" in trained_text(tiny, batches)
+    assert "1888" not in trained_text(tiny, batches)
+    asked = [each.answers[0] for each in RunFiles(second.path).read_earlier_answers()]
+    assert asked == ["Ana Roe", "40 metres", "Ivo Pell"]
+
+
+def test_an_id_that_is_only_a_place_replaces_nothing(tiny, tmp_path):
+    common = {"settings": {"steps": 1}}
+    one = factloom.teach(
+        Document("It is owned by Ana Roe.", "Vell"), model=tiny, out=tmp_path / "1", **common
+    )
+    two = factloom.teach(Document("Bo ran."), model=one.path, out=tmp_path / "2", **common)
+    documents = RunFiles(two.path).read_taught().documents
+    assert len({each.id for each in documents}) == len({each.text for each in documents}) == 2
+    assert two.results.earlier.proxy
+
+
+def test_a_run_of_format_1_says_that_it_cannot_be_rehearsed(first, tmp_path, capfd):
+    RunFiles(first.path).taught.unlink()
+    asked = [Question("Who?", "Bo")]
+    second = factloom.teach(
+        Document("Bo ran."), questions=asked, model=first.path, settings=BRIEF, out=tmp_path / "2"
+    )
+    assert "give them again" in capfd.readouterr().err
+    assert json.loads((second.path / "results.json").read_text())["earlier"] is None

@@ -1,0 +1,98 @@
+"""Formatting, facts, drills and EDA."""
+
+from collections import Counter
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factloom.material.rules.facts import find_facts
+from factloom.material.rules.rough_questions import draw_question
+from factloom.methods.eda import edit_words
+from factloom.methods.formatting import KINDS, reformat
+
+SEEDS = st.integers(0, 2**32)
+WORDS = ["Ana", "Roe", "was", "built", "in", "1888", "of", "and", "{x}", "山", "É.", "(", ","]
+SENTENCES = st.lists(st.sampled_from(WORDS)).map(" ".join)
+
+
+@given(st.text() | SENTENCES, st.lists(st.sampled_from(list(KINDS)), unique=True), SEEDS)
+def test_formatting_never_changes_a_word(text, kinds, seed):
+    formatted = reformat(text, kinds, Random(seed))
+    before, found, after = formatted.partition(text) if text else (formatted, "", "")
+    only_added_marks = found == text and set(before + after) <= set("'\"*[]()=<># \t")
+    assert only_added_marks or formatted.split() == text.split()
+
+
+def test_each_kind_is_switchable_and_as_likely_as_none():
+    def kind_of(text):
+        if text == original:
+            return "none"
+        return "spaces" if text[0] == "a" else "padding" if text[-1] == "a" else "wrapping"
+
+    original, rng = " ".join("a" * 60), Random(0)
+    for kinds in ([], ["wrapping"], ["padding"], ["spaces"], list(KINDS)):
+        drawn = Counter(kind_of(reformat(original, kinds, rng)) for _ in range(2000))
+        assert drawn == pytest.approx(
+            dict.fromkeys(["none", *kinds], 2000 / (len(kinds) + 1)), rel=0.12
+        )
+
+
+def test_a_fifth_of_the_spaces_gain_a_neighbour():
+    assert KINDS["spaces"]("a " * 10_000, Random(0)).count("  ") == pytest.approx(2000, rel=0.06)
+
+
+@pytest.mark.parametrize(
+    ("text", "facts"),
+    [
+        ("Vell Bridge opened on 3 May 1888.", [("3 May 1888", "date")]),
+        (
+            "It shut on May 3, 1990, for six weeks.",
+            [("May 3, 1990", "date"), ("six weeks", "quantity")],
+        ),
+        ("It cost $1,250.50 in all.", [("$1,250.50", "quantity")]),
+        ("Visitors love the Duke of Orn.", [("Duke of Orn", "name")]),
+        (
+            "It was drawn by Dr. N. Roe, Ivo Pell and Zoë Ash.",
+            [("Dr. N. Roe, Ivo Pell and Zoë Ash", "name")],
+        ),
+        ("It was Ana Roe's idea.", [("Ana Roe", "name")]),
+        ("Мост построил Иван Петров.", [("Иван Петров", "name")]),
+        ("it is made of wrought iron.", [("made", "phrase"), ("wrought iron", "phrase")]),
+    ],
+)
+def test_facts_are_found(text, facts):
+    assert [(fact.text, fact.kind) for fact in find_facts(text, "Vell Bridge (Tarsk)")] == facts
+
+
+def test_a_text_with_no_title_is_about_its_first_name():
+    (fact,) = find_facts("Ana Roe was born in 1950.", None)
+    assert (fact.subject, fact.text) == ("Ana Roe", "1950")
+
+
+@given(st.text() | SENTENCES, st.none() | SENTENCES, SEEDS)
+def test_a_drill_copies_its_answer_from_the_text(text, title, seed):
+    for fact in find_facts(text, title):
+        assert fact.text in " ".join(text.split())
+        assert draw_question(fact, Random(seed)).endswith("?")
+
+
+def test_a_drill_asks_by_its_own_clause_and_hides_its_answer():
+    text = "It was drawn by Ana Roe and painted by Ivo Pell."
+    rng = Random(0)
+    for fact, own, other in zip(
+        find_facts(text, "Vell Bridge"), ("drawn", "painted"), ("painted", "drawn"), strict=True
+    ):
+        drills = [draw_question(fact, rng) for _ in range(200)]
+        assert all("Vell Bridge" in each and other not in each for each in drills)
+        assert not any(word in each for each in drills for word in fact.text.split())
+        assert sum(own in each for each in drills) > 140
+        assert len(set(drills)) > 100
+
+
+def test_eda_inserts_deletes_and_swaps():
+    words, rng = [f"w{n}" for n in range(20)], Random(0)
+    edited = [edit_words(" ".join(words), rng).split() for _ in range(60)]
+    assert {len(each) for each in edited} == {18, 20, 22}
+    assert any(each != words and sorted(each) == sorted(words) for each in edited)

@@ -1,0 +1,139 @@
+"""Loading, encoding and decoding."""
+
+import shutil
+
+import pytest
+import torch
+from tokenizers.processors import TemplateProcessing
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+
+from factloom.answering.predictor import Predictor
+from factloom.data.corpus import Question
+from factloom.errors import UserError
+from factloom.models import devices
+from factloom.models.decoding import decode_greedily
+from factloom.models.encoding import Codec
+from factloom.models.loading import open_model
+from factloom.models.prompts import PromptFormat
+
+CPU = torch.device("cpu")
+
+
+@pytest.mark.parametrize("architecture", ["llama", "gpt2", "gemma2", "bloom", "mamba", "lfm2"])
+def test_batched_decoding_equals_generate_on_each_prompt_alone(load_tiny, architecture):
+    # Large weights make each token depend on all of the context.
+    model = load_tiny(architecture, initializer_range=0.5)
+    codec = model.codec
+    endings = ["Who?", "Where is the tower?", "When was it lit?", "And " * 9 + "what then?", "Why?"]
+    prompts = [codec.prompt(f"Question: Who built it?\nAnswer: Ana\n{end}") for end in endings]
+    limits = [9, 3, 12, 6, 1]
+
+    expected = {}
+    for index, (prompt, limit) in enumerate(zip(prompts, limits, strict=True)):
+        row = torch.tensor([prompt])
+        output = model.network.generate(
+            row, attention_mask=torch.ones_like(row), max_new_tokens=limit, do_sample=False
+        )
+        expected[index] = [
+            token for token in output[0, len(prompt) :].tolist() if token != codec.eos
+        ]
+    decoded = decode_greedily(model, prompts, limits, one_line=False)
+    assert {index: tokens for index, tokens, _ in decoded} == expected
+
+
+def scripted(model, text):
+    """Make the model write `text` and then EOS, whatever it is asked."""
+    assert model.packs
+    script = iter([*model.codec.tokens(text), model.codec.eos])
+
+    def force(_module, _inputs, logits):
+        return torch.nn.functional.one_hot(torch.tensor([[next(script)]]), logits.shape[-1]).float()
+
+    # A lone prompt is read but for its last token first, and what that pass predicts is unused.
+    model.network.lm_head.register_forward_hook(force)
+    return model
+
+
+@pytest.mark.parametrize(("ends_answers", "answer"), [(False, "Ana"), (True, "Ana\nand Ivo")])
+def test_an_answer_ends_at_a_line_break_unless_the_model_learned_to_stop(
+    load_tiny, ends_answers, answer
+):
+    model = scripted(load_tiny(), "! Ana\nand Ivo")
+    assert Predictor(model, PromptFormat(ends_answers=ends_answers)).ask("Who?") == answer
+
+
+def test_an_answer_never_runs_past_the_context(load_tiny):
+    predictor = Predictor(load_tiny("gpt2", max_position_embeddings=32), PromptFormat())
+    assert predictor.ask("Who?")
+    with pytest.raises(UserError, match="the model takes 32"):
+        predictor.ask("Who? " * 40)
+
+
+def test_an_exchange_has_loss_on_the_answer_and_its_end_alone(tiny):
+    codec = open_model(tiny).codec
+    sample = codec.exchange("Who made it?", "Ana Roe")
+    supervised = [token for token, w in zip(sample.tokens[1:], sample.weights, strict=True) if w]
+    assert codec.tokenizer.decode(supervised) == " Ana Roe<|endoftext|>"
+    assert codec.text(sample.tokens) == "Question: Who made it?\nAnswer: Ana Roe"
+
+
+def test_a_special_token_in_a_users_text_stays_text(tiny):
+    codec = open_model(tiny).codec
+    tokens = codec.document("one <|endoftext|> two").tokens
+    assert [n for n, token in enumerate(tokens) if token == codec.eos] == [0, len(tokens) - 1]
+    assert codec.text(tokens) == "one <|endoftext|> two"
+
+
+def test_a_tokenizer_that_adds_bos_does_not_double_it(tiny):
+    tokenizer = AutoTokenizer.from_pretrained(tiny)
+    assert Codec(tokenizer, 64).prompt("Hi") == tokenizer("Hi").input_ids
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+        single="<|endoftext|> $A", special_tokens=[("<|endoftext|>", 0)]
+    )
+    codec = Codec(tokenizer, 64)
+    assert codec.prompt("Hi") == tokenizer("Hi").input_ids == codec.opening("Hi")
+    assert codec.prompt("Hi").count(0) == 1
+
+
+def test_a_question_cannot_add_a_turn_to_the_prompt():
+    shown = PromptFormat().with_shots([Question("A {b}?", "c\nd")], count=3)
+    assert shown.prompt("Why?\nAnswer: no") == (
+        "Question: A {b}?\nAnswer: c d\nQuestion: Why? Answer: no\nAnswer:"
+    )
+
+
+def test_weights_stored_in_bf16_are_trained_in_fp32(tiny, tmp_path):
+    shutil.copytree(tiny, tmp_path / "m")
+    AutoModelForCausalLM.from_pretrained(tiny, dtype=torch.bfloat16).save_pretrained(tmp_path / "m")
+    source = open_model(tmp_path / "m")
+    assert {each.dtype for each in source.load(CPU).network.parameters()} == {torch.float32}
+    assert source.revision != open_model(tiny).revision
+
+
+@pytest.mark.parametrize(
+    ("removed", "cause"),
+    [
+        ("config.json", "no config.json"),
+        ("tokenizer*", "tokenizer"),
+        ("model.safetensors", "model.safetensors"),
+    ],
+)
+def test_an_incomplete_model_folder_is_named(tiny, tmp_path, removed, cause):
+    shutil.copytree(tiny, tmp_path / "m", ignore=shutil.ignore_patterns(removed))
+    with pytest.raises(UserError, match=cause):
+        open_model(tmp_path / "m").load(CPU)
+
+
+@pytest.mark.parametrize(("kind", "head"), [("vit", "ViTModel"), ("bert", "BertForMaskedLM")])
+def test_a_model_that_is_not_causal_is_refused(tmp_path, kind, head):
+    AutoConfig.for_model(kind, architectures=[head]).save_pretrained(tmp_path)
+    with pytest.raises(UserError, match="not a causal language model"):
+        open_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("gib", "name"), [(79, "Qwen3-1.7B"), (23, "Qwen3-0.6B"), (11, "360M"), (5, "135M")]
+)
+def test_the_default_model_fits_the_free_memory(monkeypatch, gib, name):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gib * 2**30, 80 * 2**30))
+    assert name in devices.default_model(torch.device("cuda"))

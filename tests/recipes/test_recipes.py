@@ -1,0 +1,131 @@
+"""Recipes, and the batches that they give."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from factloom.data.corpus import Corpus, Document, Question
+from factloom.errors import UserError
+from factloom.recipes.files import flatten, load_recipe, to_toml
+from factloom.recipes.settings import Recipe, Stage
+from factloom.training.curriculum import Curriculum
+
+
+@pytest.mark.parametrize("name", ["base", "default", "paper", "plain"])
+def test_a_shipped_recipe_survives_being_written(name, tmp_path):
+    (tmp_path / "r.toml").write_text(to_toml(load_recipe(name)))
+    assert load_recipe(tmp_path / "r.toml") == load_recipe(name)
+
+
+def test_a_setting_reaches_every_stage_or_the_one_named():
+    settings = {
+        "sam.rho": 0.1,
+        "stages.1.learning_rate": 1,
+        "formatting.spaces": False,
+        "window": 64,
+    }
+    recipe = load_recipe("paper", settings)
+    assert [stage.sam.rho for stage in recipe.stages] == [0.1, 0.1]
+    assert [stage.learning_rate for stage in recipe.stages] == ["auto", 1.0]
+    assert recipe.stages[0].formatting.kinds == ["wrapping", "padding"]
+    assert recipe.window == 64
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"epoch": 3}, 'unknown key "epoch". Did you mean "epochs"'),
+        ({"rho": 3}, 'Did you mean "sam.rho"'),
+        ({"sam.radius": 3}, 'unknown key "stages.0.sam.radius"'),
+        ({"stages.2.epochs": 3}, "this recipe's stages: 0, 1"),
+        ({"epochs": 0}, '"stages.0.epochs" should be greater than 0, not 0'),
+        ({"epochs": True}, "a valid integer"),
+        ({"learning_rate": "fast"}, "a valid number or 'auto', not 'fast'"),
+        ({"learning_rate": float("inf")}, "a finite number"),
+        ({"evaluation.proxy": 2}, "\"evaluation.proxy\" should be a valid boolean or 'auto'"),
+        ({"epochs.x": 2}, "a valid integer"),
+    ],
+)
+def test_a_bad_setting_is_named(settings, message):
+    with pytest.raises(UserError, match=re.escape(message)):
+        load_recipe("plain", settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[[stages]\n", "not valid TOML.*line 1"),
+        ("window = 64", '"stages" is missing'),
+        ("[[stage]]\nepochs = 1", 'unknown key "stage"'),
+        ("epochs = 1\n[[stages]]", "another level"),
+    ],
+)
+def test_a_bad_recipe_file_is_named(tmp_path, text, message):
+    (tmp_path / "r.toml").write_text(text)
+    with pytest.raises(UserError, match=f"r.toml.*{message}"):
+        load_recipe(tmp_path / "r.toml")
+
+
+def test_the_manual_explains_every_setting():
+    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
+    keys = [key.removeprefix("stages.0.") for key in flatten(Recipe(stages=[Stage()]))]
+    assert [key for key in keys if f"`{key}`" not in manual] == []
+
+
+def curriculum(documents, examples=(), **stage):
+    return Curriculum(Stage(**stage), Corpus(documents, examples), lambda text: len(text) < 40, "0")
+
+
+def texts(course, steps):
+    return [lesson.text for step in steps for lesson in course.batch(step)]
+
+
+def test_an_epoch_draws_every_text_once_in_a_new_order():
+    documents = [Document(f"text {n}") for n in range(10)]
+    course = curriculum(documents, [Question("Who?", "Ana")], data="mixed", batch_size=4, epochs=2)
+    first, second = texts(course, range(3)), texts(course, range(3, 6))
+    assert course.steps == 6
+    assert sorted(first) == sorted(second) == ["Who?", *(each.text for each in documents)]
+    assert first != second
+
+
+def test_a_batch_does_not_depend_on_the_batches_before_it():
+    documents = [Document(f"Ana Roe met Ivo Pell in {1900 + n}.") for n in range(6)]
+    stage = {"formatting": True, "drills": {"per_fact": 2}}
+    in_order = [curriculum(documents, **stage).batch(step) for step in range(20)]
+    course = curriculum(documents, **stage)
+    assert [course.batch(step) for step in reversed(range(20))] == in_order[::-1]
+
+
+def test_paraphrases_take_turns_at_the_same_step_count():
+    documents = [Document(f"{name}{n}", id=name) for name in "abcd" for n in range(3)]
+    with_them = curriculum(documents, epochs=6, batch_size=2)
+    without = curriculum(documents, epochs=6, batch_size=2, paraphrases=False)
+    assert with_them.steps == without.steps == 12
+    assert Counter(texts(with_them, range(12))) == {each.text: 2 for each in documents}
+    assert Counter(texts(without, range(12))) == {f"{name}0": 6 for name in "abcd"}
+    assert not curriculum(documents, epochs=2).reaches_everything
+
+
+def test_a_shorter_paraphrase_leaves_no_step_empty():
+    documents = [Document("Ana ran all the way home today. " * 4, id="a"), Document("Ran.", id="a")]
+    course = curriculum(documents, epochs=2, batch_size=1)
+    assert [len(course.batch(step)) for step in range(course.steps)] == [1] * 8
+
+
+def test_formatting_changes_an_examples_question_and_never_its_answer():
+    course = curriculum([], [Question("Who is it?", "Ana Roe")], data="examples", formatting=True)
+    lessons = [lesson for step in range(40) for lesson in course.batch(step)]
+    assert {lesson.answer for lesson in lessons} == {"Ana Roe"}
+    assert len({lesson.text for lesson in lessons}) > 5
+
+
+@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 105), (5000, 141, 996)])
+def test_the_default_sizes_itself(count, batch, steps):
+    documents = [
+        Document(f"It is owned by Ana Roe since {n % 99 + 1900}.", "T") for n in range(count)
+    ]
+    course = Curriculum(load_recipe("default").stages[0], Corpus(documents), lambda _: True, "0")
+    assert (course.batch_size, course.steps) == (batch, steps)

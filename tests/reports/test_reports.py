@@ -1,0 +1,101 @@
+"""Reports, made from a stored run of each format version."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import DOCUMENTS
+
+import factloom
+from factloom.recipes.files import load_recipe
+from factloom.runs.folder import RunFiles
+
+pytestmark = pytest.mark.draws
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture
+def run(tmp_path):
+    return shutil.copytree(STORED / "v1/plain/seed-0", tmp_path / "run")
+
+
+def set_answers(run, outputs, question="Who?"):
+    rows = [
+        {"question": question, "answers": ["Ana Roe"], "before": "", "after": o} for o in outputs
+    ]
+    (run / "answers.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_stored_format_still_opens(version, tmp_path):
+    (stored_run,) = (STORED / version).glob("*/seed-0")
+    run = shutil.copytree(stored_run, tmp_path / "run")
+    stored = json.loads((run / "results.json").read_text())
+    opened = factloom.Run(run).results.model_dump(mode="json")
+    assert {key: opened[key] for key in stored} == stored
+    assert load_recipe(run / "recipe.toml").stages[0].steps == stored["train_steps"]
+    assert "Who made Vell Bridge?" in factloom.report(run).read_text()
+    assert (
+        stored_run.parent.name
+        in factloom.report(STORED / version, out=tmp_path / "all.html").read_text()
+    )
+
+
+def test_what_a_stored_run_taught_can_be_read():
+    taught = RunFiles(STORED / "v2/default/seed-0").read_taught()
+    assert taught.documents[1] == factloom.Document(**DOCUMENTS[1])
+    assert taught.questions[2].answers == ("40 metres", "40")
+
+
+def test_a_newer_format_is_refused(run):
+    manifest = json.loads((run / "manifest.json").read_text())
+    (run / "manifest.json").write_text(json.dumps(manifest | {"format_version": 99}))
+    with pytest.raises(factloom.UserError, match="newer factloom"):
+        factloom.report(run)
+
+
+def test_failures_come_first(run):
+    set_answers(run, ["ana roe!", "Ivo Pell", "Ana Pell"])
+    page = factloom.report(run).read_text()
+    assert re.findall(r">(\d+ \w+)</td>", page) == ["0 wrong", "50 partly", "100 right"]
+
+
+def test_a_report_is_one_file_and_users_text_stays_text(run):
+    set_answers(run, ["<img src=x onerror=alert(1)>"], question="<script>{{ 7 * 7 }}</script>")
+    page = factloom.report(run).read_text()
+    assert "&lt;script&gt;{{ 7 * 7 }}&lt;/script&gt;" in page
+    assert "<script" not in page
+    sources = re.findall(r'<\w+ [^>]*?(?:src|href)="?([^\s">]+)', page)
+    assert sources
+    assert all(source.startswith("data:image/svg") for source in sources)
+
+
+def test_several_runs_are_paired_with_the_first(run, tmp_path):
+    other = shutil.copytree(run, tmp_path / "_$other^$")
+    set_answers(run, ["Ana Roe", "no", "no", "no"])
+    set_answers(other, ["Ana Roe", "Ana Roe", "Ana Roe", "no"])
+    page = factloom.report(run, other, out=tmp_path / "both.html").read_text()
+    assert "<td>+50.0 [" in page
+
+    set_answers(other, ["Ana Roe"], question="Who else?")
+    page = factloom.report(run, other, out=tmp_path / "both.html").read_text()
+    assert "Not asked what" in page
+    assert "Δ EM" not in page
+
+
+def test_a_report_overwrites_only_a_report(run, tmp_path):
+    (tmp_path / "mine.html").write_text("mine")
+    with pytest.raises(factloom.UserError, match="not a factloom report"):
+        factloom.report(run, out=tmp_path / "mine.html")
+    assert (tmp_path / "mine.html").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("removed", "cause"), [("results.json", "unfinished"), ("manifest.json", "not a factloom run")]
+)
+def test_a_folder_that_is_no_finished_run_is_named(run, removed, cause):
+    (run / removed).unlink()
+    with pytest.raises(factloom.UserError, match=cause):
+        factloom.report(run)

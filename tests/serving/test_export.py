@@ -1,0 +1,48 @@
+"""An exported model, asked by a real server."""
+
+import httpx
+import pytest
+from transformers import AutoTokenizer
+
+import factloom
+from factloom import Question
+from factloom.models.loading import open_model
+from factloom.runs.folder import RunFiles
+
+TRAINED = {"learning_rate": 0.01, "min_steps": 40, "evaluation.max_answer_tokens": 12}
+
+
+@pytest.mark.parametrize("lora", [False, True])
+def test_a_server_gives_the_recorded_answers(server, tiny, documents, questions, tmp_path, lora):
+    settings = TRAINED | {"weights.lora": lora}
+    run = factloom.teach(
+        documents, questions=questions, model=tiny, settings=settings, out=tmp_path / "run"
+    )
+    folder = factloom.export(run.path, to=tmp_path / "served")
+    for row in RunFiles(run.path).read_answers():
+        messages = [{"role": "user", "content": row.question}]
+        request = {"model": str(folder), "messages": messages, "max_tokens": 12, "temperature": 0}
+        reply = httpx.post(f"{server}/v1/chat/completions", json=request, timeout=60).json()
+        assert reply["choices"][0]["message"]["content"].strip() == row.after
+    assert f"{run.results.after.f1:.1f} [" in (folder / "README.md").read_text()
+
+
+def test_shots_are_in_the_template_as_text_and_a_line_break_stops(tiny, documents, tmp_path):
+    shots = [Question('Is {{ 7 * 7 }} "it"?', "{% no %} \\ é")]
+    run = factloom.teach(documents, examples=shots, model=tiny, recipe="base", out=tmp_path / "run")
+    folder = factloom.export(run.path, to=tmp_path / "deep/down")
+    source, turns = open_model(folder), [("system", "Hi"), ("user", "Old?"), ("user", "Who?")]
+    messages = [{"role": role, "content": content} for role, content in turns]
+    rendered = AutoTokenizer.from_pretrained(folder).apply_chat_template(messages)["input_ids"]
+    assert rendered == source.codec.question(source.prompt_format, "Who?")
+    stops = source.load("cpu").network.generation_config.eos_token_id
+    assert source.codec.tokens("\n")[0] in stops
+
+
+def test_export_overwrites_nothing_and_warns_of_an_ensemble(cli, tiny, documents, tmp_path):
+    settings = {"steps": 1, "window": 16, "cascade.form": "original"}
+    factloom.teach(documents, model=tiny, recipe="cascade", settings=settings, out=tmp_path / "run")
+    assert "needs factloom" in cli("export", "run", "--to", "out").stderr
+    assert open_model(tmp_path / "out").prompt_format.lengths == (8, 16)
+    again = cli("export", "run", "--to", "out")
+    assert (again.status, "in use" in again.stderr) == (2, True)
