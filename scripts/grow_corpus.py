@@ -20,10 +20,13 @@ from factloom.benchmarks.epik.dataset import generate
 from factloom.benchmarks.epik.tasks import TASKS
 from factloom.data.remarks import remarks_on
 from factloom.data.sources import gather_corpus
+from factloom.material.files import write_material
+from factloom.material.writers import open_writer
 from factloom.methods.linking import find_groups
 from factloom.models.devices import find_device
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
+from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import make_plan
 from factloom.recipes.files import load_recipe
@@ -40,7 +43,10 @@ def peak_gib() -> float:
 def first_step(path: Path, model: Path) -> str:
     source, before, started = open_model(model), peak_gib(), time.perf_counter()
     corpus = gather_corpus(path)
-    plan = make_plan(load_recipe("default"), corpus, source, find_device(), 0, remarks_on(corpus))
+    recipe = load_recipe("default")
+    material, _ = gather_material(corpus, open_writer("rules", recipe))
+    plan = make_plan(recipe, corpus, material, source, find_device(), 0, remarks_on(corpus))
+    write_material(path.with_name("material.jsonl"), material)
     loaded, (course,) = load_for_training(plan), plan.courses
     next(train(loaded, make_optimizer(loaded, course), course))
     seconds, peak = time.perf_counter() - started, peak_gib()

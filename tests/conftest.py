@@ -18,9 +18,13 @@ from transformers import AutoTokenizer, GenerationConfig
 
 from factloom.cli.main import main
 from factloom.data.sources import SAMPLE_DOCUMENTS, gather_corpus
+from factloom.material.preparing import prepare_items
+from factloom.material.writers import open_writer
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
+from factloom.recipes.settings import Recipe
 from factloom.training import loop
+from factloom.training.curriculum import Curriculum
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
@@ -47,6 +51,15 @@ EXAMPLES = [
     {"question": "Where is Lake Orn?", "answer": "Tarsk"},
     {"question": "How many towers has Moth Hall?", "answer": "six"},
 ]
+
+
+def material_of(corpus, *stages):
+    writer = open_writer("rules", Recipe(stages=list(stages)))
+    return list(prepare_items(corpus.documents, corpus.examples, writer))
+
+
+def curriculum_of(stage, corpus, fits=lambda _: True):
+    return Curriculum(stage, material_of(corpus, stage), fits, seed="0")
 
 
 @pytest.fixture(autouse=True)

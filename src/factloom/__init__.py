@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from factloom.api.benching import bench
     from factloom.api.comparing import compare
     from factloom.api.mapping import drill_batch, reformat_batch
+    from factloom.api.preparing import prepare
     from factloom.api.previewing import Preview, preview
     from factloom.api.reporting import report
     from factloom.api.teaching import demo, teach
@@ -41,6 +42,7 @@ __all__ = [
     "evaluate",
     "export",
     "load",
+    "prepare",
     "preview",
     "reformat_batch",
     "report",
@@ -56,6 +58,7 @@ _NAMES_BY_MODULE = {
     "api.asking": ("evaluate", "load"),
     "api.comparing": ("compare",),
     "serving.export": ("export",),
+    "api.preparing": ("prepare",),
     "api.previewing": ("Preview", "preview"),
     "api.teaching": ("demo", "teach"),
     "api.mapping": ("drill_batch", "reformat_batch"),

@@ -17,9 +17,13 @@ from factloom.material.rules.slots import Slot, mark_unique
 from factloom.material.rules.varied_questions import word_question
 
 
+def drills_in(document):
+    return [drill for drill, _ in find_drills(document)]
+
+
 def asked(text, title="Orla"):
     """Each answer, with the questions that 200 draws give for it."""
-    (drills,) = mark_unique([find_drills(Document(text, title))])
+    (drills,) = mark_unique([drills_in(Document(text, title))])
     rng, found = Random(0), {}
     for slot in drills:
         if isinstance(slot, Slot):
@@ -75,7 +79,7 @@ def test_of_two_like_facts_only_the_first_keeps_the_short_question():
 
 def test_what_two_documents_both_say_is_always_asked_by_title():
     text = "The music was composed by {}."
-    drills = [find_drills(Document(text.format(n), t)) for n, t in [("Al", "Orla"), ("Bo", "Vell")]]
+    drills = [drills_in(Document(text.format(n), t)) for n, t in [("Al", "Orla"), ("Bo", "Vell")]]
     (slot,), _ = mark_unique(drills)
     assert all("Orla" in word_question(slot, Random(seed)) for seed in range(100))
 
@@ -93,7 +97,7 @@ def test_a_document_with_no_title_is_asked_about_by_its_first_name():
     ],
 )
 def test_another_language_gets_drills_too(text, answer):
-    drills = find_drills(Document(text, "Orla"))
+    drills = drills_in(Document(text, "Orla"))
     assert any(answer in (each.answer if isinstance(each, Slot) else each.text) for each in drills)
 
 
@@ -105,7 +109,7 @@ WORDS = (
 @given(st.lists(st.sampled_from(WORDS.split("|")), max_size=25), st.sampled_from([None, "Ana"]))
 def test_an_answer_holds_only_the_texts_own_words_in_their_order(words, title):
     text = " ".join(words)
-    for drill in find_drills(Document(text, title)):
+    for drill in drills_in(Document(text, title)):
         if isinstance(drill, Slot):
             assert word_question(drill, Random(0)).endswith("?")
             rest = iter(re.findall(r"\w+", text))
@@ -145,11 +149,11 @@ def test_a_long_document_is_split_under_its_headings_and_loses_no_word():
 
 def test_statements():
     text = "By Mark St. Ives. Done.\nOwner: Ana\n\n1. Open it.\n\n| A | B |\n|-|-|\n| x | y \\| z |"
-    assert split_statements(text) == [
+    assert [each.text for each in split_statements(text)] == [
         *("By Mark St. Ives.", "Done.", "Owner: Ana", "Open it.", "A: x; B: y | z")
     ]
 
 
 def test_text_with_no_sentences_gets_rough_drills():
-    drills = find_drills(Document("it was sold to Ana Roe and " * 500, "Log"))
+    drills = drills_in(Document("it was sold to Ana Roe and " * 500, "Log"))
     assert {each.text for each in drills} == {"Ana Roe"}

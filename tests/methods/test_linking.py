@@ -5,15 +5,15 @@ from dataclasses import replace
 from itertools import permutations
 from random import Random
 
+from conftest import curriculum_of
+
 import factloom
 from factloom import Document
 from factloom.benchmarks.epik.dataset import generate
 from factloom.benchmarks.epik.tasks import TASKS
 from factloom.data.corpus import Corpus
-from factloom.material.rules.slots import Drill
 from factloom.methods.linking import LARGEST_GROUP, find_groups, join
 from factloom.recipes.settings import Drills, Stage
-from factloom.training.curriculum import Curriculum
 
 DATA = generate(list(TASKS), stories=3, examples=0, seed=0)
 
@@ -54,8 +54,8 @@ def test_linking_adds_a_text_and_drops_none():
 
 def epochs_of(documents, count, fits=lambda _: True, **settings):
     stage = Stage(link="varied", batch_size=100, **settings)
-    curriculum = Curriculum(stage, Corpus(documents), fits, seed="0")
-    return [[lesson.text for lesson in curriculum.batch(epoch)] for epoch in range(count)]
+    curriculum = curriculum_of(stage, Corpus(documents), fits)
+    return [[each.text for each in curriculum.batch(epoch)] for epoch in range(count)]
 
 
 NOTES = ["Ana Roe swam.", "Ivo Pell met Ana Roe.", "Ana Roe left."]
@@ -87,6 +87,6 @@ def test_varied_links_keep_paraphrases_and_drills_and_fit_the_window():
 
     def drills(link):
         stage = Stage(link=link, drills=Drills(per_fact=1))
-        return Curriculum(stage, Corpus(documents), lambda _: True, seed="0").count(Drill)
+        return curriculum_of(stage, Corpus(documents)).counts["question"]
 
     assert drills("varied") == drills(link=False) > 0

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import torch
+from conftest import material_of
 from torch.testing import assert_close
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, T5Config, T5Tokenizer
 
@@ -59,7 +60,9 @@ def test_t5_learns_with_sam_and_answers_as_in_plain_transformers(
 def test_the_time_estimate_counts_the_tokens_of_both_halves(tiny_folder, monkeypatch):
     source, cpu = open_model(tiny_folder("t5")), torch.device("cpu")
     corpus = Corpus([factloom.Document("It is old, and it is very tall.", "Orla")])
-    (course,) = make_plan(load_recipe("plain"), corpus, source, cpu, seed=0).courses
+    (course,) = make_plan(
+        load_recipe("plain"), corpus, material_of(corpus), source, cpu, seed=0
+    ).courses
     monkeypatch.setattr(costs, "time", SimpleNamespace(perf_counter=count().__next__))
     assert costs.seconds_per_token(source.load(cpu), course) == 1 / course.tokens(0)
 
@@ -80,7 +83,9 @@ def test_characters_without_a_token_are_named(tiny_folder):
 
     def remarks(source):
         return " ".join(
-            make_plan(Recipe(stages=[]), corpus, source, torch.device("cpu"), 0).remarks
+            make_plan(
+                Recipe(stages=[]), corpus, material_of(corpus), source, torch.device("cpu"), 0
+            ).remarks
         )
 
     knows_bytes = open_model(tiny_folder("t5"))

@@ -5,12 +5,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from conftest import curriculum_of
 
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
 from factloom.recipes.files import flatten, load_recipe, to_toml
 from factloom.recipes.settings import Recipe, Stage
-from factloom.training.curriculum import Curriculum
 
 
 @pytest.mark.parametrize("name", ["base", "default", "paper", "plain"])
@@ -75,11 +75,11 @@ def test_the_manual_explains_every_setting():
 
 
 def curriculum(documents, examples=(), **stage):
-    return Curriculum(Stage(**stage), Corpus(documents, examples), lambda text: len(text) < 40, "0")
+    return curriculum_of(Stage(**stage), Corpus(documents, examples), lambda text: len(text) < 40)
 
 
 def texts(course, steps):
-    return [lesson.text for step in steps for lesson in course.batch(step)]
+    return [each.text for step in steps for each in course.batch(step)]
 
 
 def test_an_epoch_draws_every_text_once_in_a_new_order():
@@ -117,9 +117,9 @@ def test_a_shorter_paraphrase_leaves_no_step_empty():
 
 def test_formatting_changes_an_examples_question_and_never_its_answer():
     course = curriculum([], [Question("Who is it?", "Ana Roe")], data="examples", formatting=True)
-    lessons = [lesson for step in range(40) for lesson in course.batch(step)]
-    assert {lesson.answer for lesson in lessons} == {"Ana Roe"}
-    assert len({lesson.text for lesson in lessons}) > 5
+    eachs = [each for step in range(40) for each in course.batch(step)]
+    assert {each.answer for each in eachs} == {"Ana Roe"}
+    assert len({each.text for each in eachs}) > 5
 
 
 @pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 105), (5000, 141, 996)])
@@ -127,5 +127,5 @@ def test_the_default_sizes_itself(count, batch, steps):
     documents = [
         Document(f"It is owned by Ana Roe since {n % 99 + 1900}.", "T") for n in range(count)
     ]
-    course = Curriculum(load_recipe("default").stages[0], Corpus(documents), lambda _: True, "0")
+    course = curriculum_of(load_recipe("default").stages[0], Corpus(documents))
     assert (course.batch_size, course.steps) == (batch, steps)

@@ -13,6 +13,7 @@ from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.errors import UserError
 from factloom.models.devices import default_model, find_device
+from factloom.pipeline.gathering import given_material
 from factloom.pipeline.running import new_folder
 from factloom.recipes.files import load_recipe
 from factloom.runs.records import Comparison
@@ -24,6 +25,7 @@ def compare(
     questions: QuestionSource,
     arms: Sequence[PathLike],
     examples: QuestionSource | None = None,
+    material: PathLike | None = None,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
@@ -45,6 +47,10 @@ def compare(
     if not arms or len(recipes) < len(arms):
         raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
+    items, remarks = None, remarks_on(corpus)
+    if material is not None:
+        items, more = given_material(corpus, Path(material))
+        remarks += more
     first = next((name for name, recipe in recipes.items() if recipe.stages), None)
     study = Study(
         title="Recipes compared",
@@ -55,10 +61,11 @@ def compare(
             for name, recipe in recipes.items()
         },
         chosen=list(recipes),
+        material=items,
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )
     folder = new_folder("compare") if out is None else Path(out)
     narrator = Narrator(quiet)
-    for remark in files_read(corpus.files) + remarks_on(corpus):
+    for remark in files_read(corpus.files) + remarks:
         narrator.say(remark)
     return run_study(study, folder, narrator, keep_models=keep_models)

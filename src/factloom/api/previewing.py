@@ -1,7 +1,7 @@
 """Show what was read and what would be trained on, without training. No torch unless asked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from factloom.data.corpus import Document, Question
@@ -9,8 +9,10 @@ from factloom.data.files import PathLike
 from factloom.data.reader import Reader
 from factloom.data.remarks import remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
+from factloom.material.writers import open_writer
 from factloom.models.prompts import question_prompt
-from factloom.pipeline.earlier import with_earlier
+from factloom.pipeline.earlier import find_earlier
+from factloom.pipeline.gathering import gather_material
 from factloom.recipes.files import load_recipe
 from factloom.training.curriculum import Curriculum, build_curricula
 from factloom.training.epochs import linked_groups
@@ -44,6 +46,7 @@ def preview(
     *,
     questions: QuestionSource | None = None,
     examples: QuestionSource | None = None,
+    material: PathLike | None = None,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
@@ -54,11 +57,14 @@ def preview(
     """Read the input as `teach` would. With `model`, long documents are split exactly as there."""
     chosen = load_recipe(recipe, settings)
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
+    earlier, remarks = (None, []) if model is None else find_earlier(corpus, model)
+    corpus = replace(corpus, earlier=earlier.kept if earlier else None)
+    items, more = gather_material(corpus, open_writer("rules", chosen), material, earlier)
+    remarks = [*remarks_on(corpus), *remarks, *more]
     curricula: Sequence[Curriculum]
     if model is None:
         longest = chosen.window * _CHARACTERS_A_TOKEN
-        curricula = build_curricula(chosen.stages, corpus, lambda text: len(text) <= longest, seed)
-        remarks = remarks_on(corpus)
+        curricula = build_curricula(chosen.stages, items, lambda text: len(text) <= longest, seed)
         if any(len(document.text) > longest // 2 for document in corpus.documents):
             remarks.append("Where long documents are split is a guess. With --model it is exact.")
     else:
@@ -66,9 +72,8 @@ def preview(
         from factloom.models.loading import open_model
         from factloom.pipeline.plan import make_plan
 
-        corpus, remarks = with_earlier(corpus, model)
-        plan = make_plan(chosen, corpus, open_model(model), find_device(), seed, remarks)
-        curricula, remarks = plan.curricula, [*remarks_on(corpus), *plan.remarks]
+        plan = make_plan(chosen, corpus, items, open_model(model), find_device(), seed, remarks)
+        curricula, remarks = plan.curricula, list(plan.remarks)
     stages = [StagePreview(each.describe(), _first_texts(each)) for each in curricula]
     linked = linked_groups(corpus.documents) if any(each.link for each in chosen.stages) else []
     groups = [[str(each.id) for each in group] for group in linked]
@@ -78,8 +83,8 @@ def preview(
 
 def _first_texts(curriculum: Curriculum) -> list[str]:
     steps = range(min(curriculum.steps, _SHOWN_TEXTS))
-    lessons = [lesson for step in steps for lesson in curriculum.batch(step)][:_SHOWN_TEXTS]
+    texts = [text for step in steps for text in curriculum.batch(step)][:_SHOWN_TEXTS]
     return [
         each.text if each.answer is None else f"{question_prompt(each.text)} {each.answer}"
-        for each in lessons
+        for each in texts
     ]

@@ -1,6 +1,7 @@
 """Teach a model a user's documents."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,17 @@ from factloom.data.sources import (
     gather_corpus,
 )
 from factloom.errors import UserError
+from factloom.material.items import Material
+from factloom.material.writers import open_writer
 from factloom.models.devices import default_model, describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.models.processes import on_first
-from factloom.pipeline.earlier import with_earlier
+from factloom.pipeline.earlier import find_earlier
+from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.plan import make_plan
+from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
 from factloom.pipeline.running import carry_out, new_folder, require_available
-from factloom.recipes.files import change, load_recipe
-from factloom.recipes.settings import Recipe
+from factloom.recipes.files import SHIPPED, load_recipe
 from factloom.runs.folder import Run, RunFiles
 
 
@@ -32,6 +36,8 @@ def teach(
     *,
     questions: QuestionSource | None = None,
     examples: QuestionSource | None = None,
+    writer: str = "auto",
+    material: PathLike | None = None,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
@@ -48,6 +54,8 @@ def teach(
         documents: Files, folders, `Document` objects, or rows such as those of a dataset.
         questions: For measuring only. They never reach training.
         examples: Question-answer pairs to train on.
+        writer: What makes the questions that are trained on. "auto" stands for "rules".
+        material: A file from `prepare`, perhaps edited, to train on in place of new material.
         encoding: That of every text file.
         columns: Your tables' names for our columns, such as `{"text": "body"}`.
         model: A name on the hub or a folder. By default, one that suits the device. Given a
@@ -56,7 +64,7 @@ def teach(
         settings: Changes to the recipe by dotted key, such as `{"sam.rho": 0.05}`.
         seed: Decides the order of the texts and their augmentation.
         out: A new or empty folder for the run. By default, one under `runs/`.
-        resume: Go on with the run in `out`, which must have the same data and settings.
+        resume: Go on with the run in `out`, from the recipe and the material that it stored.
         quiet: Write nothing to stderr.
 
     Raises:
@@ -68,15 +76,27 @@ def teach(
     device = find_device()
     folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
     files = RunFiles(folder)
-    begun = resume and recipe == "default" and files.recipe.exists() and files.is_run()
-    chosen = change(_default_of(files) if begun else load_recipe(recipe), settings or {})
-    corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
+    begun = resume and on_first(files.has_begun)
+    settings = settings or {}
+    chosen = recipe_to_resume(files, recipe, settings) if begun else load_recipe(recipe, settings)
+    older = begun and files.read_manifest().format_version < 3
+    reader = Reader(encoding, columns or {}, as_format_2=older)
+    corpus = gather_corpus(documents, questions, examples, reader)
     on_first(require_available, folder, resume=resume)
 
     if model is None:  # A GPU's free memory, and so the default, may have changed since.
         model = files.read_manifest().model if files.is_run() else on_first(default_model, device)
-    corpus, remarks = with_earlier(corpus, model)
-    plan = make_plan(chosen, corpus, open_model(model), device, seed, remarks_on(corpus) + remarks)
+    source, author = open_model(model), open_writer(writer, chosen)
+    earlier, remarks = find_earlier(corpus, model)
+    corpus = replace(corpus, earlier=earlier.kept if earlier else None)
+    items: Material | None = None
+    if material is not None or not (begun and files.material.exists()):
+        items, more = gather_material(corpus, author, material, earlier, guard_tests=not older)
+        remarks += more
+    items = (material_to_resume(files, items) if begun else items) or ()
+    plan = make_plan(chosen, corpus, items, source, device, seed, remarks_on(corpus) + remarks)
+    if str(recipe) in SHIPPED:
+        plan = replace(plan, recipe_name=str(recipe), settings=settings)
 
     narrator = Narrator(quiet)
     narrator.say(
@@ -86,15 +106,6 @@ def teach(
     for remark in [*files_read(corpus.files), *plan.remarks]:
         narrator.say(remark)
     return carry_out(plan, folder, narrator, resume=resume)
-
-
-def _default_of(files: RunFiles) -> Recipe:
-    """What "default" stood for in the release that began this run."""
-    stored, default = load_recipe(files.recipe), load_recipe("default")
-    if files.read_manifest().format_version == 1:
-        return stored
-    had_formatting = any(stage.formatting.kinds for stage in stored.stages)
-    return change(default, {"formatting": had_formatting})
 
 
 def demo(

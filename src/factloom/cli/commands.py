@@ -58,6 +58,8 @@ def teach(
     documents: options.Documents,
     questions: options.OptionalQuestions = None,
     examples: options.Examples = None,
+    writer: options.Writer = "auto",
+    material: options.Material = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
     model: options.Model = None,
@@ -74,6 +76,8 @@ def teach(
             documents,
             questions=questions,
             examples=examples,
+            writer=writer,
+            material=material,
             encoding=encoding,
             columns=parse_columns(columns),
             model=model,
@@ -87,10 +91,37 @@ def teach(
 
 
 @app.command()
+def prepare(
+    documents: options.Documents,
+    out: Annotated[Path, Option(metavar="FILE", help="A new file, such as material.jsonl.")],
+    examples: options.Examples = None,
+    writer: options.Writer = "auto",
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+    recipe: options.Recipe = "default",
+    settings: options.Settings = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write the material that teach would train on, to read, edit and reuse."""
+    path = factloom.prepare(
+        documents,
+        out=out,
+        examples=examples,
+        writer=writer,
+        encoding=encoding,
+        columns=parse_columns(columns),
+        recipe=recipe,
+        settings=parse_settings(settings),
+    )
+    output.show_path("material", path, as_json=as_json)
+
+
+@app.command()
 def preview(
     documents: options.Documents,
     questions: options.OptionalQuestions = None,
     examples: options.Examples = None,
+    material: options.Material = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
     model: Annotated[
@@ -106,6 +137,7 @@ def preview(
         documents,
         questions=questions,
         examples=examples,
+        material=material,
         encoding=encoding,
         columns=parse_columns(columns),
         model=model,
@@ -157,11 +189,7 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Write the report of one run, or of several compared."""
-    path = str(factloom.report(*runs, out=out))
-    if as_json:
-        output.show_json({"report": path})
-    else:
-        output.show_text(path)
+    output.show_path("report", factloom.report(*runs, out=out), as_json=as_json)
 
 
 @app.command()
@@ -171,11 +199,7 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write a run's model for other tools, with its prompt format and its scores."""
-    path = str(factloom.export(run, to=to))
-    if as_json:
-        output.show_json({"model": path})
-    else:
-        output.show_text(path)
+    output.show_path("model", factloom.export(run, to=to), as_json=as_json)
 
 
 @app.command()
@@ -186,6 +210,7 @@ def compare(
         str, Option(metavar="A,B", help="Recipes, by name or file. The first sets the budget.")
     ],
     examples: options.Examples = None,
+    material: options.Material = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
     model: options.Model = None,
@@ -205,6 +230,7 @@ def compare(
             questions=questions,
             arms=parse_list(arms),
             examples=examples,
+            material=material,
             encoding=encoding,
             columns=parse_columns(columns),
             model=model,

@@ -25,6 +25,12 @@ OptionalQuestions = Annotated[Path | None, _QUESTIONS]
 Examples = Annotated[
     Path | None, Option(metavar="FILE", help="A table of question-answer pairs to train on.")
 ]
+Writer = Annotated[
+    str, Option(metavar="NAME", help="What makes the questions to train on: auto or rules.")
+]
+Material = Annotated[
+    Path | None, Option(metavar="FILE", help="Train on this file from `factloom prepare`.")
+]
 Encoding = Annotated[str, Option(metavar="NAME", help="That of every text file, such as cp1252.")]
 Columns = Annotated[
     list[str] | None,

@@ -4,6 +4,7 @@ import json
 import shlex
 import textwrap
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from factloom.console import Narrator, counted, duration, plain_console, printable, speaks
@@ -30,6 +31,12 @@ def show_json(value: Any) -> None:
 
 def show_text(text: str) -> None:
     plain_console().print(printable(text), soft_wrap=True)
+
+
+def show_path(name: str, path: Path, *, as_json: bool) -> None:
+    if as_json:
+        return show_json({name: str(path)})
+    show_text(str(path))
 
 
 def show_run(run: "Run", *, as_json: bool) -> None:

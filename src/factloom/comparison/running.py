@@ -1,16 +1,18 @@
-"""The comparison engine: carry out a study in a folder, skipping the runs that are finished."""
+"""Carry out a study in a folder, skipping the runs that are finished."""
 
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from factloom.comparison.provenance import provenance_notes
 from factloom.comparison.study import Study
 from factloom.console import Narrator, counted, duration
 from factloom.errors import Interrupted, UserError
 from factloom.evaluation.exam import answer_records
+from factloom.material.files import read_stored
 from factloom.models import processes
 from factloom.models.devices import describe_device, find_device
-from factloom.models.loading import open_model
+from factloom.models.loading import ModelSource, open_model
 from factloom.pipeline.identity import require_same_run
 from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import Plan
@@ -36,10 +38,13 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
     files = ComparisonFiles(folder)
     files.require_available()
     source, model_of = cache(open_model), study.model_of_seed or (lambda _: study.model)
+
+    def plan_of(name: str, seed: int, model: ModelSource) -> Plan:
+        run = RunFiles(files.run(name, seed))
+        return study.plan(name, seed, model, device, read_stored(run) if run.has_begun() else None)
+
     plans = {
-        (name, seed): study.plan(
-            name, seed, source(study.arms[name].model or model_of(seed)), device
-        )
+        (name, seed): plan_of(name, seed, source(study.arms[name].model or model_of(seed)))
         for name, seed in study.runs()
     }
     for (name, seed), plan in plans.items():
@@ -50,7 +55,8 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
 
     narrator.say(f"{study.title}: {study.model} on {describe_device(device)}, in {folder}.")
     remarks = (remark for plan in plans.values() for remark in plan.remarks)
-    for note in dict.fromkeys([*study.notes, *remarks]):
+    provenance = list(provenance_notes(study, files))
+    for note in dict.fromkeys([*study.notes, *remarks, *provenance]):
         narrator.say(note)
     pending = [key for key in plans if not RunFiles(files.run(*key)).results.exists()]
     _announce_time({key: plans[key] for key in pending}, len(plans), narrator)
@@ -61,7 +67,7 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
             for (name, seed), plan in plans.items():
                 run = files.run(name, seed)
                 if start := study.arms[name].start:
-                    plan = study.plan(name, seed, open_model(files.run(start, seed)), device)
+                    plan = plan_of(name, seed, open_model(files.run(start, seed)))
                 if (name, seed) in pending:
                     place = pending.index((name, seed)) + 1
                     narrator.say(f"Run {place} of {len(pending)}: {name}, seed {seed}")
@@ -69,10 +75,10 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
                     carry_out(plan, run, narrator, resume=True, as_arm=True, keep_model=keep)
                 else:
                     require_same_run(run, plan)
-            notes = [f"Model: {study.model}.", *study.notes]
-            if study.judge:
+            notes = [f"Model: {study.model}.", *study.notes, *provenance]
+            if study.findings:
                 runs = _runs(study, files)
-                comparison = study.judge(runs).comparison(study.title, notes, runs)
+                comparison = study.findings(runs).comparison(study.title, notes, runs)
             else:
                 comparison = pool(study.title, notes, _outcomes(study, files))
             write_comparison(files, comparison)

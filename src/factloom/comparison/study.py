@@ -1,13 +1,16 @@
 """What a comparison runs: arms by seeds, each on the budget of the arm it is held against."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import torch
 
 from factloom.data.corpus import Corpus
 from factloom.errors import UserError
+from factloom.material.items import Material
+from factloom.material.preparing import prepare_items
+from factloom.material.writers import Writer, open_writer
 from factloom.models.loading import ModelSource
 from factloom.pipeline.plan import Plan, make_plan
 from factloom.recipes.files import change
@@ -51,8 +54,11 @@ class Study:
     notes: Sequence[str] = ()
     model_of_seed: Callable[[int], str] | None = None
     """Gives each seed a model of its own. `model` then only describes them."""
-    judge: Callable[[Runs], Findings] | None = None
+    findings: Callable[[Runs], Findings] | None = None
     """Measures the finished runs, in place of scoring their answers."""
+    material: Material | None = None
+    """For every arm, in place of what each would prepare."""
+    _prepared: dict[tuple[int, Writer], tuple[Corpus, Material]] = field(default_factory=dict)
 
     def runs(self) -> list[tuple[str, int]]:
         """The arm and seed of each run, a whole seed at a time, with the arms they start from."""
@@ -67,19 +73,39 @@ class Study:
             if offset < counts.get(name, 0)
         ]
 
-    def plan(self, name: str, seed: int, source: ModelSource, device: torch.device) -> Plan:
+    def inputs(self, name: str, seed: int) -> tuple[Corpus, Material]:
+        """An arm's corpus and material. Arms and seeds that can share material do."""
         arm = self.arms[name]
         corpus = (arm.corpus or self.corpus)(seed)
+        if self.material is not None:
+            return corpus, self.material
+        writer = open_writer("auto", arm.recipe)
+        if (key := (id(corpus), writer)) not in self._prepared:
+            items = list(prepare_items(corpus.documents, corpus.examples, writer))
+            self._prepared[key] = corpus, items
+        return self._prepared[key]
+
+    def plan(
+        self,
+        name: str,
+        seed: int,
+        source: ModelSource,
+        device: torch.device,
+        stored: Material | None = None,
+    ) -> Plan:
+        """A run that has begun is planned on the material that it `stored`."""
+        arm = self.arms[name]
+        corpus, material = self.inputs(name, seed)
+        material = material if stored is None else stored
         recipe = arm.recipe
         if seed != self.first_seed:  # The probe costs about as much as the training.
             recipe = change(recipe, {"evaluation.probes": 0})
-        plan = make_plan(recipe, corpus, source, device, seed)
+        plan = make_plan(recipe, corpus, material, source, device, seed)
         if plan.courses and arm.budget:
             lengths = _steps_costing(plan, arm.budget * corpus_tokens(corpus, source.codec))
         elif plan.courses and arm.against:
-            other = self.arms[arm.against]
-            theirs = (other.corpus or self.corpus)(seed)
-            reference = make_plan(other.recipe, theirs, source, device, seed)
+            theirs = self.inputs(arm.against, seed)
+            reference = make_plan(self.arms[arm.against].recipe, *theirs, source, device, seed)
             lengths = _matching_steps(plan, reference, arm.equal)
         else:
             return plan
@@ -88,10 +114,10 @@ class Study:
         matched = {
             f"stages.{number}.steps": steps
             for number, steps in zip(
-                stages_with_data(recipe.stages, corpus.examples), lengths, strict=True
+                stages_with_data(recipe.stages, material), lengths, strict=True
             )
         }
-        return make_plan(change(recipe, matched), corpus, source, device, seed)
+        return make_plan(change(recipe, matched), corpus, material, source, device, seed)
 
 
 def check_choices(equal: str | None, seeds: int | None) -> None:

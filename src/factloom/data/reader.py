@@ -16,6 +16,8 @@ class Reader:
     encoding: str = "utf-8"
     columns: Mapping[str, str] = field(default_factory=dict)
     """The user's names for our columns."""
+    as_format_2: bool = False
+    """For a run that such a release began: it must get the same documents and questions again."""
     read: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Each file, or part of one, that was left out, with the reason."""

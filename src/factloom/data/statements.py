@@ -1,7 +1,11 @@
 """Cut a section into statements: its sentences, its "Label: value" lines and its table rows."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import regex
 
+from factloom.data.rewriting import Rewritten, Span
 from factloom.data.sentences import split_sentences
 
 _TABLE = regex.compile(
@@ -16,17 +20,20 @@ _LINK = regex.compile(r"!?\[([^][]*)\]\([^()\s]*\)")
 _MARKER = regex.compile(r"^(?:[-*+>]|\d+[.)]) +(?:\[[ xX]\] +)?")
 
 
+@dataclass(frozen=True, slots=True)
+class Statement:
+    text: str
+    """On one line, without its list marker or its links' addresses."""
+    source: str
+    """The same as it is written in the document."""
+
+
 def spell_out_tables(text: str) -> str:
     """Give each row of a Markdown table a line that holds its column names.
 
     A row then means the same wherever a long document is split.
     """
-
-    def spelled(table: regex.Match[str]) -> str:
-        rows = [_cells(row) for row in (table["header"], *table.captures("row"))]
-        return spell_out_rows(rows) or table[0]
-
-    return _TABLE.sub(spelled, text)
+    return Rewritten(text, _table_edits(text)).text
 
 
 def spell_out_rows(rows: list[list[str]]) -> str:
@@ -42,18 +49,44 @@ def spell_out_row(names: list[str], cells: list[str]) -> str:
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in filled)
 
 
-def split_statements(text: str) -> list[str]:
-    """Return each statement on one line, without its list marker or its links' addresses."""
-    statements: list[str] = []
-    for block in _BEFORE_LABEL.split(spell_out_tables(_LINK.sub(r"\1", text))):
+def split_statements(text: str) -> list[Statement]:
+    unlinked = Rewritten(text, ((link.span(), link[1]) for link in _LINK.finditer(text)))
+    spelled = Rewritten(unlinked.text, _table_edits(unlinked.text))
+    statements = []
+    for joined, span in _sentences(spelled.text):
+        if bare := _MARKER.sub("", joined):
+            start, end = unlinked.origin(spelled.origin(span))
+            statements.append(Statement(bare, text[start:end].strip()))
+    return statements
+
+
+def _sentences(text: str) -> Iterator[tuple[str, Span]]:
+    """A full stop after an abbreviation ends nothing, and a label always starts something."""
+    end = -1
+    for block in _BEFORE_LABEL.split(text):
+        start = end = end + 1  # The line break between two blocks is in neither.
         unfinished = ""
         for sentence in split_sentences(block):
-            joined = " ".join(f"{unfinished} {sentence}".split()).replace(" ,", ",")
-            goes_on = _ABBREVIATION.search(joined) and "\n" not in sentence[-2:]
-            unfinished = joined if goes_on else ""
-            statements += [] if goes_on else [joined]
-        statements.append(unfinished)
-    return [bare for each in statements if (bare := _MARKER.sub("", each))]
+            end += len(sentence)
+            unfinished = " ".join(f"{unfinished} {sentence}".split()).replace(" ,", ",")
+            if not _ABBREVIATION.search(unfinished) or "\n" in sentence[-2:]:
+                yield unfinished, (start, end)
+                start, unfinished = end, ""
+        yield unfinished, (start, end)
+
+
+def _table_edits(text: str) -> Iterator[tuple[Span, str]]:
+    for table in _TABLE.finditer(text):
+        spans = [table.span("header"), *table.spans("row")]
+        rows = [(span, cells) for span in spans if any(cells := _cells(text[slice(*span)]))]
+        lines = spell_out_rows([cells for _, cells in rows]).split("\n")
+        read = table.start()
+        for number, (span, _) in enumerate(rows[1:] or rows):
+            yield (read, span[0]), "\n" if number else ""
+            yield span, lines[number]
+            read = span[1]
+        if rows:
+            yield (read, table.end()), ""
 
 
 def _cells(row: str) -> list[str]:

@@ -1,28 +1,66 @@
 """Go on from a run: find what it taught, and what the new documents replace."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from factloom.console import counted
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.data.files import PathLike
+from factloom.material.files import read_stored
+from factloom.material.items import Item, by_document
+from factloom.material.preparing import prepare_items
+from factloom.material.writers import Writer
 from factloom.runs.folder import Run, RunFiles
 
 _POSITIONAL_ID = re.compile(r"document \d+|.*:\d+")
 
 
-def with_earlier(corpus: Corpus, model: PathLike) -> tuple[Corpus, list[str]]:
-    """If `model` is a run, or a run's model, add what it was taught. Also return remarks."""
+@dataclass(frozen=True)
+class EarlierRun:
+    """What a finished run taught, less what the new documents replace."""
+
+    files: RunFiles
+    kept: Corpus
+    new_ids: dict[str | None, str | None]
+    """For each document that stays. One whose id is now taken gets another."""
+    replaced: Sequence[tuple[Document, Document]]
+
+    def items(self, writer: Writer) -> Iterator[Item]:
+        """Its stored material, edits included. `writer` makes only what it lacks."""
+        stored = read_stored(self.files)
+        if stored is None:
+            items = list(prepare_items(self.kept.documents, self.kept.examples, writer))
+        elif any(each.kind == "question" for each in stored):
+            items = list(self._still_true(stored))
+        else:  # Its recipe had no drills.
+            kept = list(self._still_true(stored))
+            documents = [each.document for group in by_document(kept) for each in group]
+            items = list(prepare_items(documents, (), writer))
+            items += [each for each in kept if each.kind == "example"]
+        return (replace(each, earlier=True) for each in items)
+
+    def _still_true(self, items: Sequence[Item]) -> Iterator[Item]:
+        for item in items:
+            if item.kind == "example" or item.doc_id is None:
+                pair = Question(item.question, item.answer, item.doc_id)
+                if not _is_outdated(pair, self.replaced):
+                    yield item
+            elif item.doc_id in self.new_ids:
+                yield replace(item, doc_id=self.new_ids[item.doc_id])
+
+
+def find_earlier(corpus: Corpus, model: PathLike) -> tuple[EarlierRun | None, list[str]]:
+    """If `model` is a run, or a run's model, find what it was taught. Also return remarks."""
     folder = Path(model)
     files = RunFiles(folder.parent if folder == Run(folder.parent).model_path else folder)
     if not files.is_run():
-        return corpus, []
+        return None, []
     files.require_finished()
     taught = files.read_taught()
     if taught is None:
-        return corpus, [
+        return None, [
             f"The run in {files.path} is too old to hold its documents, so they may be forgotten. "
             "To keep them, give them again beside the new ones."
         ]
@@ -33,21 +71,26 @@ def with_earlier(corpus: Corpus, model: PathLike) -> tuple[Corpus, list[str]]:
         fresh = (each for each in pairs if each.question not in given)
         return [each for each in fresh if not _is_outdated(each, replaced)]
 
-    examples = still_true(taught.examples, corpus.examples)
-    questions = still_true(taught.questions, corpus.questions)
+    earlier = Corpus(
+        documents=[new for _, new in kept],
+        examples=still_true(taught.examples, corpus.examples),
+        questions=still_true(taught.questions, corpus.questions),
+    )
     remarks = [f"Keeping {counted(len(kept), 'document')} that {files.path} taught."]
     if revised := [old.id for old, new in replaced if old.text != new.text]:
         remarks.append(
             f'Replaced by a new version: {len(revised):,}, the first "{revised[0]}". '
             "Earlier questions and examples whose answers it no longer holds are left out."
         )
-    return replace(corpus, earlier=Corpus(kept, examples, questions)), remarks
+    if files.read_manifest().material and not files.material.exists():
+        remarks.append(f"{files.material} is missing, so those documents are prepared again.")
+    return EarlierRun(files, earlier, {old.id: new.id for old, new in kept}, replaced), remarks
 
 
 def _sort_out(
     earlier: Sequence[Document], new: Sequence[Document]
-) -> tuple[list[Document], list[tuple[Document, Document]]]:
-    """Return the earlier documents that stay, and each of the others with its successor."""
+) -> tuple[list[tuple[Document, Document]], list[tuple[Document, Document]]]:
+    """Pair each earlier document with itself under a free id, or else with its successor."""
     by_id = {document.id: document for document in new}
     taken = {document.id for document in (*earlier, *new)}
     kept, replaced = [], []
@@ -59,7 +102,7 @@ def _sort_out(
         name = old.id
         while successor and name in taken:
             name = f"earlier {name}"
-        kept.append(replace(old, id=name))
+        kept.append((old, replace(old, id=name)))
     return kept, replaced
 
 

@@ -1,7 +1,9 @@
 """What makes a run this run, and whether a folder holds the same one."""
 
+import hashlib
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -15,7 +17,7 @@ from factloom.runs.folder import RunFiles, fingerprint
 from factloom.runs.records import Fingerprint, Manifest
 
 # These change only how the work is done, and its rounding, so a resumed run may alter them.
-_FREE_TO_CHANGE = (
+FREE_TO_CHANGE = (
     "micro_batch_tokens",
     "checkpoint_seconds",
     "gradient_checkpointing",
@@ -48,7 +50,18 @@ def describe_run(plan: Plan) -> Manifest:
             for group in group_paraphrases(corpus.documents)
         },
         remarks=list(plan.remarks),
+        code=code_digest(),
+        recipe_name=plan.recipe_name,
+        settings={key: repr(value) for key, value in plan.settings.items()},
     )
+
+
+@cache
+def code_digest() -> str:
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for file in sorted([*package.rglob("*.py"), *package.rglob("*.toml")]):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:12]
 
 
 def require_same_run(folder: Path, plan: Plan) -> None:
@@ -61,7 +74,7 @@ def require_same_run(folder: Path, plan: Plan) -> None:
         changes = [
             f"{key} was {then.get(key, 'absent')} and is now {now.get(key, 'absent')}"
             for key in then | now
-            if then.get(key) != now.get(key) and key not in _FREE_TO_CHANGE
+            if then.get(key) != now.get(key) and key not in FREE_TO_CHANGE
         ]
     if changes:
         raise UserError(

@@ -1,24 +1,23 @@
 """Fit a recipe to a corpus and a model: settle every "auto", and find mistakes before training."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 
-from factloom.console import counted
 from factloom.data.corpus import Corpus, Question
-from factloom.data.passages import heading_of
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
 from factloom.evaluation.exam import Exam
-from factloom.material.rules.slots import Drill
+from factloom.material.items import Material, examples_in
 from factloom.methods.cascade import Cascade, doubling
 from factloom.models.encoding import Codec
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
+from factloom.pipeline.checks import check_lengths, remarks_on_plan
 from factloom.pipeline.tracking import require_tracker
 from factloom.recipes.files import change
 from factloom.recipes.settings import Recipe, Stage
@@ -35,6 +34,8 @@ class Plan:
     recipe: Recipe
     """With every "auto" settled, and without the stages that have no data."""
     corpus: Corpus
+    material: Material
+    """All that is trained on. The corpus only says what is measured, and what the run is."""
     source: ModelSource
     device: torch.device
     seed: int
@@ -44,6 +45,9 @@ class Plan:
     formats: Sequence[PromptFormat]
     """How the model is asked before training, and then during and after each stage."""
     remarks: Sequence[str]
+    recipe_name: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    """These two say how a shipped recipe was asked for, so that a resumed run can be told again."""
 
     @property
     def separate_lengths(self) -> tuple[int, ...]:
@@ -58,6 +62,7 @@ class Plan:
 def make_plan(
     recipe: Recipe,
     corpus: Corpus,
+    material: Material,
     source: ModelSource,
     device: torch.device,
     seed: int,
@@ -73,12 +78,15 @@ def make_plan(
     if codec.feeds_an_encoder:
         recipe = change(recipe, {"replay.share": 0.0, "weights.pinned": 0.0})
     curricula = build_curricula(
-        recipe.stages, corpus, lambda text: len(codec.document(text)) <= window, seed
+        recipe.stages,
+        material,
+        lambda text: len(codec.document(text)) <= window,
+        seed,
+        corpus.blocks,
     )
     if recipe.stages and not curricula:
         raise UserError("This recipe trains on examples alone. Give some with --examples.")
-    if any(stage.reads_examples for stage in recipe.stages):
-        _check_examples(corpus.examples, codec)
+    check_lengths(recipe, material, codec)
 
     weights = fit_weights(recipe, source, device)
     pass_tokens = fit_pass_tokens(recipe, weights, source, device)
@@ -97,7 +105,7 @@ def make_plan(
         "stages": list(map(_resolved_stage, curricula, courses)),
     }
 
-    formats = _formats(recipe, corpus, source, curricula)
+    formats = _formats(recipe, material, source, curricula)
     if cascade:
         ensemble = {
             "lengths": tuple(cascade.lengths),
@@ -105,10 +113,11 @@ def make_plan(
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
     exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
-    remarks = [*remarks, *_remarks(recipe, corpus, curricula), *_unknown_text(corpus, codec)]
+    remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, codec)]
     return Plan(
         recipe=recipe.model_copy(update=resolved),
         corpus=corpus,
+        material=material,
         source=source,
         device=device,
         seed=seed,
@@ -137,7 +146,7 @@ def _cascade(recipe: Recipe, window: int, codec: Codec) -> Cascade | None:
 
 
 def _formats(
-    recipe: Recipe, corpus: Corpus, source: ModelSource, curricula: Sequence[Curriculum]
+    recipe: Recipe, material: Material, source: ModelSource, curricula: Sequence[Curriculum]
 ) -> list[PromptFormat]:
     """A model is shown example pairs until it has been trained to answer."""
     settings, known = recipe.evaluation, source.prompt_format
@@ -146,10 +155,11 @@ def _formats(
     if known and known.ends_answers and known.chat == bare.chat:
         formats = [answering]
     else:
-        pool = corpus.examples or read_questions(GENERAL_QUESTIONS)
-        formats = [bare.with_shots(pool, settings.shots)]
+        pool = [Question(each.question, each.answer) for each in examples_in(material)]
+        formats = [bare.with_shots(pool or read_questions(GENERAL_QUESTIONS), settings.shots)]
     for curriculum in curricula:
-        formats.append(answering if curriculum.count(Drill | Question) else formats[-1])
+        asks = curriculum.counts["question"] or curriculum.counts["example"]
+        formats.append(answering if asks else formats[-1])
     return formats
 
 
@@ -161,37 +171,3 @@ def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
         "learning_rate": course.learning_rate,
     }
     return curriculum.stage.model_copy(update=settled)
-
-
-def _check_examples(examples: Sequence[Question], codec: Codec) -> None:
-    for number, example in enumerate(examples, start=1):
-        length = len(codec.exchange(example.question, example.answers[0]))
-        if length > codec.context_length:
-            raise UserError(
-                f'Example {number} ("{example.question[:60]}") has {length:,} tokens, and the '
-                f"model takes {codec.context_length:,}. Shorten it or remove it."
-            )
-
-
-def _remarks(recipe: Recipe, corpus: Corpus, curricula: Sequence[Curriculum]) -> Iterator[str]:
-    if len(curricula) < len(recipe.stages):
-        yield "There are no --examples, so the recipe's instruction tuning is left out."
-    if corpus.examples and curricula and not any(each.stage.reads_examples for each in curricula):
-        yield "No stage of this recipe trains on the examples. They only serve in the prompt."
-    if corpus.earlier and curricula and not any(each.stage.rehearsal for each in curricula):
-        yield "This recipe has no rehearsal: the earlier documents are tested, not trained on."
-    for number, curriculum in enumerate(curricula):
-        if not curriculum.reaches_everything:
-            yield f"Stage {number} ends before every text has been drawn once. Raise its epochs."
-
-
-def _unknown_text(corpus: Corpus, codec: Codec) -> Iterator[str]:
-    texts = chain(
-        (heading_of(each) + each.text for each in corpus.documents),
-        (each.question + each.answers[0] for each in corpus.examples),
-    )
-    if unknown := codec.unknown_characters(texts):
-        yield (
-            f"The model has no token for {counted(len(unknown), 'character')} of your text, such "
-            f"as {' '.join(unknown[:8])}, and cannot learn them. If they matter, choose another."
-        )

@@ -1,9 +1,11 @@
 """Write a run's first records, and its last."""
 
 from factloom.data.corpus import Corpus, Question
+from factloom.errors import UserError
 from factloom.evaluation.confidence import separation
 from factloom.evaluation.exam import answer_records
 from factloom.evaluation.summary import summarise, summarise_change
+from factloom.material.files import fingerprint_of, write_material
 from factloom.pipeline.identity import describe_run
 from factloom.pipeline.plan import Plan
 from factloom.recipes.files import to_toml
@@ -14,10 +16,21 @@ from factloom.runs.records import Earlier, Reading, Results, Retention, Taught
 
 
 def record_start(plan: Plan, files: RunFiles) -> None:
-    if not files.manifest.exists():
-        write_record(files.manifest, describe_run(plan))
-    atomic.write_text(files.recipe, to_toml(plan.recipe))
+    """A start that was killed before the recipe was written is simply made again."""
+    if not files.has_begun():
+        manifest = describe_run(plan)
+        write_record(files.manifest, manifest)
+        stored = write_material(files.material, plan.material)
+        write_record(files.manifest, manifest.model_copy(update={"material": stored}))
+    elif not files.material.exists():
+        if files.read_manifest().material not in (None, fingerprint_of(plan.material)):
+            raise UserError(
+                f"{files.material} is missing, and preparing the documents again gives other "
+                "material. Put the file back, or choose a new --out."
+            )
+        write_material(files.material, plan.material)
     write_record(files.taught, _all_taught(plan.corpus))
+    atomic.write_text(files.recipe, to_toml(plan.recipe))
     files.checkpoints.mkdir(exist_ok=True)
 
 

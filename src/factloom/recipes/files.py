@@ -13,15 +13,14 @@ from factloom.data.files import PathLike, read_text
 from factloom.errors import UserError
 from factloom.recipes.settings import Recipe, Stage
 
-_SHIPPED = Path(__file__).parent / "shipped"
+SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("shipped/*.toml"))}
 
 
 def load_recipe(name_or_path: PathLike, settings: Mapping[str, Any] | None = None) -> Recipe:
     """Read a shipped recipe by name, or a TOML file, and apply `settings` to it."""
-    shipped = {file.stem: file for file in sorted(_SHIPPED.glob("*.toml"))}
-    path = shipped.get(str(name_or_path), Path(name_or_path))
+    path = SHIPPED.get(str(name_or_path), Path(name_or_path))
     if not path.suffix and not path.is_file():
-        raise UserError(f'Unknown recipe "{path}". Choose {", ".join(shipped)}, or a TOML file.')
+        raise UserError(f'Unknown recipe "{path}". Choose {", ".join(SHIPPED)}, or a TOML file.')
     try:
         fields = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:

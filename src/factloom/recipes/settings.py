@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Auto = Literal["auto"]
+DrillStyle = Literal["rough", "varied", "by-heading"]
 Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -93,6 +94,15 @@ class Stage(Settings):
     @property
     def reads_examples(self) -> bool:
         return self.data != "documents"
+
+    @property
+    def drill_style(self) -> DrillStyle | None:
+        """None for a stage that asks none of the material's questions."""
+        if not (self.reads_documents and self.drills.per_fact):
+            return None
+        if not self.drills.varied:
+            return "rough"
+        return "by-heading" if self.headings else "varied"
 
 
 class Evaluation(Settings):

@@ -67,6 +67,10 @@ class RunFiles:
         return self.path / "recipe.toml"
 
     @property
+    def material(self) -> Path:
+        return self.path / "material.jsonl"
+
+    @property
     def metrics(self) -> Path:
         return self.path / "metrics.jsonl"
 
@@ -120,6 +124,10 @@ class RunFiles:
             return "factloom" in json.loads(self.manifest.read_bytes())["versions"]
         except (OSError, ValueError, KeyError, TypeError):
             return False
+
+    def has_begun(self) -> bool:
+        """The recipe is the last of the records that a run writes before it trains."""
+        return self.is_run() and self.recipe.exists()
 
     def require_finished(self) -> None:
         self.read_manifest()

@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict
 
 from factloom.data.corpus import Document, Question
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Interval = tuple[float, float]
 """The ends of a 95% interval."""
@@ -34,6 +34,12 @@ class Manifest(Record):
     document_digests: dict[str, str]
     """A short digest for each document id, so that a change can be named."""
     remarks: list[str]
+    material: Fingerprint | None = None
+    code: str | None = None
+    """A digest of factloom's own source, which tells two builds of one version apart."""
+    recipe_name: str | None = None
+    settings: dict[str, str] = {}
+    """These two say how `teach` was asked for the recipe, if it was a shipped one."""
 
 
 class StepRecord(Record):

@@ -1,13 +1,12 @@
-"""Turn documents into what an epoch is made of: passages, and facts to drill."""
+"""What a stage's epoch is made of: the material, cut and joined as the stage and the model need."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
-from factloom.data.corpus import Document, Question, group_paraphrases
+from factloom.data.corpus import Document, group_paraphrases
 from factloom.data.passages import heading_of, split_at_headings, split_document
-from factloom.material.rules.facts import find_facts
-from factloom.material.rules.slot_finding import find_drills
+from factloom.material.items import Item, Kind, Material, by_document
 from factloom.material.rules.slots import Drill, mark_unique
 from factloom.methods.linking import find_groups, has_an_order, join, join_under_name
 from factloom.recipes.settings import Stage
@@ -15,6 +14,8 @@ from factloom.recipes.settings import Stage
 
 @dataclass(frozen=True, slots=True)
 class Passage:
+    """A piece of a document that fits the window, under its title."""
+
     text: str
     heading_lines: int
     """How many of its lines are the title."""
@@ -29,34 +30,39 @@ class Passage:
         return heading_of(joined) + joined.text
 
 
-Item = Passage | Drill | Question
-"""A passage, a fact to drill or an example, before it is given this step's form."""
+Entry = Passage | Drill | Item
+"""An item here is a question or an example whose wording is fixed."""
 
-Wordings = list[list[Item]]
-"""The items of one document, in each of its paraphrases. Epochs take them in turn."""
+Turns = list[list[Entry]]
+"""The entries of one document, in each of its paraphrases. Epochs take them in turn."""
 
 
-def gather_items(
-    stage: Stage, documents: Sequence[Document], fits: Callable[[str], bool]
-) -> list[Wordings]:
-    groups = group_paraphrases(documents) if stage.reads_documents else []
+def kind_of(entry: Entry) -> Kind:
+    if isinstance(entry, Item):
+        return entry.kind
+    return "passage" if isinstance(entry, Passage) else "question"
+
+
+def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]) -> list[Turns]:
+    groups = by_document(material) if stage.reads_documents else []
     groups = [group if stage.paraphrases else group[:1] for group in groups]
-    drills = iter(mark_unique([_drills(stage, each) for group in groups for each in group]))
-    linked = linked_groups(documents) if stage.link and stage.reads_documents else []
+    questions = iter(_questions(stage, [each.questions for group in groups for each in group]))
+    with_text = (group[0].document for group in groups if group[0].passages)
+    linked = find_groups(list(with_text)) if stage.link else []
     # Joined text already holds all its documents, so each needs to be read alone only now and then.
-    taking_turns = {id(each) for members in linked for each in members if stage.link == "varied"}
-    turns: dict[int, list[list[Passage]]] = {}
-    wordings: list[Wordings] = []
+    taking_turns = {each.id for members in linked for each in members if stage.link == "varied"}
+    alone: dict[str | None, list[list[Passage]]] = {}
+    entries: list[Turns] = []
     for group in groups:
-        texts = [_passages(stage, each, fits) for each in group]
-        if id(group[0]) in taking_turns:
-            turns[id(group[0])], texts = texts, [[] for _ in group]
-        wordings.append([[*text, *next(drills) * stage.drills.per_fact] for text in texts])
+        texts = [_passages(stage, each.document, fits) if each.passages else [] for each in group]
+        if group[0].doc_id in taking_turns:
+            alone[group[0].doc_id], texts = texts, [[] for _ in group]
+        entries.append([[*text, *next(questions) * stage.drills.per_fact] for text in texts])
     for members in linked:
         joined = _joined_passages(stage, members, fits)
-        alone = [text for each in members for text in turns.get(id(each), ())]
-        wordings.append([[*joined, *text] for text in alone or [[]]])
-    return wordings
+        parts = [text for each in members for text in alone.get(each.id, ())]
+        entries.append([[*joined, *text] for text in parts or [[]]])
+    return entries
 
 
 def linked_groups(documents: Sequence[Document]) -> list[list[Document]]:
@@ -84,9 +90,12 @@ def _joined_passages(
     return [replace(passages[0], unordered=group)]
 
 
-def _drills(stage: Stage, document: Document) -> Sequence[Drill]:
-    if not stage.drills.per_fact:
-        return []
-    if not stage.drills.varied:
-        return find_facts(document.text, document.title)
-    return find_drills(document, headings=stage.headings)
+def _questions(stage: Stage, documents: Sequence[Sequence[Item]]) -> list[list[Drill | Item]]:
+    """Material for several stages may hold several styles of drill. A stage takes one."""
+    styles = dict.fromkeys(item.style for items in documents for item in items if item.drill)
+    style = stage.drill_style if stage.drill_style in styles else next(iter(styles), None)
+    drills = [[i.drill for i in items if i.drill and i.style == style] for items in documents]
+    return [
+        [*marked, *(item for item in items if not item.drill)]
+        for marked, items in zip(mark_unique(drills), documents, strict=True)
+    ]

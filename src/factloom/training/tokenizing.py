@@ -1,4 +1,4 @@
-"""Turn a stage's lessons into the tokens and rates that the loop follows."""
+"""Turn a stage's texts into the tokens and rates that the loop follows."""
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -8,7 +8,7 @@ from factloom.models.encoding import Codec, Sample
 from factloom.models.loading import ModelSource
 from factloom.recipes.settings import Stage, Weights
 from factloom.training.course import Course
-from factloom.training.curriculum import Curriculum, Lesson
+from factloom.training.curriculum import Curriculum, Text
 
 # Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
 _RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
@@ -69,20 +69,20 @@ def _block(tokens: Sequence[int]) -> Sample:
     return Sample(tokens, [0.0] * half + [1.0] * half)
 
 
-def _encode(lesson: Lesson, codec: Codec, stage: Stage) -> Sample:
+def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
     """Where augmentation outgrows the context or the vocabulary, train on the text as it was."""
-    limit, answer = codec.context_length, lesson.answer
-    for text in (lesson.text, lesson.unaugmented):
+    limit, answer = codec.context_length, worded.answer
+    for text in (worded.text, worded.unaugmented):
         if answer is None:
-            sample = codec.document(text, lesson.title_lines, title_loss=stage.title_loss)
+            sample = codec.document(text, worded.title_lines, title_loss=stage.title_loss)
         else:
             sample = codec.exchange(text, answer)
         # T5 has no token for some of formatting's marks.
         unknown = codec.tokenizer.unk_token_id
         garbled = sample.source and unknown in (*sample.source, *sample.tokens)
-        if len(sample) <= limit and (text == lesson.unaugmented or not garbled):
+        if len(sample) <= limit and (text == worded.unaugmented or not garbled):
             return sample
-    # Passages and examples are known to fit. Only a drill gets here, and loses its first words.
+    # All else is known to fit. Only a drill gets here, and loses its first words.
     return Sample(
         sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
     )

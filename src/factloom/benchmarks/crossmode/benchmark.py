@@ -110,7 +110,7 @@ def run_crossmode(choices: Choices) -> Comparison:
         },
         chosen=chosen,
         notes=[*notes, *choices.notes(), *preset.notes],
-        judge=partial(judge, list(streams), RATIOS),
+        findings=partial(judge, list(streams), RATIOS),
     )
     return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
 

@@ -124,7 +124,7 @@ def run_epik(choices: Choices) -> Comparison:
         arms=arms,
         chosen=picked,
         notes=[*_linker_notes(dataset(0)), *choices.notes(), *preset.notes],
-        judge=partial(judge, dataset, sizes if models[1:] else {}),
+        findings=partial(judge, dataset, sizes if models[1:] else {}),
     )
     comparison = run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
     if not paths and not (choices.folder / "data").exists():

@@ -75,7 +75,13 @@ class Fact:
 
 def find_facts(text: str, title: str | None) -> list[Fact]:
     """Return the facts of a text in order. A span that repeats the subject is none."""
-    sentences = [" ".join(sentence.split()) for sentence in split_sentences(text)]
+    return [fact for fact, _ in find_facts_and_sources(text, title)]
+
+
+def find_facts_and_sources(text: str, title: str | None) -> list[tuple[Fact, str]]:
+    """Each fact, with its sentence as it is written."""
+    sources = [sentence.strip() for sentence in split_sentences(text)]
+    sentences = [" ".join(source.split()) for source in sources]
     proper = set(CAPITALISED_MID_SENTENCE.findall(text))
     spans = [
         [span for span in _SPAN.finditer(sentence) if not _only_opens_sentence(span, proper)]
@@ -83,9 +89,9 @@ def find_facts(text: str, title: str | None) -> list[Fact]:
     ]
     subject = title or next((span[0] for found in spans for span in found if span["name"]), "")
     facts = []
-    for sentence, found in zip(sentences, spans, strict=True):
+    for source, sentence, found in zip(sources, sentences, spans, strict=True):
         chosen = _askable(found, subject) or _askable(_PHRASE.finditer(sentence), subject)
-        facts += [_fact(span, subject) for span in chosen]
+        facts += [(_fact(span, subject), source) for span in chosen]
     return facts
 
 

@@ -34,14 +34,17 @@ _TRAIT = regex.compile(r"(?P<value>\p{Lu}[\w-]*)-(?P<noun>\p{Ll}{3,})")
 _VERBS_FOR_A_YEAR = ("made", "released", "introduced")
 
 
-def find_drills(document: Document, *, headings: bool = True) -> list[Drill]:
-    """Return what to drill, in order."""
+def find_drills(document: Document, *, headings: bool = True) -> list[tuple[Drill, str]]:
+    """Return what to drill, in order, each with the words of the document that it rests on."""
     reader = _Reader(document)
-    found: list[Drill] = []
+    drills: list[Drill] = []
+    sources: list[str] = []
     for section in split_sections(document.text):
         for statement in split_statements(section.text):
-            found += reader.read(statement, section.topic if headings else "")
-    return tell_apart(found)
+            found = reader.read(statement.text, section.topic if headings else "")
+            drills += found
+            sources += [statement.source] * len(found)
+    return list(zip(tell_apart(drills), sources, strict=True))
 
 
 class _Reader:

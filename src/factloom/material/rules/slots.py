@@ -82,7 +82,7 @@ def mark_unique(documents: Sequence[Sequence[Drill]]) -> list[list[Drill]]:
 
     def marked(slot: Slot) -> Slot:
         own = slot.subject or slot.needed
-        return replace(slot, stands_alone=bool(own) and uses[own] == 1)
+        return replace(slot, stands_alone=True) if own and uses[own] == 1 else slot
 
     return [[marked(d) if isinstance(d, Slot) else d for d in drills] for drills in documents]
 

@@ -1,0 +1,57 @@
+"""Prepare material by itself, for people to read, edit and reuse."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from factloom.console import Narrator, counted
+from factloom.data.files import PathLike
+from factloom.data.reader import Reader
+from factloom.data.remarks import files_read, remarks_on
+from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
+from factloom.errors import UserError
+from factloom.material.files import write_material
+from factloom.material.items import Item
+from factloom.material.preparing import prepare_items
+from factloom.material.writers import open_writer
+from factloom.recipes.files import load_recipe
+
+
+def prepare(
+    documents: DocumentSource,
+    *,
+    out: PathLike,
+    examples: QuestionSource | None = None,
+    writer: str = "auto",
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+    recipe: PathLike = "default",
+    settings: Mapping[str, Any] | None = None,
+    quiet: bool = False,
+) -> Path:
+    """Write the items that `teach` would train on to `out`, a new file, and return its path.
+
+    The recipe decides only which style of drill is made. The other arguments are those of `teach`.
+    """
+    path, narrator = Path(out), Narrator(quiet)
+    if path.exists():
+        raise UserError(f"{path} exists, and may hold your edits. Choose a new --out.")
+    author = open_writer(writer, load_recipe(recipe, settings))
+    corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
+    for remark in files_read(corpus.files) + remarks_on(corpus):
+        narrator.say(remark)
+    kinds: Counter[str] = Counter()
+
+    def counting() -> Iterator[Item]:
+        for item in prepare_items(corpus.documents, corpus.examples, author):
+            kinds[item.kind] += 1
+            yield item
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_material(path, counting())
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from None
+    narrator.say(f"Prepared {', '.join(counted(n, kind) for kind, n in kinds.items())}.")
+    return path

@@ -1,0 +1,53 @@
+"""The prepare step: documents and examples in, items out. It never sees a test question."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from factloom.data.corpus import Document, Question, group_paraphrases
+from factloom.material.items import Item
+from factloom.material.writers import Writer
+
+_PASSAGE_CHARACTERS = 2000
+_WHITE_SPACE, _WORD = re.compile(r"\s*"), re.compile(r"\S*")
+
+
+def prepare_items(
+    documents: Sequence[Document], examples: Sequence[Question], writer: Writer
+) -> Iterator[Item]:
+    """Yield each document's passages and questions, and then the examples."""
+    numbered = [
+        (paraphrase, each if each.id else replace(each, id=f"document {place}"))
+        for place, group in enumerate(group_paraphrases(documents), start=1)
+        for paraphrase, each in enumerate(group)
+    ]
+    written = writer.write([document for _, document in numbered])
+    for (paraphrase, document), questions in zip(numbered, written, strict=True):
+        passages = [
+            Item("passage", document.id, text, "document", document.title, text)
+            for text in _slices(document.text)
+        ]
+        for item in (*passages, *questions):
+            yield replace(item, paraphrase=paraphrase) if paraphrase else item
+    yield from map(example_item, examples)
+
+
+def example_item(example: Question) -> Item:
+    return Item("example", example.doc_id, question=example.question, answer=example.answers[0])
+
+
+def _slices(text: str) -> Iterator[str]:
+    """Pieces of a size to read and edit, which join to exactly `text`."""
+
+    def past(pattern: re.Pattern[str], place: int) -> int:
+        found = pattern.match(text, place)
+        return found.end() if found else place
+
+    start = 0
+    while len(text) > (limit := (first := past(_WHITE_SPACE, start)) + _PASSAGE_CHARACTERS):
+        breaks = (text.rfind(mark, first, limit) for mark in ("\n\n", "\n"))
+        end = past(_WHITE_SPACE, next((at for at in breaks if at > 0), past(_WORD, limit)))
+        yield text[start:end]
+        start = end
+    if start < len(text):
+        yield text[start:]

@@ -1,0 +1,54 @@
+"""Bring a run's material together: prepared now or given in a file, and what is rehearsed."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from factloom.console import counted
+from factloom.data.corpus import Corpus
+from factloom.data.files import PathLike
+from factloom.data.words import words
+from factloom.material.checks import read_checked, remarks_on_material
+from factloom.material.items import Item, examples_in
+from factloom.material.preparing import example_item, prepare_items
+from factloom.material.writers import Writer
+from factloom.pipeline.earlier import EarlierRun
+
+
+def gather_material(
+    corpus: Corpus,
+    writer: Writer,
+    file: PathLike | None = None,
+    earlier: EarlierRun | None = None,
+    *,
+    guard_tests: bool = True,
+) -> tuple[list[Item], list[str]]:
+    """Return the items, and remarks on them."""
+    remarks: list[str] = []
+    if file is None:
+        items = list(prepare_items(corpus.documents, corpus.examples, writer))
+    else:
+        items, remarks = given_material(corpus, Path(file))
+    if earlier and not any(each.earlier for each in items):
+        items += _unless_among(earlier.items(writer), examples_in(items))
+    if guard_tests:
+        tests = {tuple(words(each.question)) for each in corpus.questions} - {()}
+        kept = [i for i in items if not (i.earlier and tuple(words(i.question)) in tests)]
+        if withheld := len(items) - len(kept):
+            remarks.append(
+                f"The scores will be too high: an earlier run trained on "
+                f"{counted(withheld, 'test question')}. This run does not rehearse them."
+            )
+        items = kept
+    return items, remarks
+
+
+def given_material(corpus: Corpus, file: Path) -> tuple[list[Item], list[str]]:
+    """A user's file, with those of the corpus's examples that it lacks."""
+    items = read_checked(file, corpus)
+    remarks = list(remarks_on_material(items, corpus, file))
+    return [*items, *_unless_among(map(example_item, corpus.examples), examples_in(items))], remarks
+
+
+def _unless_among(items: Iterable[Item], examples: Iterable[Item]) -> Iterator[Item]:
+    given = {each.question for each in examples}
+    return (each for each in items if each.kind != "example" or each.question not in given)

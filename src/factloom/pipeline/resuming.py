@@ -1,0 +1,42 @@
+"""What a run that has begun goes on with: its own stored recipe and material.
+
+So a later release may change a shipped recipe, or how material is prepared.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from factloom.data.files import PathLike
+from factloom.errors import UserError
+from factloom.material.files import read_stored
+from factloom.material.items import Material
+from factloom.pipeline.identity import FREE_TO_CHANGE
+from factloom.recipes.files import change, load_recipe
+from factloom.recipes.settings import Recipe
+from factloom.runs.folder import RunFiles
+
+
+def recipe_to_resume(files: RunFiles, recipe: PathLike, settings: Mapping[str, Any]) -> Recipe:
+    """What is asked for anew is applied, so that a real difference is later refused by name."""
+    manifest = files.read_manifest()
+    # Formats 1 and 2 did not store the name. Of their recipes, only "default" may have changed.
+    name = "default" if manifest.format_version < 3 else manifest.recipe_name
+    if str(recipe) != name:
+        return load_recipe(recipe, settings)
+    anew = {
+        key: value
+        for key, value in settings.items()
+        if manifest.settings.get(key) != repr(value) or key in FREE_TO_CHANGE
+    }
+    return change(load_recipe(files.recipe), anew)
+
+
+def material_to_resume(files: RunFiles, given: Material | None) -> Material | None:
+    """The stored material, if there is any. Material that is given again must be the same."""
+    stored = read_stored(files)
+    if stored is not None and given is not None and stored != given:
+        raise UserError(
+            f"The run in {files.path} cannot go on, because --material differs from the material "
+            "that it stored. Leave out --material, or choose a new --out."
+        )
+    return given if stored is None else stored
