@@ -16,8 +16,8 @@ import factloom
 from factloom.benchmarks.wiki2023.dataset import read_split
 from factloom.cli.allocator import keep_freed_memory
 from factloom.console import plain_console
+from factloom.evaluation.asking import answer_records
 from factloom.evaluation.confidence import is_right, separation
-from factloom.evaluation.exam import answer_records
 from factloom.reports.tables import results_table
 from factloom.runs.folder import RunFiles
 

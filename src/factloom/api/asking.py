@@ -1,6 +1,7 @@
 """Put questions to a run's model, or to any other."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from factloom.answering.predictor import Predictor
 from factloom.console import Narrator
@@ -11,12 +12,14 @@ from factloom.data.reader import Reader
 from factloom.data.remarks import skipped_remarks
 from factloom.data.sources import GENERAL_QUESTIONS, QuestionSource, gather_questions
 from factloom.errors import UserError
-from factloom.evaluation.exam import Exam, answer_records
+from factloom.evaluation.asking import answer_records
+from factloom.evaluation.exam import Exam
+from factloom.evaluation.judging import judge_answers, open_judge
 from factloom.evaluation.summary import summarise_seeds
 from factloom.models.devices import find_device
 from factloom.models.loading import ModelSource, open_model
 from factloom.models.prompts import PromptFormat
-from factloom.recipes.settings import Evaluation
+from factloom.recipes.settings import Evaluation, Scorer
 from factloom.runs.records import Scores
 
 
@@ -25,8 +28,7 @@ def load(run_or_model: PathLike, *, min_confidence: float = 0.0) -> Predictor:
 
     An answer whose confidence is under `min_confidence` becomes "I don't know".
     """
-    if not 0 <= min_confidence <= 1:
-        raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
+    _check_threshold(min_confidence)
     source = open_model(run_or_model)
     return Predictor(source.load_to_ask(find_device()), _prompt_format(source), min_confidence)
 
@@ -37,17 +39,34 @@ def evaluate(
     *,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
+    scorer: Scorer = "strict",
+    judge: str | None = None,
+    min_confidence: float = 0.0,
     quiet: bool = False,
 ) -> Scores:
-    """Score a model on questions, closed-book. A run's model is asked as the run asked it."""
+    """Score a model on questions, closed-book. A run's model is asked as the run asked it.
+
+    `judge` is that of `teach`, and `min_confidence` that of `load`.
+    """
+    _check_threshold(min_confidence)
+    if scorer not in get_args(Scorer):
+        raise UserError(f'--scorer is "strict" or "squad", not "{scorer}".')
     reader = Reader(encoding, columns or {})
     asked = gather_questions(questions, reader)
-    source, narrator = open_model(run_or_model), Narrator(quiet)
-    exam, prompt_format = Exam(Corpus(documents=(), questions=asked)), _prompt_format(source)
+    source, narrator, marker = open_model(run_or_model), Narrator(quiet), open_judge(judge, asked)
+    exam, prompt_format = Exam(Corpus((), questions=asked), Evaluation()), _prompt_format(source)
     for remark in skipped_remarks(reader.skipped) + exam.check(source.codec, prompt_format):
         narrator.say(remark)
     outputs = exam.answer(source.load_to_ask(find_device()), prompt_format, narrator, "Asking")
-    return summarise_seeds({0: answer_records(asked, [each.text for each in outputs])})
+    records = answer_records(asked, [each.withheld_below(min_confidence).text for each in outputs])
+    return summarise_seeds(
+        {0: judge_answers(records, marker, narrator) if marker else records}, scorer
+    )
+
+
+def _check_threshold(min_confidence: float) -> None:
+    if not 0 <= min_confidence <= 1:
+        raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
 
 
 def _prompt_format(source: ModelSource) -> PromptFormat:

@@ -9,6 +9,7 @@ from typing import Any
 from factloom.benchmarks.biography.benchmark import BIOGRAPHY
 from factloom.benchmarks.choices import Choices, require_known
 from factloom.benchmarks.crossmode.benchmark import run_crossmode
+from factloom.benchmarks.documents.benchmark import run_documents
 from factloom.benchmarks.epik.benchmark import run_epik
 from factloom.benchmarks.questioning import run_questioning
 from factloom.benchmarks.restyle.benchmark import run_restyle
@@ -21,6 +22,7 @@ from factloom.runs.records import Comparison
 
 BENCHMARKS = {"biography": BIOGRAPHY, "wiki2023": WIKI2023}
 _RUNNERS: Mapping[str, Callable[[Choices], Comparison]] = {
+    "documents": run_documents,
     **{name: partial(run_questioning, name, each) for name, each in BENCHMARKS.items()},
     "crossmode": run_crossmode,
     "restyle": run_restyle,

@@ -12,6 +12,7 @@ from factloom.data.reader import Reader
 from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.errors import UserError
+from factloom.evaluation.judging import open_judge
 from factloom.models.devices import default_model, find_device
 from factloom.pipeline.gathering import given_material
 from factloom.pipeline.running import new_folder
@@ -29,6 +30,7 @@ def compare(
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
+    judge: str | None = None,
     settings: Mapping[str, Any] | None = None,
     seeds: int = 1,
     equal: Equal = "compute",
@@ -62,6 +64,7 @@ def compare(
         },
         chosen=list(recipes),
         material=items,
+        judge=open_judge(judge, corpus.questions),
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )
     folder = new_folder("compare") if out is None else Path(out)

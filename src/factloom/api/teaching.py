@@ -17,6 +17,7 @@ from factloom.data.sources import (
     gather_corpus,
 )
 from factloom.errors import UserError
+from factloom.evaluation.judging import open_judge
 from factloom.material.items import Material
 from factloom.material.writers import open_writer
 from factloom.models.devices import default_model, describe_device, find_device
@@ -41,6 +42,7 @@ def teach(
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     model: PathLike | None = None,
+    judge: str | None = None,
     recipe: PathLike = "default",
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -60,6 +62,7 @@ def teach(
         columns: Your tables' names for our columns, such as `{"text": "body"}`.
         model: A name on the hub or a folder. By default, one that suits the device. Given a
             run's folder, training adds to what that run taught.
+        judge: A chat model, or an endpoint as MODEL@URL, that also marks the answers.
         recipe: A shipped recipe's name, or a TOML file.
         settings: Changes to the recipe by dotted key, such as `{"sam.rho": 0.05}`.
         seed: Decides the order of the texts and their augmentation.
@@ -95,6 +98,7 @@ def teach(
         remarks += more
     items = (material_to_resume(files, items) if begun else items) or ()
     plan = make_plan(chosen, corpus, items, source, device, seed, remarks_on(corpus) + remarks)
+    plan = replace(plan, judge=open_judge(judge, corpus.questions))
     if str(recipe) in SHIPPED:
         plan = replace(plan, recipe_name=str(recipe), settings=settings)
 

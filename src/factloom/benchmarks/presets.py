@@ -67,8 +67,13 @@ class Benchmark:
     floor: Callable[[Corpus], str] | None = None
 
 
+def paper_evaluation(**settings: Any) -> Evaluation:
+    """The papers score by SQuAD's measure, and ask no general questions."""
+    return Evaluation(scorer="squad", general_questions=False, **settings)
+
+
 def recipe_of(*stages: Stage, **evaluation: Any) -> Recipe:
-    return Recipe(stages=list(stages), cpu_bf16="auto", evaluation=Evaluation(**evaluation))
+    return Recipe(stages=list(stages), cpu_bf16="auto", evaluation=paper_evaluation(**evaluation))
 
 
 def _switches(method: str, rho: float) -> dict[str, Any]:

@@ -63,6 +63,7 @@ def teach(
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
     model: options.Model = None,
+    judge: options.Judge = None,
     recipe: options.Recipe = "default",
     settings: options.Settings = None,
     seed: options.Seed = 0,
@@ -81,6 +82,7 @@ def teach(
             encoding=encoding,
             columns=parse_columns(columns),
             model=model,
+            judge=judge,
             recipe=recipe,
             settings=parse_settings(settings),
             seed=seed,
@@ -152,9 +154,7 @@ def preview(
 def ask(
     run_or_model: options.RunOrModel,
     question: Annotated[str | None, Argument(help="Leave it out to ask line by line.")] = None,
-    min_confidence: Annotated[
-        float, Option(metavar="P", help="Below this, from 0 to 1, say that it does not know.")
-    ] = 0.0,
+    min_confidence: options.MinConfidence = 0.0,
     as_json: options.Json = False,
 ) -> None:
     """Ask a model a question. The answer's confidence goes to stderr."""
@@ -173,11 +173,22 @@ def evaluate(
     questions: options.Questions,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
+    scorer: Annotated[
+        Literal["strict", "squad"], Option(help="squad ignores signs, points and dashes.")
+    ] = "strict",
+    judge: options.Judge = None,
+    min_confidence: options.MinConfidence = 0.0,
     as_json: options.Json = False,
 ) -> None:
     """Score a model on questions, closed-book."""
     scores = factloom.evaluate(
-        run_or_model, questions, encoding=encoding, columns=parse_columns(columns)
+        run_or_model,
+        questions,
+        encoding=encoding,
+        columns=parse_columns(columns),
+        scorer=scorer,
+        judge=judge,
+        min_confidence=min_confidence,
     )
     output.show_scores(scores, as_json=as_json)
 
@@ -207,13 +218,17 @@ def compare(
     documents: options.Documents,
     questions: options.Questions,
     arms: Annotated[
-        str, Option(metavar="A,B", help="Recipes, by name or file. The first sets the budget.")
+        str,
+        Option(
+            metavar="A,B", help="Recipes by name or file, such as base,default,search,open-book."
+        ),
     ],
     examples: options.Examples = None,
     material: options.Material = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
     model: options.Model = None,
+    judge: options.Judge = None,
     settings: options.Settings = None,
     seeds: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 1,
     equal: Annotated[
@@ -234,6 +249,7 @@ def compare(
             encoding=encoding,
             columns=parse_columns(columns),
             model=model,
+            judge=judge,
             settings=parse_settings(settings),
             seeds=seeds,
             equal=equal,
@@ -246,8 +262,12 @@ def compare(
 @app.command()
 def bench(
     name: Annotated[
-        str, Argument(metavar="BENCHMARK", help="biography, wiki2023, crossmode, restyle or epik.")
+        str,
+        Argument(
+            metavar="BENCHMARK", help="documents, biography, wiki2023, crossmode, restyle or epik."
+        ),
     ],
+    more_data: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     preset: Annotated[
         str, Option(metavar="NAME", help="smoke, cpu or paper. Some have more.")
     ] = "cpu",
@@ -255,10 +275,10 @@ def bench(
     seeds: Annotated[int | None, Option(metavar="N", help="How many seeds for each arm.")] = None,
     data: Annotated[
         list[str] | None,
-        Option(metavar="PATH", help="A dataset's folder, or one of crossmode's modes."),
+        Option(metavar="PATH", help="Folders of data, or crossmode's modes."),
     ] = None,
     size: Annotated[
-        int | None, Option(metavar="N", help="People, articles, blocks, fills or stories.")
+        int | None, Option(metavar="N", help="Tokens, people, articles, blocks, fills or stories.")
     ] = None,
     model: Annotated[
         str | None, Option(metavar="NAME_OR_DIR", help="Default: the preset's.")
@@ -268,7 +288,7 @@ def bench(
         Option(
             "--role",
             metavar="ROLE=MODEL",
-            help="restyle's writer, reader or judge. An endpoint is MODEL@URL.",
+            help="A judge, or restyle's writer or reader. An endpoint is MODEL@URL.",
         ),
     ] = None,
     settings: options.Settings = None,
@@ -280,14 +300,16 @@ def bench(
     keep_models: options.KeepModels = False,
     as_json: options.Json = False,
 ) -> None:
-    """Reproduce a paper's tables."""
+    """Measure on real documents, or reproduce a paper's tables."""
+    if more_data and not data:  # They are the rest of `--data a b c`.
+        raise factloom.UserError(f'Unexpected argument "{more_data[0]}". Put --data before it.')
     with offering_to_resume(out):
         comparison = factloom.bench(
             name,
             preset=preset,
             arms=None if arms is None else parse_list(arms),
             seeds=seeds,
-            data=data,
+            data=[*(data or ()), *(more_data or ())],
             size=size,
             roles=parse_roles(roles),
             model=model,

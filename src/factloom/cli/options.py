@@ -31,6 +31,13 @@ Writer = Annotated[
 Material = Annotated[
     Path | None, Option(metavar="FILE", help="Train on this file from `factloom prepare`.")
 ]
+Judge = Annotated[
+    str | None,
+    Option(metavar="MODEL", help="A chat model, or MODEL@URL, that also marks the answers."),
+]
+MinConfidence = Annotated[
+    float, Option(metavar="P", help="Below this, from 0 to 1, say that it does not know.")
+]
 Encoding = Annotated[str, Option(metavar="NAME", help="That of every text file, such as cp1252.")]
 Columns = Annotated[
     list[str] | None,

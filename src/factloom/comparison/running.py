@@ -1,6 +1,7 @@
 """Carry out a study in a folder, skipping the runs that are finished."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from factloom.comparison.provenance import provenance_notes
 from factloom.comparison.study import Study
 from factloom.console import Narrator, counted, duration
 from factloom.errors import Interrupted, UserError
-from factloom.evaluation.exam import answer_records
+from factloom.evaluation.asking import answer_records
 from factloom.material.files import read_stored
 from factloom.models import processes
 from factloom.models.devices import describe_device, find_device
@@ -41,7 +42,8 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
 
     def plan_of(name: str, seed: int, model: ModelSource) -> Plan:
         run = RunFiles(files.run(name, seed))
-        return study.plan(name, seed, model, device, read_stored(run) if run.has_begun() else None)
+        plan = study.plan(name, seed, model, device, read_stored(run) if run.has_begun() else None)
+        return replace(plan, judge=study.judge)
 
     plans = {
         (name, seed): plan_of(name, seed, source(study.arms[name].model or model_of(seed)))
@@ -76,11 +78,12 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
                 else:
                     require_same_run(run, plan)
             notes = [f"Model: {study.model}.", *study.notes, *provenance]
+            scorer = next(iter(study.arms.values())).recipe.evaluation.scorer
             if study.findings:
                 runs = _runs(study, files)
-                comparison = study.findings(runs).comparison(study.title, notes, runs)
+                comparison = study.findings(runs).comparison(study.title, notes, runs, scorer)
             else:
-                comparison = pool(study.title, notes, _outcomes(study, files))
+                comparison = pool(study.title, notes, _outcomes(study, files), scorer)
             write_comparison(files, comparison)
     except KeyboardInterrupt:
         raise Interrupted(folder) from None

@@ -16,6 +16,7 @@ from factloom.pipeline.plan import Plan, make_plan
 from factloom.recipes.files import change
 from factloom.recipes.settings import Recipe
 from factloom.reports.findings import Findings, Runs
+from factloom.speakers.speaker import Speaker
 from factloom.training.costs import corpus_tokens, exact_tokens, steps_for
 from factloom.training.curriculum import stages_with_data
 
@@ -58,6 +59,7 @@ class Study:
     """Measures the finished runs, in place of scoring their answers."""
     material: Material | None = None
     """For every arm, in place of what each would prepare."""
+    judge: Speaker | None = None
     _prepared: dict[tuple[int, Writer], tuple[Corpus, Material]] = field(default_factory=dict)
 
     def runs(self) -> list[tuple[str, int]]:

@@ -21,6 +21,8 @@ class Question:
     question: str
     answers: Sequence[str]
     doc_id: str | None = None
+    answerable: bool = True
+    """False if the documents do not answer it. Then it needs no answers."""
 
     def __post_init__(self) -> None:
         # A lone string is a sequence too, but of letters.

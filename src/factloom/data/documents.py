@@ -28,19 +28,27 @@ _HEADING = re.compile(r"\s*(?:#+ +(?P<atx>\S.*?)(?: +#+)?|(?P<setext>\S.*)\n=+) 
 
 
 def read_documents(
-    paths: Iterable[Path], reader: Reader, question_files: Collection[Path] = ()
+    paths: Iterable[Path],
+    reader: Reader,
+    test_files: Collection[Path] = (),
+    example_files: Collection[Path] = (),
 ) -> list[Document]:
     """Return the documents under `paths`. The reader notes each file as read or as skipped."""
     given = {path: list(_files(path, reader)) for path in dict.fromkeys(paths)}
     names: dict[Path, str] = {}
     seen = set()
-    asked = {path.resolve() for path in question_files}
+    tests = {path.resolve() for path in test_files}
+    asked = tests | {path.resolve() for path in example_files}
+    withheld = set()
     for path, files in given.items():
         for file in files:
             if file.resolve() in seen:
                 reader.skipped[str(file)] = "given more than once, and read once"
             elif file.resolve() in asked and file not in given:
                 reader.skipped[str(file)] = "holds questions, not documents"
+            elif file.resolve() in tests and _would_leak(file, reader):
+                reader.skipped[str(file)] = "holds the test questions, which are never trained on"
+                withheld.add(file.resolve())
             else:
                 seen.add(file.resolve())
                 names[file] = file.name if file == path else file.relative_to(path).as_posix()
@@ -53,6 +61,7 @@ def read_documents(
             documents += found
             reader.read.append(str(file))
     read_files = {Path(file).resolve() for file in reader.read}
+    read_files |= withheld if documents else set()
     for path, files in given.items():
         if not any(file.resolve() in read_files for file in files):
             reasons = [f"\nSkipped {file}: {why}." for file, why in reader.skipped.items()]
@@ -79,6 +88,17 @@ def documents_of(rows: Sequence[Row], name: str, reader: Reader) -> list[Documen
         body = _spelled_out(row, own_id) if whole else row.required(text)
         documents.append(Document(body, row.optional(title), row.optional(own_id) or place))
     return documents
+
+
+def _would_leak(test_file: Path, reader: Reader) -> bool:
+    """A file of questions may hold documents too, as SQuAD's do, in a column of their own."""
+    if reader.as_format_2 or not _is_table(test_file):
+        return False
+    text, question = reader.column("text"), reader.column("question")
+    if text == _WHOLE_ROW or column_key(text) in (column_key(question), "question"):
+        return True
+    first = read_table(test_file, Wanted([question, "question", "messages"], [text]), reader)[0]
+    return holds_questions(first, reader) and not squad.is_article(first)
 
 
 def _spelled_out(row: Row, id_column: str) -> str:

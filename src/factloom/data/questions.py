@@ -22,13 +22,14 @@ from factloom.errors import UserError
 
 _NOT_A_LITERAL = ValueError, TypeError, SyntaxError, RecursionError, MemoryError
 _NO_ANSWER = "question", "marked as having no answer"
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _OTHER_TURN = "message", "only a user's turn and the reply to it make a pair"
 
 
 def read_questions(path: Path, reader: Reader | None = None) -> list[Question]:
     """Read a table with `question`, `answer` and maybe `doc_id`, or chat rows, or SQuAD."""
     reader = reader or Reader()
-    others = [reader.column("answer"), "answers", reader.column("doc_id")]
+    others = [reader.column("answer"), "answers", reader.column("doc_id"), "answerable"]
     rows = read_table(
         path, Wanted([reader.column("question"), "question", "messages"], others), reader
     )
@@ -67,6 +68,9 @@ def _pairs(row: Row, reader: Reader, left_out: Counter[tuple[str, str]]) -> Iter
             yield Question(row.filled("content", question), row.filled("content", answer), doc_id)
         return
     question = row.required(named("question"))
+    if not (reader.as_format_2 or _is_answerable(row)):
+        yield Question(question, (), doc_id, answerable=False)
+        return
     # SQuAD and factloom's own output say "answers".
     column = "answers" if row.has("answers") and not row.has(named("answer")) else named("answer")
     answers = _listed(row, row.present(column))
@@ -75,13 +79,25 @@ def _pairs(row: Row, reader: Reader, left_out: Counter[tuple[str, str]]) -> Iter
     else:
         is_squad = row.cells.get("is_impossible") is True
     if is_squad and not answers:
-        left_out[_NO_ANSWER] += 1
+        if reader.as_format_2:
+            left_out[_NO_ANSWER] += 1
+        else:
+            yield Question(question, (), doc_id, answerable=False)
         return
     if isinstance(answers, list) and answers and all(isinstance(each, dict) for each in answers):
         answers, is_squad = [each.get("text") for each in answers], True
     listed = answers if isinstance(answers, list) else [answers]
     texts = [row.filled(column, each) for each in listed or [None]]
     yield Question(question, list(dict.fromkeys(texts)) if is_squad else texts, doc_id)
+
+
+def _is_answerable(row: Row) -> bool:
+    cell = row.present("answerable") if row.has("answerable") else None
+    if not (said := "" if cell is None else str(cell).strip().casefold()):
+        return True
+    if said not in _TRUTH:
+        raise row.error(f'"answerable" is true or false, not "{said[:40]}". Mend it.')
+    return _TRUTH[said]
 
 
 def _turns(row: Row) -> list[tuple[object, object]]:

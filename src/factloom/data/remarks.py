@@ -4,15 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-import regex
-
 from factloom.console import counted
 from factloom.data.corpus import Corpus, Document, Question, group_paraphrases
+from factloom.data.words import quoted_in, words
 
 _LISTED_FILES = 20
-# Scripts that put no spaces between words are compared a letter at a time.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_WORD = regex.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 _NEED_NO_SOURCE = {"yes", "no", "true", "false", "a", "an", "the", "and"}
 
 
@@ -42,16 +38,24 @@ def _doubts(corpus: Corpus) -> Iterator[str]:
             f'The first is "{copies[0][1].id}", a copy of "{copies[0][0].id}".'
         )
     earlier = corpus.earlier.documents if corpus.earlier else ()
-    if lost := _unanswerable(corpus.questions, [*corpus.documents, *earlier]):
+    if lost := _unfounded(
+        [each for each in corpus.questions if each.answerable], [*corpus.documents, *earlier]
+    ):
         yield (
             f"Questions whose answer is in no document: {len(lost):,}, "
             f'the first "{lost[0].question}".'
         )
-    taught = {tuple(_words(example.question)) for example in corpus.examples}
-    if leaked := [each for each in corpus.questions if tuple(_words(each.question)) in taught]:
+    taught = {tuple(words(example.question)) for example in corpus.examples}
+    if leaked := [each for each in corpus.questions if tuple(words(each.question)) in taught]:
         yield (
             f"The scores will be too high: {len(leaked):,} of the questions are also examples, "
             f'the first "{leaked[0].question}".'
+        )
+    texts = (each.text for each in (*corpus.documents, *earlier))
+    if quoted := quoted_in(texts, [each.question for each in corpus.questions]):
+        yield (
+            f"The scores may be too high: {len(quoted):,} of the test questions stand word for "
+            f'word in the documents, the first "{corpus.questions[min(quoted)].question}".'
         )
 
 
@@ -63,23 +67,19 @@ def _duplicates(documents: Sequence[Document]) -> Iterator[tuple[Document, Docum
             yield original, document
 
 
-def _unanswerable(questions: Sequence[Question], documents: Sequence[Document]) -> list[Question]:
+def _unfounded(questions: Sequence[Question], documents: Sequence[Document]) -> list[Question]:
     """Those for which no one document has all the words of an accepted answer."""
-    needs = [[set(_words(text)) - _NEED_NO_SOURCE for text in each.answers] for each in questions]
-    wanted = {word for answers in needs for words in answers for word in words}
+    needs = [[set(words(text)) - _NEED_NO_SOURCE for text in each.answers] for each in questions]
+    wanted = {word for answers in needs for needed in answers for word in needed}
     holders: dict[str, set[int]] = defaultdict(set)
     for number, document in enumerate(documents if wanted else ()):
-        for word in wanted.intersection(_words(f"{document.title or ''} {document.text}")):
+        for word in wanted.intersection(words(f"{document.title or ''} {document.text}")):
             holders[word].add(number)
 
-    def found(words: set[str]) -> bool:
-        rarest_first = sorted((holders[word] for word in words), key=len)
-        return not words or bool(set.intersection(*rarest_first))
+    def found(needed: set[str]) -> bool:
+        rarest_first = sorted((holders[word] for word in needed), key=len)
+        return not needed or bool(set.intersection(*rarest_first))
 
     return [
         each for each, answers in zip(questions, needs, strict=True) if not any(map(found, answers))
     ]
-
-
-def _words(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())

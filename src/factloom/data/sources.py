@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from factloom.console import counted
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.data.documents import documents_of, read_documents
 from factloom.data.files import PathLike
@@ -22,6 +23,9 @@ SAMPLE_DOCUMENTS = _SHIPPED / "sample"
 SAMPLE_QUESTIONS = _SHIPPED / "sample_questions.jsonl"
 GENERAL_TEXT = _SHIPPED / "general_text.txt"
 GENERAL_QUESTIONS = _SHIPPED / "general_questions.jsonl"
+"""Shown in a prompt, as the form of an answer."""
+GENERAL_KNOWLEDGE = _SHIPPED / "general_knowledge.jsonl"
+"""Asked before and after training."""
 
 
 def gather_corpus(
@@ -35,7 +39,7 @@ def gather_corpus(
     sources = (
         [documents] if isinstance(documents, str | os.PathLike | Document) else _listed(documents)
     )
-    read = read_documents(_paths(sources), reader, _paths([questions, examples]))
+    read = read_documents(_paths(sources), reader, _paths([questions]), _paths([examples]))
     given = [each for each in sources if isinstance(each, Document)]
     for number, document in enumerate(given, start=1):
         if not document.text.strip():
@@ -50,7 +54,7 @@ def gather_corpus(
         raise UserError("No documents were given. Name a file or a folder.")
     return Corpus(
         documents=read,
-        examples=() if examples is None else gather_questions(examples, reader),
+        examples=() if examples is None else _gather_examples(examples, reader),
         questions=() if questions is None else gather_questions(questions, reader),
         files=reader.read,
         skipped=reader.skipped,
@@ -67,9 +71,20 @@ def gather_questions(source: QuestionSource, reader: Reader) -> list[Question]:
     if not questions:
         raise UserError("The list of questions is empty. Fill it, or leave it out.")
     for number, each in enumerate(questions, start=1):
-        if not each.answers or not all(text.strip() for text in (each.question, *each.answers)):
+        if (each.answerable and not each.answers) or not all(
+            text.strip() for text in (each.question, *each.answers)
+        ):
             raise UserError(f"Question {number} lacks its text or an answer. Fill it or remove it.")
     return questions
+
+
+def _gather_examples(source: QuestionSource, reader: Reader) -> list[Question]:
+    pairs = gather_questions(source, reader)
+    if not (examples := [each for each in pairs if each.answerable]):
+        raise UserError("None of the examples has an answer. Fill them, or leave them out.")
+    if unanswered := len(pairs) - len(examples):
+        reader.skipped[counted(unanswered, "example")] = "marked as having no answer"
+    return examples
 
 
 def _listed(source: Iterable[Any]) -> list[Any]:

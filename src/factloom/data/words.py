@@ -1,11 +1,30 @@
 """Words, for comparing texts in any script."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
 import regex
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """Scripts that put no spaces between words, and so are compared a letter at a time."""
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_SHORTEST_QUOTATION = 3
 
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def quoted_in(texts: Iterable[str], phrases: Sequence[str]) -> set[int]:
+    """The places of the phrases whose words stand together in one of the texts."""
+    by_opening: dict[tuple[str, ...], list[tuple[int, list[str]]]] = defaultdict(list)
+    for place, phrase in enumerate(map(words, phrases)):
+        if len(phrase) >= _SHORTEST_QUOTATION:
+            by_opening[tuple(phrase[:_SHORTEST_QUOTATION])].append((place, phrase))
+    return {
+        place
+        for text in map(words, texts if by_opening else ())
+        for start in range(len(text))
+        for place, phrase in by_opening.get(tuple(text[start : start + _SHORTEST_QUOTATION]), ())
+        if text[start : start + len(phrase)] == phrase
+    }

@@ -6,21 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from factloom.evaluation.intervals import RESAMPLES, clusters_of, numbered
-from factloom.evaluation.scores import score_answer
+from factloom.evaluation.scores import RIGHT_OVER_F1, score_answer
+from factloom.recipes.settings import Scorer
 from factloom.runs.records import AnswerRecord, Separation
 
-_RIGHT_FROM_F1 = 50
+
+def is_right(record: AnswerRecord, scorer: Scorer = "strict") -> bool:
+    """No answer to an unanswerable question is, so confidence should be low there."""
+    return score_answer(record.after, record.answers, scorer)["f1"] > RIGHT_OVER_F1
 
 
-def is_right(record: AnswerRecord) -> bool:
-    """Exact match would call an answer wrong for a missing "and"."""
-    return score_answer(record.after, record.answers)["f1"] > _RIGHT_FROM_F1
-
-
-def separation(records: Sequence[AnswerRecord]) -> Separation | None:
+def separation(records: Sequence[AnswerRecord], scorer: Scorer = "strict") -> Separation | None:
     """The AUROC of confidence, or None unless there are both right and wrong answers."""
     rated = [record for record in records if record.confidence is not None]
-    right = np.array([is_right(record) for record in rated])
+    right = np.array([is_right(record, scorer) for record in rated])
     if right.all() or not right.any():
         return None
     levels = np.unique([record.confidence or 0.0 for record in rated], return_inverse=True)[1]

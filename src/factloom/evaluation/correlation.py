@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from factloom.evaluation.scores import score_answer
+from factloom.recipes.settings import Scorer
 from factloom.runs.records import AnswerRecord, Correlation, StepRecord
 
 Pair = tuple[float, float]
@@ -34,14 +35,22 @@ def probe_pairs(steps: Sequence[StepRecord]) -> list[Pair]:
     return [(reading["paraphrases"], reading["questions"]) for reading in readings]
 
 
-def proxy_pairs(facts: Sequence[AnswerRecord], answers: Sequence[AnswerRecord]) -> list[Pair]:
+def proxy_pairs(
+    facts: Sequence[AnswerRecord], answers: Sequence[AnswerRecord], scorer: Scorer
+) -> list[Pair]:
     """Fact recall and F1, for each document that has both."""
-    recall, f1 = mean_by_document(facts, "contains"), mean_by_document(answers, "f1")
+    recall, f1 = (
+        mean_by_document(facts, "contains", scorer),
+        mean_by_document(answers, "f1", scorer),
+    )
     return [(recall[doc_id], f1[doc_id]) for doc_id in recall if doc_id in f1]
 
 
-def mean_by_document(records: Sequence[AnswerRecord], metric: str) -> dict[str | None, float]:
+def mean_by_document(
+    records: Sequence[AnswerRecord], metric: str, scorer: Scorer
+) -> dict[str | None, float]:
     scores = defaultdict(list)
     for record in records:
-        scores[record.doc_id].append(score_answer(record.after, record.answers)[metric])
+        if record.answerable:
+            scores[record.doc_id].append(score_answer(record.after, record.answers, scorer)[metric])
     return {doc_id: fmean(values) for doc_id, values in scores.items()}

@@ -4,18 +4,21 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from factloom.evaluation.summary import summarise_seeds
+from factloom.recipes.settings import Scorer
 from factloom.runs.records import AnswerRecord, Scores, StepRecord
 
 Trace = tuple[Sequence[StepRecord], Sequence[AnswerRecord]]
 """A run's steps, and its answers at the end."""
 
 
-def learning_curve(runs: Sequence[Trace]) -> list[tuple[int, Scores]]:
+def learning_curve(runs: Sequence[Trace], scorer: Scorer = "strict") -> list[tuple[int, Scores]]:
     """The mean tokens and the pooled scores at each reading, for runs on different documents."""
     curve = []
     for readings in zip(*map(_readings, runs), strict=True):
         tokens = sum(spent for spent, _ in readings) // len(readings)
-        curve.append((tokens, summarise_seeds({0: [a for _, part in readings for a in part]})))
+        curve.append(
+            (tokens, summarise_seeds({0: [a for _, part in readings for a in part]}, scorer))
+        )
     return curve
 
 

@@ -2,47 +2,56 @@
 
 from collections.abc import Sequence
 
-from factloom.answering.predictor import Answer, answer_prompts, continue_tokens
+from factloom.answering.predictor import Answer, continue_tokens
+from factloom.answering.search import Found
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
-from factloom.data.passages import heading_of
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
+from factloom.evaluation.asking import answer_records, ask
 from factloom.evaluation.completions import score_completion
+from factloom.evaluation.library import Library, joined
 from factloom.evaluation.proxy import fact_tests
-from factloom.evaluation.retention import general_loss
+from factloom.evaluation.retention import general_answers, general_loss
 from factloom.models.encoding import Codec, encode_question
 from factloom.models.ensemble import AnyModel, as_asked
 from factloom.models.prompts import PromptFormat
+from factloom.recipes.files import load_recipe
+from factloom.recipes.settings import Evaluation
 from factloom.runs.records import AnswerRecord, FactRecord, Reading
 
+_RIVAL_PASSAGES = load_recipe("search").evaluation.search
 _SPARE_FACT_TOKENS = 2  # Room for an article or a quotation mark before the fact.
 
 
 class Exam:
-    def __init__(self, corpus: Corpus, *, proxy: bool = False, open_book: bool = False) -> None:
+    def __init__(self, corpus: Corpus, settings: Evaluation) -> None:
         originals = [group[0] for group in group_paraphrases(corpus.documents)]
+        earlier = corpus.earlier
+        self._settings = settings
         self._questions = corpus.questions
-        self._facts = [test for each in originals for test in fact_tests(each)] if proxy else []
-        self._wants_proxy = proxy
+        tested = originals if settings.proxy is True else []
+        self._facts = [test for each in tested for test in fact_tests(each)]
         self._recitals = corpus.recitals
         self._completions = corpus.completions
-        earlier = corpus.earlier
-        self.earlier = Exam(earlier, proxy=not earlier.questions) if earlier else None
-        self._books = (
-            {each.id: heading_of(each) + each.text for each in originals} if open_book else None
-        )
-
-    @staticmethod
-    def retention_only() -> "Exam":
-        return Exam(Corpus(documents=()))
+        self._library = Library([*originals, *(earlier.documents if earlier else ())])
+        self.earlier = Exam(earlier, Evaluation(proxy=not earlier.questions)) if earlier else None
 
     def check(self, codec: Codec, prompt_format: PromptFormat) -> list[str]:
         """Refuse what cannot be asked, and return remarks on what would be scored unfairly."""
-        self._prompts(codec, prompt_format)
+        if self._settings.open_book and self._settings.search:
+            raise UserError(
+                "evaluation.open_book and evaluation.search each fill the prompt. Set one."
+            )
+        for question in self._questions:
+            book = self._library.book(question) if self._settings.open_book else None
+            encode_question(codec, prompt_format, question.question, book)
         limit = prompt_format.max_answer_tokens
         too_long = sum(
             min(len(codec.tokens(f" {answer}")) for answer in question.answers) > limit
             for question in self._questions
+            if question.answerable
         )
         remarks = []
         if too_long:
@@ -50,15 +59,51 @@ class Exam:
                 f"The model may write {limit} tokens, too few for {counted(too_long, 'answer')}. "
                 "Raise evaluation.max_answer_tokens."
             )
-        if self._wants_proxy and not self._facts:
+        if self._settings.proxy is True and not self._facts:
             remarks.append("The proxy found no fact to test in these documents. Give --questions.")
         return remarks
 
-    def take(
-        self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, when: str
+    def take_before(
+        self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, *, as_arm: bool
+    ) -> Reading:
+        """An arm of a comparison only notes what it might forget: other arms give the rest."""
+        # Whoever asks an untrained model is shown factloom's example pairs, not this run's.
+        usual = prompt_format.with_shots(
+            read_questions(GENERAL_QUESTIONS), len(prompt_format.shots)
+        )
+        exam = Exam(Corpus(documents=()), self._settings) if as_arm else self
+        reading = exam._take(model, prompt_format, usual, narrator, "before training")
+        if as_arm or not self._settings.against_search:
+            return reading
+        found = self._search(_RIVAL_PASSAGES, model.codec, prompt_format)
+        label, readings = "Asking with search", list(map(joined, found))
+        answers = ask(model, prompt_format, self._questions, narrator, label, readings)
+        return reading.model_copy(
+            update={"with_search": _texts(answers), "found": self._hits(found)}
+        )
+
+    def take_after(
+        self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator
+    ) -> Reading:
+        reading = self._take(model, prompt_format, prompt_format, narrator, "after training")
+        if not self._settings.search:
+            return reading
+        found = self._search(self._settings.search, model.codec, prompt_format)
+        return reading.model_copy(update={"found": self._hits(found)})
+
+    def _take(
+        self,
+        model: AnyModel,
+        prompt_format: PromptFormat,
+        general_format: PromptFormat,
+        narrator: Narrator,
+        when: str,
     ) -> Reading:
         model = as_asked(model, prompt_format)
         loss, tokens = general_loss(model)
+        general = []
+        if self._settings.general_questions:
+            general = general_answers(model, general_format, narrator, f"General questions {when}")
         answers = self.answer(model, prompt_format, narrator, f"Asking {when}")
         earlier: list[Answer] = []
         if exam := self.earlier:
@@ -72,6 +117,7 @@ class Exam:
             earlier=_texts(earlier),
             recitals=_texts(self._recite(model, prompt_format.max_answer_tokens)),
             completions=[score_completion(model, each) for each in self._completions],
+            general=general,
             general_loss=loss,
             general_tokens=tokens,
         )
@@ -79,12 +125,23 @@ class Exam:
     def answer(
         self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, label: str
     ) -> list[Answer]:
-        prompts = self._prompts(model.codec, prompt_format)
-        with narrator.track(label, len(prompts)) as advance:
-            return answer_prompts(model, prompt_format, prompts, advance)
+        readings: Sequence[str | None] = ()
+        if self._settings.open_book:
+            readings = list(map(self._library.book, self._questions))
+        elif count := self._settings.search:
+            readings = list(map(joined, self._search(count, model.codec, prompt_format)))
+        return ask(model, prompt_format, self._questions, narrator, label, readings)
 
     def answer_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
-        return answer_records(self._questions, after.answers, before.answers, after.confidences)
+        records = answer_records(self._questions, after.answers, before.answers, after.confidences)
+        for name, values in (
+            ("with_search", before.with_search),
+            ("found", after.found or before.found),
+        ):
+            if values:
+                pairs = zip(records, values, strict=True)
+                records = [record.model_copy(update={name: value}) for record, value in pairs]
+        return records
 
     def earlier_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
         if self.earlier is None:
@@ -105,21 +162,11 @@ class Exam:
             for number, test in enumerate(self._facts)
         ]
 
-    def _prompts(self, codec: Codec, prompt_format: PromptFormat) -> list[list[int]]:
-        return [
-            encode_question(codec, prompt_format, each.question, self._book(each))
-            for each in self._questions
-        ]
+    def _search(self, count: int, codec: Codec, prompt_format: PromptFormat) -> list[list[Found]]:
+        return [self._library.search(each, count, codec, prompt_format) for each in self._questions]
 
-    def _book(self, question: Question) -> str | None:
-        if self._books is None:
-            return None
-        if question.doc_id not in self._books:
-            raise UserError(
-                f'An open-book test needs each question\'s document, but "{question.question}" '
-                "has no doc_id that matches one. Give it the document's id."
-            )
-        return self._books[question.doc_id]
+    def _hits(self, found: Sequence[Sequence[Found]]) -> list[bool | None]:
+        return list(map(self._library.hit, self._questions, found))
 
     def _recite(self, model: AnyModel, most_tokens: int) -> list[Answer]:
         codec = model.codec
@@ -138,22 +185,3 @@ class Exam:
 
 def _texts(answers: Sequence[Answer]) -> list[str]:
     return [answer.text for answer in answers]
-
-
-def answer_records(
-    questions: Sequence[Question],
-    after: Sequence[str],
-    before: Sequence[str] = (),
-    confidences: Sequence[float] = (),
-) -> list[AnswerRecord]:
-    return [
-        AnswerRecord(
-            question=question.question,
-            answers=list(question.answers),
-            doc_id=question.doc_id,
-            before=before[number] if before else None,
-            after=after[number],
-            confidence=confidences[number] if confidences else None,
-        )
-        for number, question in enumerate(questions)
-    ]

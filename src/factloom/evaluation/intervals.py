@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from factloom.runs.records import Interval
+from factloom.runs.records import Interval, Measure
 
 RESAMPLES = 2000
 
@@ -48,6 +48,27 @@ def bootstrap_intervals(
     totals = totals[totals[:, -1] > 0]
     lows, highs = np.percentile(totals[:, :-1] / totals[:, -1:], [2.5, 97.5], axis=0)
     return [(float(low), float(high)) for low, high in zip(lows, highs, strict=True)]
+
+
+def mean_of_means(groups: Sequence[NDArray[np.float64]]) -> Measure:
+    """The mean of groups that each count the same, however many questions they have.
+
+    A group has a row for each seed and a column for each question, with NaN where one does not
+    count. Its seeds and its questions are resampled apart from those of the other groups.
+    """
+    rng = np.random.default_rng(0)
+    resampled = []
+    for values in groups:
+        values = values[:, ~np.isnan(values).all(axis=0)]
+        seeds, questions = (rng.multinomial(n, [1 / n] * n, RESAMPLES) for n in values.shape)
+        sums, counts = (
+            ((seeds @ each) * questions).sum(axis=1)
+            for each in (np.nan_to_num(values), 1.0 - np.isnan(values))
+        )
+        resampled.append(sums / np.where(counts, counts, np.nan))
+    low, high = np.nanpercentile(np.mean(resampled, axis=0), [2.5, 97.5])
+    mean = np.mean([np.nanmean(each) for each in groups])
+    return Measure(value=mean, interval=(low, high), n=sum(np.isfinite(g).sum() for g in groups))
 
 
 def numbered(labels: Sequence[Hashable]) -> NDArray[np.int64]:

@@ -25,6 +25,7 @@ def read_probe(model: AnyModel, prompt_format: PromptFormat, corpus: Corpus) -> 
         "questions": [
             codec.answered(prompt_format, each.question, each.answers[0])
             for each in corpus.questions
+            if each.answerable
         ],
     }
     return {name: _accuracy(model, each) for name, each in trials.items() if each}

@@ -1,33 +1,31 @@
-"""The one scorer of answers: SQuAD's measures, and whether the output contains the answer."""
+"""The one scorer of answers."""
 
 import re
-import string
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
+from factloom.evaluation.normalising import squad_words, strict_words
+from factloom.recipes.settings import Scorer
+
 METRICS = ("em", "recall", "f1", "contains")
-_ARTICLES = re.compile(r"\b(?:a|an|the)\b")
+RIGHT_OVER_F1 = 50
+"""Where an answer must be right or wrong. Exact match would fail one for a missing "and"."""
+_WORDS = {"strict": strict_words, "squad": squad_words}
+_REFUSAL = re.compile(r"\W*(?:(?:i['’]m )?sorry\W+(?:but )?)?i (?:don['’]?t|do not) know\b", re.I)
 
 
-def normalise(text: str) -> list[str]:
-    """Return the words, without case, punctuation or English articles.
-
-    SQuAD removes ASCII punctuation only. Typographic marks go too, so that ’ equals '.
-    """
-    bare = "".join(
-        character
-        for character in unicodedata.normalize("NFC", text).lower()
-        if character not in string.punctuation and unicodedata.category(character)[0] != "P"
-    )
-    # An answer such as "A" or "?" must not equal an empty output.
-    return _ARTICLES.sub(" ", bare).split() or bare.split() or text.split()
-
-
-def score_answer(output: str, accepted: Sequence[str]) -> dict[str, float]:
+def score_answer(
+    output: str, accepted: Sequence[str], scorer: Scorer = "strict"
+) -> dict[str, float]:
     """Score an output from 0 to 100 on each measure, against the answer that suits it best."""
-    scores = [_score(normalise(output), normalise(answer)) for answer in accepted]
-    return {name: 100 * max(score[name] for score in scores) for name in METRICS}
+    words = _WORDS[scorer]
+    written = words(output)
+    scores = [_score(written, words(answer)) for answer in accepted]
+    return {name: 100 * max((each[name] for each in scores), default=0.0) for name in METRICS}
+
+
+def is_refusal(output: str) -> bool:
+    return bool(_REFUSAL.match(output))
 
 
 def _score(output: list[str], answer: list[str]) -> dict[str, float]:

@@ -1,68 +1,122 @@
 """From stored answers to mean scores with intervals."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from factloom.evaluation.intervals import bootstrap_intervals, clusters_of
-from factloom.evaluation.scores import METRICS, score_answer
-from factloom.runs.records import AnswerRecord, Scores
+from factloom.evaluation.scores import METRICS, RIGHT_OVER_F1, is_refusal, score_answer
+from factloom.recipes.settings import Scorer
+from factloom.runs.records import AnswerRecord, Interval, Measure, Scores
 
-Moment = Literal["before", "after"]
+Moment = Literal["before", "after", "with_search"]
 BySeed = Mapping[int, Sequence[AnswerRecord]]
 
+COLUMNS = (*METRICS, "answered", "precision", "refused_unanswerable", "judged")
 
-def summarise(records: Sequence[AnswerRecord], moment: Moment) -> Scores | None:
+
+def summarise(
+    records: Sequence[AnswerRecord], moment: Moment, scorer: Scorer = "strict"
+) -> Scores | None:
     """Score one run's answers, or return None if it has none from that moment."""
     if not records or getattr(records[0], moment) is None:
         return None
-    return _means({0: records}, [_scores(records, moment)])
+    return _means({0: records}, [score_rows(records, moment, scorer)], scorer)
 
 
-def summarise_change(records: Sequence[AnswerRecord]) -> Scores | None:
+def summarise_change(
+    records: Sequence[AnswerRecord], scorer: Scorer = "strict", since: Moment = "before"
+) -> Scores | None:
     """What training added, question by question."""
-    if not records or records[0].before is None:
+    if not records or getattr(records[0], since) is None:
         return None
-    return _means({0: records}, [_scores(records, "after") - _scores(records, "before")])
+    gaps = _gaps(score_rows(records, "after", scorer), score_rows(records, since, scorer))
+    return _means({0: records}, [gaps], scorer)
 
 
-def summarise_seeds(runs: BySeed) -> Scores:
-    return _means(runs, [_scores(records, "after") for records in runs.values()])
+def summarise_seeds(runs: BySeed, scorer: Scorer = "strict") -> Scores:
+    return _means(runs, [score_rows(each, "after", scorer) for each in runs.values()], scorer)
 
 
-def summarise_difference(runs: BySeed, baseline: BySeed) -> Scores | None:
+def summarise_difference(
+    runs: BySeed, baseline: BySeed, scorer: Scorer = "strict"
+) -> Scores | None:
     """The paired difference over the seeds in which both sides took the same questions."""
     paired = {
         seed: records
         for seed, records in runs.items()
         if records and _asked(records) == _asked(baseline.get(seed, ()))
     }
-    gaps = [_scores(runs[seed], "after") - _scores(baseline[seed], "after") for seed in paired]
-    return _means(paired, gaps) if paired else None
+    gaps = [
+        _gaps(score_rows(runs[seed], "after", scorer), score_rows(baseline[seed], "after", scorer))
+        for seed in paired
+    ]
+    return _means(paired, gaps, scorer) if paired else None
+
+
+def hit_rate(records: Sequence[AnswerRecord]) -> Measure | None:
+    """How often search found the answer, or None if nothing was searched for."""
+    if not (searched := [each for each in records if each.found is not None]):
+        return None
+    hits = np.array([[100.0 * bool(each.found)] for each in searched])
+    (interval,) = bootstrap_intervals(hits, clusters_of([each.doc_id for each in searched]))
+    return Measure(value=hits.mean(), interval=interval, n=len(hits))
+
+
+def score_rows(
+    records: Sequence[AnswerRecord], moment: Moment, scorer: Scorer
+) -> NDArray[np.float64]:
+    """A row of `COLUMNS` for each record, with NaN where a measure does not apply to it."""
+
+    def row(record: AnswerRecord) -> dict[str, float]:
+        output = getattr(record, moment)
+        refused = is_refusal(output)
+        if not record.answerable:
+            return {"refused_unanswerable": 100 * refused}
+        scores = score_answer(output, record.answers, scorer) | {"answered": 100 * (not refused)}
+        if not refused:
+            scores["precision"] = 100 * (scores["f1"] > RIGHT_OVER_F1)
+        if moment == "after" and record.judged is not None:
+            scores["judged"] = 100 * record.judged
+        return scores
+
+    return np.array([[each.get(name, np.nan) for name in COLUMNS] for each in map(row, records)])
 
 
 def _asked(records: Sequence[AnswerRecord]) -> list[tuple[str, list[str]]]:
     return [(record.question, record.answers) for record in records]
 
 
-def _scores(records: Sequence[AnswerRecord], moment: Moment) -> NDArray[np.float64]:
-    scored = (score_answer(getattr(record, moment), record.answers) for record in records)
-    return np.array([[scores[metric] for metric in METRICS] for scores in scored])
+def _gaps(these: NDArray[np.float64], those: NDArray[np.float64]) -> NDArray[np.float64]:
+    gaps = these - those
+    gaps[:, COLUMNS.index("precision")] = np.nan  # Each side's is over other questions.
+    return gaps
 
 
-def _means(runs: BySeed, scores: Sequence[NDArray[np.float64]]) -> Scores:
+def _means(runs: BySeed, scores: Sequence[NDArray[np.float64]], scorer: Scorer) -> Scores:
     values = np.concatenate(scores)
-    clusters = [
-        cluster
-        for records in runs.values()
-        for cluster in clusters_of([record.doc_id for record in records])
-    ]
-    seeds = [seed for seed, records in runs.items() for _ in records]
-    intervals = bootstrap_intervals(values, clusters, seeds)
+    rows = [(seed, record) for seed, records in runs.items() for record in records]
+    clusters = [each for part in runs.values() for each in clusters_of([r.doc_id for r in part])]
+    means: dict[str, Any] = dict.fromkeys(METRICS, 0.0)
+    intervals: dict[str, Interval] = {}
+    # Measures that count the same rows are resampled together.
+    counted = ~np.isnan(values)
+    for applies in np.unique(counted, axis=1).T:
+        columns = np.flatnonzero((counted == applies[:, None]).all(axis=0))
+        if (places := np.flatnonzero(applies)).size:
+            part, names = values[np.ix_(places, columns)], [COLUMNS[each] for each in columns]
+            ends = bootstrap_intervals(
+                part, [clusters[each] for each in places], [rows[each][0] for each in places]
+            )
+            means |= zip(names, part.mean(axis=0).tolist(), strict=True)
+            intervals |= dict(zip(names, ends, strict=True))
+    answerable = sum(record.answerable for _, record in rows)
     return Scores(
-        **dict(zip(METRICS, values.mean(axis=0).tolist(), strict=True)),
-        n=len(values),
-        intervals=dict(zip(METRICS, intervals, strict=True)),
+        **means,
+        n=answerable,
+        n_unanswerable=len(rows) - answerable,
+        intervals={name: intervals[name] for name in COLUMNS if name in intervals},
+        scorer=scorer,
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 from factloom.console import counted
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.data.files import PathLike
+from factloom.data.words import words
 from factloom.material.files import read_stored
 from factloom.material.items import Item, by_document
 from factloom.material.preparing import prepare_items
@@ -82,6 +83,12 @@ def find_earlier(corpus: Corpus, model: PathLike) -> tuple[EarlierRun | None, li
             f'Replaced by a new version: {len(revised):,}, the first "{revised[0]}". '
             "Earlier questions and examples whose answers it no longer holds are left out."
         )
+    trained = {tuple(words(each.question)) for each in corpus.examples}
+    if leaked := sum(tuple(words(each.question)) in trained for each in taught.questions):
+        remarks.append(
+            f"The examples hold {counted(leaked, 'test question')} of {files.path}. "
+            "They are trained on, so they no longer test anything."
+        )
     if files.read_manifest().material and not files.material.exists():
         remarks.append(f"{files.material} is missing, so those documents are prepared again.")
     return EarlierRun(files, earlier, {old.id: new.id for old, new in kept}, replaced), remarks
@@ -116,7 +123,7 @@ def _is_outdated(pair: Question, replaced: Sequence[tuple[Document, Document]]) 
     def holds(document: Document) -> bool:
         return any(answer.casefold() in document.text.casefold() for answer in pair.answers)
 
-    return any(
+    return pair.answerable and any(
         old.text != new.text
         and not holds(new)
         and (holds(old) if pair.doc_id is None else pair.doc_id == old.id)

@@ -16,7 +16,8 @@ from factloom.recipes.files import flatten, load_recipe
 from factloom.runs.folder import RunFiles, fingerprint
 from factloom.runs.records import Fingerprint, Manifest
 
-# These change only how the work is done, and its rounding, so a resumed run may alter them.
+# These change how the work is done or measured, and not what is learned, so a resumed run may
+# alter them.
 FREE_TO_CHANGE = (
     "micro_batch_tokens",
     "checkpoint_seconds",
@@ -25,6 +26,9 @@ FREE_TO_CHANGE = (
     "compile",
     "log_to",
     "weights.shard",
+    "evaluation.scorer",
+    "evaluation.against_search",
+    "evaluation.general_questions",
 )
 _MOST_NAMED = 5
 

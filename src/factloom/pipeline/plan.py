@@ -21,6 +21,7 @@ from factloom.pipeline.checks import check_lengths, remarks_on_plan
 from factloom.pipeline.tracking import require_tracker
 from factloom.recipes.files import change
 from factloom.recipes.settings import Recipe, Stage
+from factloom.speakers.speaker import Speaker
 from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum, build_curricula
 from factloom.training.memory import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
@@ -45,6 +46,7 @@ class Plan:
     formats: Sequence[PromptFormat]
     """How the model is asked before training, and then during and after each stage."""
     remarks: Sequence[str]
+    judge: Speaker | None = None
     recipe_name: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """These two say how a shipped recipe was asked for, so that a resumed run can be told again."""
@@ -95,13 +97,14 @@ def make_plan(
     proxy = (
         not (corpus.questions or corpus.completions) if settings.proxy == "auto" else settings.proxy
     )
+    settings = settings.model_copy(update={"proxy": proxy})
     resolved = {
         "window": window,
         "micro_batch_tokens": pass_tokens,
         "cpu_bf16": trains_in_cpu_bf16(recipe, source, device),
         "chat": bool(codec.chat),
         "weights": weights,
-        "evaluation": settings.model_copy(update={"proxy": proxy}),
+        "evaluation": settings,
         "stages": list(map(_resolved_stage, curricula, courses)),
     }
 
@@ -112,7 +115,7 @@ def make_plan(
             "separate": recipe.cascade.form == "original",
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
-    exam = Exam(corpus, proxy=proxy, open_book=settings.open_book)
+    exam = Exam(corpus, settings)
     remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, codec)]
     return Plan(
         recipe=recipe.model_copy(update=resolved),

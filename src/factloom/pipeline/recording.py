@@ -1,18 +1,37 @@
 """Write a run's first records, and its last."""
 
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from factloom.console import Narrator
 from factloom.data.corpus import Corpus, Question
 from factloom.errors import UserError
+from factloom.evaluation.asking import answer_records
 from factloom.evaluation.confidence import separation
-from factloom.evaluation.exam import answer_records
-from factloom.evaluation.summary import summarise, summarise_change
+from factloom.evaluation.judging import judge_answers
+from factloom.evaluation.leaks import find_repeats
+from factloom.evaluation.retention import general_records
+from factloom.evaluation.summary import hit_rate, summarise, summarise_change
 from factloom.material.files import fingerprint_of, write_material
 from factloom.pipeline.identity import describe_run
 from factloom.pipeline.plan import Plan
 from factloom.recipes.files import to_toml
+from factloom.recipes.settings import Scorer
 from factloom.reports.answer_sheet import write_answer_sheet
 from factloom.runs import atomic
 from factloom.runs.folder import RunFiles, read_record, write_lines, write_record
-from factloom.runs.records import Earlier, Reading, Results, Retention, Taught
+from factloom.runs.records import (
+    AnswerRecord,
+    Earlier,
+    GeneralKnowledge,
+    Leaks,
+    Reading,
+    Results,
+    Retention,
+    Rival,
+    Taught,
+)
 
 
 def record_start(plan: Plan, files: RunFiles) -> None:
@@ -43,39 +62,40 @@ def _all_taught(corpus: Corpus) -> Taught:
     )
 
 
-def record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
+def record_results(plan: Plan, files: RunFiles, after: Reading, narrator: Narrator) -> None:
     before = read_record(files.first_reading, Reading)
-    answers = plan.exam.answer_records(before, after)
+    answers = _with_repeats(plan, plan.exam.answer_records(before, after))
+    if plan.judge:
+        answers = judge_answers(answers, plan.judge, narrator)
     facts = plan.exam.fact_records(before, after)
+    earlier = plan.exam.earlier_records(before, after)
+    general = general_records(before, after)
+    titles = [Question(str(each.title), each.text, each.id) for each in plan.corpus.recitals]
+
     write_lines(files.answers, answers)
     if answers:
         write_answer_sheet(files.answer_sheet, answers)
-    if facts:
-        write_lines(files.facts, facts)
-    if after.recitals:
-        titles = [Question(str(each.title), each.text, each.id) for each in plan.corpus.recitals]
-        write_lines(files.recitals, answer_records(titles, after.recitals))
-    if after.completions:
-        write_lines(files.completions, after.completions)
-    earlier = None
-    if plan.corpus.earlier and (kept := plan.exam.earlier_records(before, after)):
-        write_lines(files.earlier_answers, kept)
-        earlier = Earlier(
-            before=summarise(kept, "before"),
-            after=summarise(kept, "after"),
-            change=summarise_change(kept),
-            proxy=not plan.corpus.earlier.questions,
-        )
-    steps = files.read_steps()
+    for path, records in (
+        (files.facts, facts),
+        (files.earlier_answers, earlier),
+        (files.general_answers, general),
+        (files.recitals, answer_records(titles, after.recitals)),
+        (files.completions, after.completions),
+    ):
+        if records:
+            write_lines(path, records)
+
+    scorer, steps = plan.recipe.evaluation.scorer, files.read_steps()
+    kept = None
+    if plan.corpus.earlier and earlier:
+        kept = Earlier(**_moments(earlier, scorer), proxy=not plan.corpus.earlier.questions)
+    rival = summarise(answers, "with_search", scorer)
+    lead = summarise_change(answers, scorer, since="with_search")
     results = Results(
-        before=summarise(answers, "before"),
-        after=summarise(answers, "after"),
-        change=summarise_change(answers),
-        proxy_before=summarise(facts, "before"),
-        proxy_after=summarise(facts, "after"),
-        proxy_change=summarise_change(facts),
-        confidence=separation(answers),
-        earlier=earlier,
+        **_moments(answers, scorer),
+        **_moments(facts, scorer, prefix="proxy_"),
+        confidence=separation(answers, scorer),
+        earlier=kept,
         retention=Retention(
             loss_before=before.general_loss,
             loss_after=after.general_loss,
@@ -84,5 +104,37 @@ def record_results(plan: Plan, files: RunFiles, after: Reading) -> None:
         train_steps=plan.steps,
         train_tokens=sum(step.tokens for step in steps),
         train_seconds=sum(step.seconds for step in steps),
+        scorer=scorer,
+        general_knowledge=GeneralKnowledge(**_moments(general, scorer)) if general else None,
+        search=Rival(scores=rival, lead=lead) if rival and lead else None,
+        search_hits=hit_rate(answers),
+        leaks=_leaks(answers, scorer) if answers else None,
     )
     write_record(files.results, results)
+
+
+def _moments(records: Sequence[AnswerRecord], scorer: Scorer, prefix: str = "") -> dict[str, Any]:
+    return {
+        f"{prefix}before": summarise(records, "before", scorer),
+        f"{prefix}after": summarise(records, "after", scorer),
+        f"{prefix}change": summarise_change(records, scorer),
+    }
+
+
+def _with_repeats(plan: Plan, answers: Sequence[AnswerRecord]) -> list[AnswerRecord]:
+    # What an earlier run trained on stays in the weights, whether it is rehearsed or not.
+    earlier = plan.corpus.earlier.examples if plan.corpus.earlier else ()
+    pairs = chain(
+        ((each.question, each.answers[0]) for each in earlier),
+        *(curriculum.pairs() for curriculum in plan.curricula),
+    )
+    passages = (each.text for each in plan.material if plan.curricula and each.text)
+    repeats = find_repeats(plan.corpus.questions, pairs, passages)
+    return [each.model_copy(update={"repeats": repeats.get(n)}) for n, each in enumerate(answers)]
+
+
+def _leaks(answers: Sequence[AnswerRecord], scorer: Scorer) -> Leaks:
+    others = [each for each in answers if each.repeats is None]
+    count = len(answers) - len(others)
+    without = summarise(others, "after", scorer)
+    return Leaks(count=count, share=100 * count / len(answers), after_without=without)

@@ -73,8 +73,8 @@ def carry_out(
                     trained: AnyModel = _train_each_length(plan, files, narrator)
                 else:
                     trained = _train(plan, models[0], files, narrator, keep=keep_model)
-                after = plan.exam.take(trained, plan.formats[-1], narrator, "after training")
-                on_first(record_results, plan, files, after)
+                after = plan.exam.take_after(trained, plan.formats[-1], narrator)
+                on_first(record_results, plan, files, after, narrator)
                 if not keep_model:
                     on_first(atomic.remove, Run(folder).model_path)
             on_first(_close, files)
@@ -90,8 +90,7 @@ def _measure_before(
     if not as_arm:
         _announce(plan, model, checkpoint.step if checkpoint else 0, narrator)
     if not on_first(files.first_reading.exists):
-        exam = plan.exam.retention_only() if as_arm else plan.exam
-        reading = exam.take(model, plan.formats[0], narrator, "before training")
+        reading = plan.exam.take_before(model, plan.formats[0], narrator, as_arm=as_arm)
         on_first(write_record, files.first_reading, reading)
 
 

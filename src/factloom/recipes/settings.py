@@ -1,6 +1,6 @@
 """Every setting of a run. docs/recipes.md explains each.
 
-A stored recipe must keep its meaning, so a new setting's default has to be the old behaviour.
+A stored recipe must keep its meaning, so a new setting's default has to train as before.
 """
 
 from typing import Annotated, Any, Literal
@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Auto = Literal["auto"]
+Scorer = Literal["strict", "squad"]
 DrillStyle = Literal["rough", "varied", "by-heading"]
 Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(gt=0)]
@@ -112,6 +113,10 @@ class Evaluation(Settings):
     probes: Count = 0
     curve: Count = 0
     open_book: bool = False
+    search: Count = 0
+    against_search: bool = True
+    general_questions: bool = True
+    scorer: Scorer = "strict"
 
 
 class Recipe(Settings):

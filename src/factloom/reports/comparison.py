@@ -8,6 +8,7 @@ from statistics import fmean
 from factloom.evaluation.correlation import Pair, correlate, probe_pairs, proxy_pairs
 from factloom.evaluation.scores import METRICS
 from factloom.evaluation.summary import summarise_difference, summarise_seeds
+from factloom.recipes.settings import Scorer
 from factloom.reports.tables import ABSENT, METRIC_NAMES, Table, with_interval
 from factloom.runs.folder import Run, RunFiles
 from factloom.runs.records import (
@@ -49,18 +50,20 @@ class ArmOutcomes:
     def answers(self) -> dict[int, Sequence[AnswerRecord]]:
         return {seed: outcome.answers for seed, outcome in self.by_seed.items()}
 
-    @property
-    def proxy_pairs(self) -> list[Pair]:
+    def proxy_pairs(self, scorer: Scorer) -> list[Pair]:
         runs = self.by_seed.values()
-        return [pair for run in runs for pair in proxy_pairs(run.facts, run.answers)]
+        return [pair for run in runs for pair in proxy_pairs(run.facts, run.answers, scorer)]
 
 
-def pool(title: str, notes: Sequence[str], arms: Mapping[str, ArmOutcomes]) -> Comparison:
+def pool(
+    title: str, notes: Sequence[str], arms: Mapping[str, ArmOutcomes], scorer: Scorer
+) -> Comparison:
     return Comparison(
         title=title,
         notes=list(notes),
-        arms={name: _summarise_arm(arm, arms) for name, arm in arms.items()},
-        proxy=correlate([pair for arm in arms.values() for pair in arm.proxy_pairs]),
+        arms={name: _summarise_arm(arm, arms, scorer) for name, arm in arms.items()},
+        proxy=correlate([pair for arm in arms.values() for pair in arm.proxy_pairs(scorer)]),
+        scorer=scorer,
     )
 
 
@@ -82,10 +85,10 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     return tables
 
 
-def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes]) -> ArmSummary:
-    scores = summarise_seeds(arm.answers)
+def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes], scorer: Scorer) -> ArmSummary:
+    scores = summarise_seeds(arm.answers, scorer)
     baseline = arms.get(arm.against or "")
-    difference = summarise_difference(arm.answers, baseline.answers) if baseline else None
+    difference = summarise_difference(arm.answers, baseline.answers, scorer) if baseline else None
     probe = correlate(probe_pairs(arm.first.steps))
     means = {metric: getattr(scores, metric) for metric in METRICS}
     means |= mean_costs([each.results for each in arm.by_seed.values() if each.results])
@@ -98,7 +101,7 @@ def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes]) -> ArmSumm
         difference=difference,
         means=means,
         probe=probe,
-        proxy=correlate(arm.proxy_pairs),
+        proxy=correlate(arm.proxy_pairs(scorer)),
         published_em=arm.published_em,
     )
 

@@ -67,7 +67,10 @@ def write_runs_report(path: Path, folders: Sequence[Path]) -> Path:
         name: ArmOutcomes({0: outcome}, against=None if name == first else first)
         for name, outcome in outcomes.items()
     }
-    comparison = pool("Runs compared", notes, arms)
+    scorers = {each.results.scorer for each in outcomes.values() if each.results}
+    if len(scorers) > 1:
+        notes.append("These runs had different scorers, so all their answers are scored again.")
+    comparison = pool("Runs compared", notes, arms, "strict" if "strict" in scorers else "squad")
     if unpaired := [name for name, arm in comparison.arms.items() if not arm.difference][1:]:
         comparison.notes.append(f"Not asked what {first} was asked: {', '.join(unpaired)}.")
     return _write_page(path, comparison, {n: o.steps for n, o in outcomes.items()})

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from factloom.recipes.settings import Scorer
 from factloom.reports.comparison import mean_costs
 from factloom.runs.folder import Run, RunFiles
 from factloom.runs.records import ArmSummary, Chart, Comparison, Measure, StoredTable
@@ -18,7 +19,9 @@ class Findings:
     tables: Sequence[StoredTable]
     charts: Sequence[Chart] = ()
 
-    def comparison(self, title: str, notes: Sequence[str], runs: Runs) -> Comparison:
+    def comparison(
+        self, title: str, notes: Sequence[str], runs: Runs, scorer: Scorer = "squad"
+    ) -> Comparison:
         arms = {}
         for arm, measures in self.measures.items():
             by_seed = runs.get(arm, {})
@@ -26,4 +29,6 @@ class Findings:
             means = {name: measure.value for name, measure in measures.items()} | costs
             arms[arm] = ArmSummary(seeds=list(by_seed) or [0], means=means, measures=dict(measures))
         tables, charts = list(self.tables), list(self.charts)
-        return Comparison(title=title, notes=list(notes), arms=arms, tables=tables, charts=charts)
+        return Comparison(
+            title=title, notes=list(notes), arms=arms, tables=tables, charts=charts, scorer=scorer
+        )

@@ -10,7 +10,7 @@ import rich.table
 from rich.text import Text
 
 from factloom.console import printable
-from factloom.runs.records import Results, Scores, Separation
+from factloom.runs.records import Measure, Results, Scores, Separation
 
 METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
 ABSENT = "–"
@@ -30,7 +30,10 @@ class Table:
         """Drop `dispensable` columns, in that order, until the table fits in `width` characters."""
         columns = {cells[0]: cells for cells in zip(self.header, *self.rows, strict=True)}
         for name in dispensable:
-            if sum(max(map(len, cells)) + _COLUMN_GAP for cells in columns.values()) > width:
+            if (
+                name != self.header[0]
+                and sum(max(map(len, cells)) + _COLUMN_GAP for cells in columns.values()) > width
+            ):
                 columns.pop(name, None)
         header, *rows = zip(*columns.values(), strict=True)
         return replace(self, header=header, rows=rows)
@@ -58,10 +61,17 @@ class Table:
 
 def with_interval(scores: Scores | None, metric: str, sign: str = "") -> str:
     """Such as "43.2 [38.0, 48.1]". Differences take `sign="+"`."""
-    if scores is None:
+    if scores is None or metric not in scores.intervals:
         return ABSENT
     low, high = scores.intervals[metric]
     return f"{getattr(scores, metric):{sign}.1f} [{low:{sign}.1f}, {high:{sign}.1f}]"
+
+
+def measure_with_interval(measure: Measure | None) -> str:
+    if measure is None or measure.interval is None:
+        return ABSENT
+    low, high = measure.interval
+    return f"{measure.value:.1f} [{low:.1f}, {high:.1f}]"
 
 
 def scores_table(scores: Scores) -> Table:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -95,6 +95,10 @@ class RunFiles:
         return self.path / "earlier.jsonl"
 
     @property
+    def general_answers(self) -> Path:
+        return self.path / "general.jsonl"
+
+    @property
     def completions(self) -> Path:
         return self.path / "completions.jsonl"
 
@@ -151,6 +155,9 @@ class RunFiles:
     def read_earlier_answers(self) -> list[AnswerRecord]:
         return _read_lines(self.earlier_answers, AnswerRecord)
 
+    def read_general_answers(self) -> list[AnswerRecord]:
+        return _read_lines(self.general_answers, AnswerRecord)
+
     def read_completions(self) -> list[CompletionRecord]:
         return _read_lines(self.completions, CompletionRecord)
 
@@ -193,8 +200,11 @@ def fingerprint(items: Sequence[Any]) -> Fingerprint:
     """Digest a sequence of dataclasses."""
     digest = hashlib.sha256()
     for item in items:
-        fields = {name: value for name, value in asdict(item).items() if value is not None}
-        digest.update(json.dumps(fields, sort_keys=True).encode())
+        # Defaults are left out, so that a new field does not change an older run's digest.
+        given = {
+            f.name: value for f in fields(item) if (value := getattr(item, f.name)) != f.default
+        }
+        digest.update(json.dumps(given, sort_keys=True).encode())
     return Fingerprint(count=len(items), sha256=digest.hexdigest())
 
 
@@ -207,9 +217,9 @@ def _read_lines(path: Path, kind: type[R]) -> list[R]:
 
 def _parse(text: str, kind: type[R], path: Path) -> R:
     try:
-        fields = json.loads(text)
-        if isinstance(fields, dict) and fields.get("format_version", 0) > FORMAT_VERSION:
+        stored = json.loads(text)
+        if isinstance(stored, dict) and stored.get("format_version", 0) > FORMAT_VERSION:
             raise UserError(f"{path} was written by a newer factloom. Upgrade to open it.")
-        return kind.model_validate(fields)
+        return kind.model_validate(stored)
     except (json.JSONDecodeError, ValidationError) as error:
         raise UserError(f"{path} is damaged: {error}") from None

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 from factloom.data.corpus import Document, Question
+from factloom.recipes.settings import Scorer
 
 FORMAT_VERSION = 3
 
@@ -67,6 +68,15 @@ class AnswerRecord(Record):
     after: str
     confidence: float | None = None
     """The probability that the model gave to `after`."""
+    answerable: bool = True
+    with_search: str | None = None
+    """What the model gave before training, with the passages that search found in its prompt."""
+    found: bool | None = None
+    """Whether those passages held the answer. None without search, or if no passage holds it."""
+    repeats: str | None = None
+    """The trained question that this one nearly repeats, if there is one."""
+    judged: bool | None = None
+    """Whether `after` is right, in the eyes of the judge, if there was one."""
 
 
 class FactRecord(AnswerRecord):
@@ -88,7 +98,10 @@ class CompletionRecord(Record):
 
 
 class Scores(Record):
-    """Means from 0 to 100 over `n` questions, with a 95% interval for each."""
+    """Means from 0 to 100 over `n` answerable questions, with a 95% interval for each.
+
+    A score with nothing to count has no interval. It is None, or 0 for the first four.
+    """
 
     em: float
     recall: float
@@ -96,6 +109,22 @@ class Scores(Record):
     contains: float
     n: int
     intervals: dict[str, Interval]
+    scorer: Scorer = "squad"
+    """Formats 1 and 2 had no other."""
+    answered: float | None = None
+    """The share of the answerable questions that were not refused."""
+    precision: float | None = None
+    """The share of those answers with an F1 over 50."""
+    refused_unanswerable: float | None = None
+    n_unanswerable: int = 0
+    judged: float | None = None
+
+
+class Measure(Record):
+    value: float | None
+    """None where there was nothing to count."""
+    interval: Interval | None = None
+    n: int
 
 
 class Separation(Record):
@@ -131,6 +160,31 @@ class Retention(Record):
     tokens: int
 
 
+class GeneralKnowledge(Record):
+    """Scores on factloom's own general questions. The one that counts is `contains`."""
+
+    before: Scores
+    after: Scores
+    change: Scores
+
+
+class Rival(Record):
+    """The model before training, with search."""
+
+    scores: Scores
+    lead: Scores
+    """The taught model less this one, question by question."""
+
+
+class Leaks(Record):
+    """The test questions that nearly repeat something that was trained on."""
+
+    count: int
+    share: float
+    after_without: Scores | None
+    """The scores on the other questions, if there are any."""
+
+
 class Results(Record):
     """results.json. `before`, `after` and `change` need questions."""
 
@@ -147,6 +201,12 @@ class Results(Record):
     train_steps: int
     train_tokens: int
     train_seconds: float
+    scorer: Scorer = "squad"
+    general_knowledge: GeneralKnowledge | None = None
+    search: Rival | None = None
+    search_hits: Measure | None = None
+    """How often search found the answer, among the questions whose answer some passage holds."""
+    leaks: Leaks | None = None
 
 
 class Reading(Record):
@@ -156,6 +216,9 @@ class Reading(Record):
     facts: list[str]
     confidences: list[float] = []
     earlier: list[str] = []
+    general: list[str] = []
+    with_search: list[str] = []
+    found: list[bool | None] = []
     recitals: list[str] = []
     completions: list[CompletionRecord] = []
     general_loss: float
@@ -168,13 +231,6 @@ class Correlation(Record):
     pearson: float | None
     spearman: float | None
     pearson_interval: Interval | None
-    n: int
-
-
-class Measure(Record):
-    value: float | None
-    """None where there was nothing to count."""
-    interval: Interval | None = None
     n: int
 
 
@@ -221,6 +277,7 @@ class Comparison(Record):
     arms: dict[str, ArmSummary]
     proxy: Correlation | None = None
     """Between the proxy and F1, across the documents of all arms."""
+    scorer: Scorer = "squad"
     tables: list[StoredTable] = []
     charts: list[Chart] = []
     """These two show the arms' `measures`."""

@@ -24,8 +24,8 @@ class Speaker(Protocol):
     def name(self) -> str:
         """Safe to store: it holds no secret."""
 
-    def reply(self, request: str, most_tokens: int, seed: int) -> str:
-        """Sample one reply, at temperature 1."""
+    def reply(self, request: str, most_tokens: int, seed: int | None) -> str:
+        """Sample one reply at temperature 1 or, with no seed, give the likeliest."""
 
 
 def open_speaker(description: str) -> Speaker:
@@ -49,14 +49,17 @@ class _Local:
     name: str
     model: LanguageModel
 
-    def reply(self, request: str, most_tokens: int, seed: int) -> str:
+    def reply(self, request: str, most_tokens: int, seed: int | None) -> str:
         codec = self.model.codec
         row = encode_question(codec, PromptFormat(), request)
         start, cursor = len(row), CausalCursor(self.model)
-        generator = torch.Generator(self.model.device).manual_seed(seed)
+        generator = torch.Generator(self.model.device).manual_seed(seed or 0)
         while len(row) < min(start + most_tokens, codec.context_length):
             chances = cursor.logits([row])[0].softmax(-1)
-            if (token := int(torch.multinomial(chances, 1, generator=generator))) in codec.stops:
+            drawn = (
+                chances.argmax() if seed is None else chances.multinomial(1, generator=generator)
+            )
+            if (token := int(drawn)) in codec.stops:
                 break
             row.append(token)
         return codec.text(row[start:]).strip()
@@ -71,10 +74,11 @@ class _Endpoint:
     def name(self) -> str:
         return f"{self.model} at {self.url.netloc.decode()}"
 
-    def reply(self, request: str, most_tokens: int, seed: int) -> str:
+    def reply(self, request: str, most_tokens: int, seed: int | None) -> str:
         key = os.environ.get(KEY_VARIABLE, "").strip()
         messages = [{"role": "user", "content": request}]
-        sampling = {"max_tokens": most_tokens, "temperature": 1.0, "seed": seed}
+        sampling = {"temperature": 0.0} if seed is None else {"temperature": 1.0, "seed": seed}
+        sampling["max_tokens"] = most_tokens
         # Errors are told by kind alone, since their texts may quote the key.
         try:
             response = httpx.post(

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -103,6 +103,13 @@ class Curriculum:
         start, end = (len(entries) * edge // self.steps_per_epoch for edge in (place, place + 1))
         rng = Random(f"{self.seed}/step/{step}")
         return [self._word(each, rng) for each in entries[start : max(end, start + 1)]]
+
+    def pairs(self) -> Iterator[tuple[str, str]]:
+        """Every question that the stage trains on, as it is worded there, with its answer."""
+        yield from ((each.question, each.answer) for each in self._examples)
+        if self.stage.drill_style:  # Drills differ from step to step.
+            texts = chain.from_iterable(map(self.batch, range(self.steps)))
+            yield from ((each.unaugmented, each.answer) for each in texts if each.answer)
 
     def _epoch(self, epoch: int) -> list[Entry]:
         if self._shuffled[0] != epoch:

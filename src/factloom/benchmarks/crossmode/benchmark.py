@@ -12,6 +12,7 @@ from factloom.benchmarks.choices import Choices
 from factloom.benchmarks.crossmode.findings import judge
 from factloom.benchmarks.crossmode.knowledge import ALPHABET, Design, Streams, make_corpus
 from factloom.benchmarks.crossmode.modes import Mode, open_modes, tokenised
+from factloom.benchmarks.presets import paper_evaluation
 from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Study
 from factloom.methods.cascade import doubling
@@ -129,7 +130,11 @@ def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
             learning_rate=preset.learning_rate,
         )
         return Recipe(
-            window=block, micro_batch_tokens=_PASS_TOKENS, cascade=cascade, stages=[stage]
+            window=block,
+            micro_batch_tokens=_PASS_TOKENS,
+            cascade=cascade,
+            evaluation=paper_evaluation(),
+            stages=[stage],
         )
 
     direct = recipe(Cascade(form="shared", shortest=block, overlap=False))

@@ -10,7 +10,7 @@ from factloom.benchmarks.choices import Choices
 from factloom.benchmarks.epik.dataset import Dataset, generate, read_folder, write_folder
 from factloom.benchmarks.epik.findings import HARD, judge, judge_logs
 from factloom.benchmarks.epik.tasks import TASKS
-from factloom.benchmarks.presets import CPU_RHO, NEVER_RUN
+from factloom.benchmarks.presets import CPU_RHO, NEVER_RUN, paper_evaluation
 from factloom.benchmarks.questioning import tiny_model_in
 from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Equal, Study
@@ -26,7 +26,7 @@ from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.records import Comparison
 
 _MOST_RECITED = 200
-_CPU_EVALUATION = Evaluation(shots=0, max_answer_tokens=100, curve=4)
+_CPU_EVALUATION = paper_evaluation(shots=0, max_answer_tokens=100, curve=4)
 _TOLD = "Unlike in the paper, the examples' stories are among the documents."
 
 
@@ -53,7 +53,7 @@ PRESETS = {
         stories=1,
         examples=1,
         stage=Stage(data="mixed", steps=4, batch_size=4),
-        evaluation=Evaluation(max_answer_tokens=4, curve=2),
+        evaluation=paper_evaluation(max_answer_tokens=4, curve=2),
     ),
     "cpu": Preset(
         "EleutherAI/pythia-14m",
@@ -89,7 +89,7 @@ PRESETS = {
             decay=0.0,
             weight_decay=0.0,
         ),
-        evaluation=Evaluation(max_answer_tokens=100, curve=100),
+        evaluation=paper_evaluation(max_answer_tokens=100, curve=100),
         equal="steps",
         notes=[NEVER_RUN],
     ),

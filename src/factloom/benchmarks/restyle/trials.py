@@ -68,7 +68,9 @@ class Cast:
     def _fill(self, version: str, text: str, answer: str) -> Fill:
         fill = self.reader.reply(_FILL.format(text=text), _FILL_TOKENS, next(self._seeds))
         if self.judge is None:
-            return Fill(version=version, text=fill, score=score_answer(fill, [answer])["f1"])
+            return Fill(
+                version=version, text=fill, score=score_answer(fill, [answer], "squad")["f1"]
+            )
         request = _JUDGE.format(answer=answer, fill=" ".join(fill.split()))
         score, _ = self._insist(self.judge, request, _FILL_TOKENS, _read_verdict)
         return Fill(version=version, text=fill, score=score)

@@ -14,6 +14,7 @@ from factloom.benchmarks.presets import (
     QWEN,
     Benchmark,
     Preset,
+    paper_evaluation,
     recipe_of,
 )
 from factloom.benchmarks.wiki2023.dataset import Split, read_split
@@ -70,7 +71,9 @@ def _arms(preset: Preset) -> dict[str, Arm]:
         return recipe_of(*stages, shots=5, proxy=True)
 
     # As most users run it: with no examples to train on.
-    drilled = change(load_recipe("default"), {"data": "documents", "evaluation.proxy": True})
+    drilled = change(
+        load_recipe("default"), {"data": "documents", "evaluation": paper_evaluation(proxy=True)}
+    )
     return {
         "base": Arm(recipe()),
         "open-book": Arm(recipe_of(shots=5, open_book=True)),

@@ -1,0 +1,76 @@
+"""Read a folder for each kind of document, and take the part of it that a preset uses."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Literal
+
+from factloom.data.corpus import Corpus, Document, group_paraphrases
+from factloom.data.sources import gather_corpus
+from factloom.errors import UserError
+
+Half = Literal["tuning", "reporting", "both"]
+
+OWN_CORPUS = Path(__file__).parent / "command-line"
+_DOCUMENTS, _QUESTIONS = "documents.jsonl", "questions.jsonl"
+
+
+def read_kinds(data: Sequence[str]) -> dict[str, Corpus]:
+    """Each of `data` is a corpus's folder, a folder of such folders, or our own corpus's name."""
+    kinds = {}
+    for given in data or [str(OWN_CORPUS)]:
+        is_ours = given == OWN_CORPUS.name and not Path(given).exists()
+        for folder in _folders(OWN_CORPUS if is_ours else Path(given)):
+            if (name := folder.resolve().name) in kinds:
+                raise UserError(f'Two folders of --data are named "{name}". Rename one.')
+            kinds[name] = _read(folder)
+    return kinds
+
+
+def take_part(
+    name: str, corpus: Corpus, half: Half, size: int | None, tokens: Callable[[Document], int]
+) -> Corpus:
+    """From one half, the documents with most questions, until they come closest to `size`."""
+    groups = group_paraphrases(corpus.documents)
+    middle = len(groups) // 2
+    groups = {"tuning": groups[:middle], "reporting": groups[middle:], "both": groups}[half]
+    asked = Counter(each.doc_id for each in corpus.questions if each.answerable)
+    chosen: set[str | None] = set()
+    total = 0
+    # Of documents with as many questions, the shorter give more for the same tokens.
+    for first, *_ in sorted(groups, key=lambda group: (-asked[group[0].id], tokens(group[0]))):
+        if size is not None and chosen and total + tokens(first) / 2 > size:
+            break
+        chosen.add(first.id)
+        total += tokens(first)
+    # An unanswerable question about no document suits any part.
+    questions = [each for each in corpus.questions if each.doc_id in chosen | {None}]
+    if not any(each.answerable for each in questions):
+        raise UserError(
+            f'The {half} half of "{name}" has no document with a question. The first half of the '
+            "documents is for tuning, and the second for reporting. --preset full takes both."
+        )
+    return Corpus([each for each in corpus.documents if each.id in chosen], questions=questions)
+
+
+def _folders(path: Path) -> list[Path]:
+    if (path / _DOCUMENTS).exists():
+        return [path]
+    if inside := sorted(each.parent for each in path.glob(f"*/{_DOCUMENTS}")):
+        return inside
+    raise UserError(
+        f"{path} holds no {_DOCUMENTS}. Each --data is a folder with {_DOCUMENTS} and "
+        f'{_QUESTIONS}, a folder of such folders, or "{OWN_CORPUS.name}".'
+    )
+
+
+def _read(folder: Path) -> Corpus:
+    corpus = gather_corpus(folder / _DOCUMENTS, folder / _QUESTIONS)
+    ids = {each.id for each in corpus.documents}
+    for question in corpus.questions:
+        if question.doc_id not in ids and (question.answerable or question.doc_id):
+            raise UserError(
+                f'{folder / _QUESTIONS}: "{question.question}" has no doc_id that is in '
+                f"{_DOCUMENTS}, so it belongs to neither half. Mend the row or remove it."
+            )
+    return corpus

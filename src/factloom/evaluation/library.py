@@ -1,0 +1,77 @@
+"""What a model is given to read beside a question: its document, or what search finds."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from factloom.answering.search import Found, SearchIndex
+from factloom.data.corpus import Document, Question
+from factloom.data.passages import heading_of
+from factloom.errors import UserError
+from factloom.evaluation.normalising import strict_words
+from factloom.models.encoding import Codec
+from factloom.models.prompts import PromptFormat
+
+_HELD_SHARE = 0.8  # People's answers often differ from the text by a word or so.
+
+
+class Library:
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self._documents = documents
+        self._words: dict[Found, set[str]] = {}
+
+    def book(self, question: Question) -> str | None:
+        if document := self._by_id.get(question.doc_id):
+            return heading_of(document) + document.text
+        if question.answerable:
+            raise UserError(
+                f'An open-book test needs each question\'s document, but "{question.question}" '
+                "has no doc_id that matches one. Give it the document's id."
+            )
+        return None
+
+    def search(
+        self, question: Question, count: int, codec: Codec, prompt_format: PromptFormat
+    ) -> list[Found]:
+        """The best passages, as many as leave the model room for its answer."""
+        found = self._index.search(question.question, count)
+        room = codec.context_length - prompt_format.max_answer_tokens
+        while found and len(codec.question(prompt_format, question.question, joined(found))) > room:
+            found.pop()
+        return found
+
+    def hit(self, question: Question, found: Sequence[Found]) -> bool | None:
+        """Whether `found` holds the answer, or None if no passage does, as none holds a "yes".
+
+        Where the question names its document, only that one's passages count.
+        """
+        answers = [set(strict_words(each)) for each in question.answers]
+        answers = [each for each in answers if each not in ({"yes"}, {"no"})]
+        doc_id = question.doc_id if question.doc_id in self._by_id else None
+
+        def holds(passage: Found) -> bool:
+            return doc_id in (None, passage.doc_id) and any(
+                len(answer & self._words_of(passage)) >= _HELD_SHARE * len(answer)
+                for answer in answers
+            )
+
+        if any(map(holds, found)):
+            return True
+        return False if any(map(holds, self._index.passages)) else None
+
+    def _words_of(self, passage: Found) -> set[str]:
+        if passage not in self._words:
+            self._words[passage] = set(strict_words(passage.text))
+        return self._words[passage]
+
+    @cached_property
+    def _by_id(self) -> dict[str | None, Document]:
+        return {each.id: each for each in self._documents}
+
+    @cached_property
+    def _index(self) -> SearchIndex:
+        return SearchIndex(self._documents)
+
+
+def joined(found: Sequence[Found]) -> str:
+    """The best passage comes last, next to the question."""
+    return "\n\n".join(each.text for each in reversed(found))
