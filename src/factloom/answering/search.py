@@ -12,7 +12,6 @@ from factloom.data.words import UNSPACED, words
 
 # Bytes, since a script with fewer characters to a thought has more bytes to a character.
 _PASSAGE_BYTES = 600
-_STEM_LETTERS = 5
 _IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match
 
 
@@ -52,7 +51,7 @@ def _passages(document: Document) -> Iterator[Found]:
 
 
 def _terms(text: str) -> list[str]:
-    """A word's first letters stand in for its stem, and a pair of characters for a word."""
+    """Where there are no spaces, pairs of characters stand in for words."""
     found = words(text)
     pairs = [a + b for a, b in pairwise(found) if _IS_UNSPACED(a) and _IS_UNSPACED(b)]
-    return [word[:_STEM_LETTERS] if word.isalpha() else word for word in found] + pairs
+    return found + pairs
