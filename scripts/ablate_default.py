@@ -59,7 +59,7 @@ def main(data: Path, out: Path, chosen: list[str]) -> None:
                 with_interval(arm.scores, "em"),
                 with_interval(arm.scores, "f1"),
                 with_interval(arm.difference, "f1", "+"),
-                *(f"{summarise(answers, 'after').f1:.0f}" for answers in by_kind.values()),
+                *(f"{summarise(answers, 'after', 'squad').f1:.0f}" for answers in by_kind.values()),
                 f"{results.retention.loss_after - results.retention.loss_before:+.3f}",
                 f"{results.train_tokens:,}",
             ]

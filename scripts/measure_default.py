@@ -51,9 +51,9 @@ def teach(data: Path, folder: Path, articles: slice, arm: str) -> Outcome:
 
 def row(name: str, runs: list[Outcome], default: list[Outcome]) -> list[str]:
     answers = [answer for each in runs for answer in each.answers]
-    scores = summarise_seeds({0: answers})
+    scores = summarise_seeds({0: answers}, "squad")
     theirs = {0: [answer for each in default for answer in each.answers]}
-    gap = summarise_difference(theirs, {0: answers}) if runs is not default else None
+    gap = summarise_difference(theirs, {0: answers}, "squad") if runs is not default else None
     retentions = [each.results.retention for each in runs]
     return [
         name,
@@ -61,7 +61,7 @@ def row(name: str, runs: list[Outcome], default: list[Outcome]) -> list[str]:
         *(with_interval(scores, metric) for metric in ("em", "f1")),
         *(with_interval(gap, metric, "+") for metric in ("em", "f1")),
         ", ".join(f"{each.loss_after - each.loss_before:+.3f}" for each in retentions),
-        auroc_with_interval(separation(answers)),
+        auroc_with_interval(separation(answers, "squad")),
         f"{sum(each.results.train_tokens for each in runs):,}",
         f"{sum(each.results.train_seconds for each in runs) / 60:.0f}",
     ]
@@ -81,7 +81,7 @@ def main(data: Path, out: Path, chosen: list[str]) -> None:
     print(Table(header, rows).markdown())
 
     curves = {
-        name: learning_curve([(each.steps, each.answers) for each in runs])
+        name: learning_curve([(each.steps, each.answers) for each in runs], "squad")
         for name, runs in outcomes.items()
         if name in ("default", *RATES)
     }

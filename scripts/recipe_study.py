@@ -20,6 +20,13 @@ from factloom.runs.records import Comparison
 BUDGET = 40
 """Every arm's tokens through forward and backward, as a multiple of the corpus's."""
 
+AS_MEASURED = {
+    "evaluation.scorer": "squad",
+    "evaluation.general_questions": False,
+    "evaluation.against_search": False,
+}
+"""Films are scored as in the papers that use them."""
+
 OWN_CORPORA = ("manual", "notes")
 _CORPORA = Path(__file__).parent / "corpora"
 
@@ -60,5 +67,8 @@ def run(
     keep_models: bool = False,
 ) -> Comparison:
     keep_freed_memory()
+    arms = {
+        name: replace(arm, recipe=change(arm.recipe, AS_MEASURED)) for name, arm in arms.items()
+    }
     study = Study(title, corpus, CPU_MODEL, arms, chosen or list(arms))
     return run_study(study, folder, Narrator(), keep_models=keep_models)

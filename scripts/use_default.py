@@ -10,7 +10,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from recipe_study import own_corpus
+from recipe_study import AS_MEASURED, own_corpus
 
 import factloom
 from factloom.benchmarks.wiki2023.dataset import read_split
@@ -33,10 +33,10 @@ def add(data: Path, out: Path) -> None:
     given = factloom.load(first).answers([each.question for each in unasked])
     texts, confidences = [each.text for each in given], [each.confidence for each in given]
     untaught = answer_records(unasked, texts, confidences=confidences)
-    print("With untaught articles:", separation([*taught, *untaught]))
+    print("With untaught articles:", separation([*taught, *untaught], "squad"))
     groups = {
-        "taught and right": [each for each in taught if is_right(each)],
-        "taught and wrong": [each for each in taught if not is_right(each)],
+        "taught and right": [each for each in taught if is_right(each, "squad")],
+        "taught and wrong": [each for each in taught if not is_right(each, "squad")],
         "never taught": untaught,
     }
     for name, records in groups.items():
@@ -48,7 +48,12 @@ def add(data: Path, out: Path) -> None:
     revised = replace(old, text=old.text.replace(asked.answers[0], NEW_DIRECTOR))
     new = test[24:28]
     second = factloom.teach(
-        [*new.articles, revised], questions=new.questions, model=first, out=out / "add", resume=True
+        [*new.articles, revised],
+        questions=new.questions,
+        model=first,
+        out=out / "add",
+        resume=True,
+        settings=AS_MEASURED,
     )
     plain_console().print(results_table(second.results))
     print(f"Revised to {NEW_DIRECTOR}: {asked.question} Before: {asked.after}")
@@ -63,6 +68,7 @@ def chat(out: Path) -> None:
         model=CHAT_MODEL,
         out=out / "chat",
         resume=True,
+        settings=AS_MEASURED,
     )
     plain_console().print(results_table(run.results))
     print(*zip(SMALL_TALK, factloom.load(run.path).ask_many(SMALL_TALK), strict=True), sep="\n")

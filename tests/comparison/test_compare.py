@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 
 import factloom
+from factloom.comparison import provenance
 from factloom.runs.folder import RunFiles
 
 BRIEF = {"evaluation.max_answer_tokens": 12}
@@ -98,3 +99,24 @@ def test_the_command_prints_its_estimate_first_and_json_last(cli, tiny, document
     assert cli("compare", *words, "--arms", "plain,plain").status == 2
     assert cli("compare", *words, "--arms", "plain", "--seeds", "0").status == 2
     assert "in use" in cli("compare", *words, "--arms", "plain", "--out", ".").stderr
+
+
+def test_kept_runs_from_other_code_or_material_are_named(compare, documents, tmp_path, monkeypatch):
+    def warnings(**options):
+        notes = compare("default", settings={"epochs": 1}, **options).notes
+        return [note for note in notes if "default (seed 0)" in note]
+
+    assert warnings() == warnings() == []
+    material = factloom.prepare(documents, out=tmp_path / "m.jsonl")
+    assert warnings(material=material) == []
+    material.write_text(material.read_text().replace('"answer": "1888"', '"answer": "1901"'))
+    assert ["from other material" in each for each in warnings(material=material)] == [True]
+    monkeypatch.setattr(provenance, "code_digest", lambda: "another")
+    assert ["by other code" in each for each in warnings()] == [True]
+
+
+def test_the_rivals_are_offered_by_name(compare):
+    comparison = compare("base", "search", "open-book")
+    assert [arm.means["train_steps"] for arm in comparison.arms.values()] == [0, 0, 0]
+    assert [arm.means.get("search_hits") for arm in comparison.arms.values()] == [None, 100, None]
+    assert comparison.scorer == "strict"

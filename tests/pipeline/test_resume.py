@@ -13,7 +13,6 @@ from safetensors.torch import load_file
 
 import factloom
 from factloom.pipeline import stages
-from factloom.recipes.files import load_recipe, to_toml
 from factloom.runs import claims
 from factloom.runs.folder import RunFiles
 from factloom.training import checkpoints, loop
@@ -94,24 +93,6 @@ def test_replay_and_pins_resume_bit_for_bit(teach, monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             teach(**default)
     assert outcome(teach(resume=True, **default).path) == outcome(whole.path)
-
-
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_run_begun_under_an_older_default_goes_on_under_it(teach, tmp_path, monkeypatch, version):
-    older = tmp_path / "older.toml"
-    older.write_text(
-        '[[stages]]\ndata = "mixed"\nformatting = true\ndrills.per_fact = 3'
-        if version == 1
-        else to_toml(load_recipe("default", {"formatting": True, "min_steps": 0}))
-    )
-    whole = teach("whole", recipe=older)
-    with monkeypatch.context() as patch:
-        after_step(patch, 5, press_ctrl_c)
-        with pytest.raises(KeyboardInterrupt):
-            teach(recipe=older)
-    manifest = RunFiles(tmp_path / "run").manifest
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": version}))
-    assert outcome(teach(recipe="default", resume=True).path) == outcome(whole.path)
 
 
 def test_ctrl_c_prints_a_command_that_works(cli, tiny, documents, monkeypatch):

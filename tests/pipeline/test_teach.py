@@ -40,6 +40,7 @@ def test_a_run_learns_and_everything_agrees_on_it(tiny, documents, questions, tm
     assert {each.name for each in run.path.glob("[!.]*")} == {
         *("recipe.toml", "manifest.json", "metrics.jsonl", "answers.jsonl", "results.json"),
         *("taught.json", "answers.csv", "report.html", "checkpoints", "model"),
+        *("material.jsonl", "general.jsonl"),
     }
     assert factloom.evaluate(run.path, questions) == results.after
     assert factloom.load(run.path).ask(rows[0].question) == rows[0].after

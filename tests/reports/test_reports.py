@@ -28,19 +28,35 @@ def set_answers(run, outputs, question="Who?"):
     (run / "answers.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
+def holds(opened, stored):
+    """Whether all that was stored is there as it was, beside any newer keys."""
+    if isinstance(stored, dict):
+        return all(holds(opened[key], value) for key, value in stored.items())
+    return opened == stored
+
+
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_a_stored_format_still_opens(version, tmp_path):
     (stored_run,) = (STORED / version).glob("*/seed-0")
     run = shutil.copytree(stored_run, tmp_path / "run")
     stored = json.loads((run / "results.json").read_text())
     opened = factloom.Run(run).results.model_dump(mode="json")
-    assert {key: opened[key] for key in stored} == stored
+    assert holds(opened, stored)
+    assert opened["scorer"] == opened["after"]["scorer"] == "squad"
     assert load_recipe(run / "recipe.toml").stages[0].steps == stored["train_steps"]
     assert "Who made Vell Bridge?" in factloom.report(run).read_text()
     assert (
         stored_run.parent.name
         in factloom.report(STORED / version, out=tmp_path / "all.html").read_text()
     )
+
+
+def test_an_old_run_keeps_its_scorer_and_says_so(run):
+    row = {"question": "How much?", "answers": ["2.5 mg"], "before": "", "after": "25 mg"}
+    (run / "answers.jsonl").write_text(json.dumps(row) + "\n")
+    page = factloom.report(run).read_text()
+    assert ">100 right<" in page
+    assert "by SQuAD&#39;s scorer" in page
 
 
 def test_what_a_stored_run_taught_can_be_read():

@@ -20,7 +20,8 @@ _EXCERPT = 400
 # What a narrow terminal loses first. The files in the output folder have every column.
 _DISPENSABLE = (
     *("Contains", "Recall", "Answers", "Steps", "Δ F1", "General loss", "Proxy", "Seconds"),
-    *("Paper's EM", "Seeds", "Tokens", "F1"),
+    *("Paper's EM", "Seeds", "Repeats", "Answered", "Precision", "Search hits", "Tokens"),
+    *("Unanswerable refused", "General knowledge", "F1"),
 )
 
 
@@ -41,11 +42,14 @@ def show_path(name: str, path: Path, *, as_json: bool) -> None:
 
 def show_run(run: "Run", *, as_json: bool) -> None:
     from factloom.reports.tables import results_table
+    from factloom.reports.verdict import verdict_on
+    from factloom.runs.folder import RunFiles
 
     results = run.results
     if as_json:
         return show_json({**results.model_dump(), "run": str(run.path)})
     plain_console().print(results_table(results))
+    show_text("\n" + "\n".join(verdict_on(results, RunFiles(run.path).read_answers()).lines()))
     show_text(
         f"\nTrained on {counted(results.train_tokens, 'token')} in "
         f"{duration(results.train_seconds)}.\nReport: {run.report_path}\n"

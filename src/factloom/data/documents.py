@@ -22,6 +22,7 @@ _PLAIN = (".txt", ".md", ".markdown")
 _SUFFIXES = (*_PLAIN, ".pdf", ".docx", ".html", ".htm", *TABLES)
 _KNOWN_FORMATS = f"factloom reads {', '.join(_SUFFIXES)}"
 _WHOLE_ROW = "*"
+_MATERIAL_COLUMNS = ("kind", "doc_id", "source", "by")
 _FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*?)+---\n")
 _FRONT_MATTER_TITLE = re.compile(r"""^title: *(["']?)(?P<title>\S.*?)\1 *$""", re.MULTILINE)
 _HEADING = re.compile(r"\s*(?:#+ +(?P<atx>\S.*?)(?: +#+)?|(?P<setext>\S.*)\n=+) *\n")
@@ -129,9 +130,12 @@ def _read_found(path: Path, name: str, reader: Reader) -> list[Document]:
         if not _is_table(path):
             return _read_file(path, name, reader)
         rows = _rows(path, reader)
-        if not holds_questions(rows[0], reader):
+        if all(map(rows[0].has, _MATERIAL_COLUMNS)) and not reader.as_format_2:
+            reader.skipped[str(path)] = "factloom's own material: give it as --material"
+        elif holds_questions(rows[0], reader):
+            reader.skipped[str(path)] = "holds questions, not documents"
+        else:
             return documents_of(rows, name, reader)
-        reader.skipped[str(path)] = "holds questions, not documents"
     except UserError as error:
         if path.suffix.lower() in _PLAIN + JSON_LINES:
             raise

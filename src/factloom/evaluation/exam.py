@@ -68,9 +68,8 @@ class Exam:
     ) -> Reading:
         """An arm of a comparison only notes what it might forget: other arms give the rest."""
         # Whoever asks an untrained model is shown factloom's example pairs, not this run's.
-        usual = prompt_format.with_shots(
-            read_questions(GENERAL_QUESTIONS), len(prompt_format.shots)
-        )
+        shots = self._settings.shots if prompt_format.shots else 0
+        usual = prompt_format.with_shots(read_questions(GENERAL_QUESTIONS), shots)
         exam = Exam(Corpus(documents=()), self._settings) if as_arm else self
         reading = exam._take(model, prompt_format, usual, narrator, "before training")
         if as_arm or not self._settings.against_search:

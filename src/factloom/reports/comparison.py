@@ -7,9 +7,16 @@ from statistics import fmean
 
 from factloom.evaluation.correlation import Pair, correlate, probe_pairs, proxy_pairs
 from factloom.evaluation.scores import METRICS
-from factloom.evaluation.summary import summarise_difference, summarise_seeds
+from factloom.evaluation.summary import hit_rate, summarise_difference, summarise_seeds
 from factloom.recipes.settings import Scorer
-from factloom.reports.tables import ABSENT, METRIC_NAMES, Table, with_interval
+from factloom.reports.tables import (
+    ABSENT,
+    SCORER_NAMES,
+    Table,
+    measure_with_interval,
+    shown_metrics,
+    with_interval,
+)
 from factloom.runs.folder import Run, RunFiles
 from factloom.runs.records import (
     AnswerRecord,
@@ -74,7 +81,7 @@ def comparison_tables(comparison: Comparison) -> list[Table]:
     arms = comparison.arms
     probes = {name: arm.probe for name, arm in arms.items() if arm.probe}
     proxies = {name: arm.proxy for name, arm in arms.items() if arm.proxy}
-    tables = [_arms_table(arms)]
+    tables = [_arms_table(arms, comparison.scorer)]
     if probes:
         about = "First-token accuracy in unseen paraphrases against that after questions."
         tables.append(_correlation_table("Probe", "Readings", probes, about))
@@ -90,13 +97,16 @@ def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes], scorer: Sc
     baseline = arms.get(arm.against or "")
     difference = summarise_difference(arm.answers, baseline.answers, scorer) if baseline else None
     probe = correlate(probe_pairs(arm.first.steps))
-    means = {metric: getattr(scores, metric) for metric in METRICS}
+    means = {metric: getattr(scores, metric) for metric in (*METRICS, *scores.intervals)}
+    hits = hit_rate(arm.first.answers)
+    means |= {"search_hits": hits.value} if hits else {}
     means |= mean_costs([each.results for each in arm.by_seed.values() if each.results])
     if probe and probe.pearson is not None and probe.spearman is not None:
         means |= {"probe_pearson": probe.pearson, "probe_spearman": probe.spearman}
     return ArmSummary(
         seeds=list(arm.by_seed),
         scores=scores,
+        measures={"search_hits": hits} if hits else {},
         against=arm.against if difference else None,
         difference=difference,
         means=means,
@@ -108,19 +118,28 @@ def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes], scorer: Sc
 
 def mean_costs(results: Sequence[Results]) -> dict[str, float]:
     runs = list(map(_costs, results))
-    return {key: fmean(run[key] for run in runs) for key in runs[0]} if runs else {}
+    shared = [key for key in (runs[0] if runs else ()) if all(key in run for run in runs)]
+    return {key: fmean(run[key] for run in runs) for key in shared}
 
 
 def _costs(results: Results) -> dict[str, float]:
+    general, leaks = results.general_knowledge, results.leaks
+    measured = {
+        "proxy": results.proxy_after.contains if results.proxy_after else None,
+        "general_knowledge": general.after.contains if general else None,
+        "repeats": leaks.share if leaks and results.train_steps else None,
+    }
     return {
         "general_loss": results.retention.loss_after,
         "train_steps": results.train_steps,
         "train_tokens": results.train_tokens,
         "train_seconds": results.train_seconds,
-    } | ({"proxy": results.proxy_after.contains} if results.proxy_after else {})
+    } | {name: value for name, value in measured.items() if value is not None}
 
 
-def _arms_table(arms: Mapping[str, ArmSummary]) -> Table:
+def _arms_table(arms: Mapping[str, ArmSummary], scorer: Scorer) -> Table:
+    metrics = shown_metrics(*(arm.scores for arm in arms.values()))
+
     def mean(arm: ArmSummary, key: str, spec: str) -> str:
         return format(arm.means[key], spec) if key in arm.means else ABSENT
 
@@ -129,10 +148,13 @@ def _arms_table(arms: Mapping[str, ArmSummary]) -> Table:
             "Arm": name,
             "Seeds": str(len(arm.seeds)),
             "Answers": f"{arm.scores.n:,}" if arm.scores else ABSENT,
-            **{label: with_interval(arm.scores, key) for key, label in METRIC_NAMES.items()},
+            **{label: with_interval(arm.scores, key) for key, label in metrics.items()},
             "Against": arm.against or ABSENT,
             "Δ EM": with_interval(arm.difference, "em", "+"),
             "Δ F1": with_interval(arm.difference, "f1", "+"),
+            "Search hits": measure_with_interval(arm.measures.get("search_hits")),
+            "Repeats": mean(arm, "repeats", ".1f"),
+            "General knowledge": mean(arm, "general_knowledge", ".1f"),
             "Proxy": mean(arm, "proxy", ".1f"),
             "General loss": mean(arm, "general_loss", ".2f"),
             "Steps": mean(arm, "train_steps", ",.0f"),
@@ -146,6 +168,7 @@ def _arms_table(arms: Mapping[str, ArmSummary]) -> Table:
     return Table(
         header,
         [[row[column] for column in header] for row in rows],
+        f"Scores by {SCORER_NAMES[scorer]}. "
         "Means over seeds, with 95% intervals that resample seeds and documents. "
         "Δ is the paired difference, on the seeds that both arms have.",
     )

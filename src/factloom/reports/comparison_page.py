@@ -79,7 +79,7 @@ def write_runs_report(path: Path, folders: Sequence[Path]) -> Path:
 def _plots(comparison: Comparison, curves: Curves) -> Iterator[Plot]:
     arms = comparison.arms
     untrained = [name for name, arm in arms.items() if not arm.means.get("train_steps")]
-    scored = {name: arm.scores for name, arm in arms.items() if arm.scores}
+    scored = {name: arm.scores for name, arm in arms.items() if arm.scores and arm.scores.n}
     for metric, title in (("em", "Exact match"), ("f1", "F1")) if scored else ():
         yield score_bars(title, {name: (each, metric) for name, each in scored.items()}, untrained)
     yield from map(line_chart, comparison.charts)

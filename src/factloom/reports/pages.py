@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 
+from factloom.console import printable
 from factloom.errors import UserError
 from factloom.runs import atomic
 
@@ -14,6 +15,8 @@ _TEMPLATES = jinja2.Environment(
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
+    # A document's control characters are shown, since a browser would hide or drop them.
+    finalize=lambda value: printable(value) if type(value) is str else value,
 )
 _MARK = '<meta name="generator" content="factloom">'
 

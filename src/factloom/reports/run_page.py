@@ -1,37 +1,21 @@
 """The report of one run."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from factloom.console import duration
 from factloom.data.files import read_text
 from factloom.evaluation.curve import learning_curve
 from factloom.evaluation.scores import score_answer
+from factloom.recipes.settings import Scorer
+from factloom.reports.document_views import view_documents
+from factloom.reports.grading import graded
 from factloom.reports.pages import write_page
 from factloom.reports.plots import Plot, probe_curves, score_bars, score_curves, training_curves
 from factloom.reports.tables import METRIC_NAMES, results_table
+from factloom.reports.verdict import verdict_on
 from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import AnswerRecord, FactRecord, Results, StepRecord
-
-
-@dataclass(frozen=True)
-class GradedAnswer:
-    record: AnswerRecord
-    f1: float
-    verdict: str
-
-
-@dataclass(frozen=True)
-class DocumentRecall:
-    name: str
-    tested: int
-    missed: Sequence[FactRecord]
-
-    @property
-    def recalled(self) -> int:
-        return self.tested - len(self.missed)
+from factloom.runs.records import AnswerRecord, Results, StepRecord
 
 
 def write_run_report(folder: Path, out: Path | None = None) -> Path:
@@ -49,38 +33,23 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
         training_time=duration(results.train_seconds),
         table=results_table(results),
         plots=list(_plots(results, files.read_steps(), answers)),
-        questions={"Every question": _graded(answers), "Earlier questions": _graded(earlier)},
-        documents=_recall_by_document(files.read_facts()),
+        verdict=verdict_on(results, answers),
+        documents=view_documents(files, results.scorer),
+        earlier=graded(earlier, results.scorer),
+        forgotten=_forgotten(files.read_general_answers(), results.scorer),
         recipe=read_text(files.recipe),
     )
 
 
-def _graded(records: Sequence[AnswerRecord]) -> list[GradedAnswer]:
-    return sorted(map(_grade, records), key=lambda graded: graded.f1)
+def _forgotten(general: Sequence[AnswerRecord], scorer: Scorer) -> list[tuple[str, str, str]]:
+    def right(output: str | None, record: AnswerRecord) -> bool:
+        return bool(score_answer(output or "", record.answers, scorer)["contains"])
 
-
-def _grade(record: AnswerRecord) -> GradedAnswer:
-    scores = score_answer(record.after, record.answers)
-    verdict = "right" if scores["em"] else "partly" if scores["f1"] else "wrong"
-    return GradedAnswer(record, scores["f1"], verdict)
-
-
-def _recall_by_document(facts: Sequence[FactRecord]) -> list[DocumentRecall]:
-    """Worst first."""
-    by_document = defaultdict(list)
-    for fact in facts:
-        by_document[fact.doc_id].append(fact)
-    documents = [
-        DocumentRecall(
-            name=f"{tests[0].title} ({doc_id})" if tests[0].title else str(doc_id),
-            tested=len(tests),
-            missed=[
-                each for each in tests if not score_answer(each.after, each.answers)["contains"]
-            ],
-        )
-        for doc_id, tests in by_document.items()
+    return [
+        (each.question, each.before or "", each.after)
+        for each in general
+        if right(each.before, each) and not right(each.after, each)
     ]
-    return sorted(documents, key=lambda document: document.recalled / document.tested)
 
 
 def _plots(
@@ -94,7 +63,7 @@ def _plots(
         f"{name} {moment}": (scores, metric)
         for name, metric, before, after in measures
         for moment, scores in (("before", before), ("after", after))
-        if scores
+        if scores and scores.n
     }
     if bars:
         yield score_bars("Scores", bars, muted=[label for label in bars if "before" in label])
@@ -103,6 +72,8 @@ def _plots(
         yield training_curves("Gradient norm, before clipping", {"run": steps}, "gradient_norm")
         yield training_curves("Learning rate", {"run": steps}, "learning_rate")
     if any(step.answers for step in steps):
-        yield score_curves("F1 during training", {"run": learning_curve([(steps, answers)])})
+        yield score_curves(
+            "F1 during training", {"run": learning_curve([(steps, answers)], results.scorer)}
+        )
     if any(step.probe for step in steps):
         yield probe_curves("First-token probe", steps)

@@ -9,10 +9,16 @@ import rich.console
 import rich.table
 from rich.text import Text
 
-from factloom.console import printable
+from factloom.console import counted, printable
 from factloom.runs.records import Measure, Results, Scores, Separation
 
 METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
+REFUSAL_NAMES = {
+    "answered": "Answered",
+    "precision": "Precision",
+    "refused_unanswerable": "Unanswerable refused",
+}
+SCORER_NAMES = {"strict": "the strict scorer", "squad": "SQuAD's scorer"}
 ABSENT = "–"
 _COLUMN_GAP = 3
 _LONGEST_UNBROKEN_NAME = 20
@@ -74,9 +80,27 @@ def measure_with_interval(measure: Measure | None) -> str:
     return f"{measure.value:.1f} [{low:.1f}, {high:.1f}]"
 
 
+def shown_metrics(*scores: Scores | None) -> dict[str, str]:
+    """Refusals are shown only where there are some, or should have been."""
+    given = [each for each in scores if each]
+    refusals = any(each.n_unanswerable or each.answered not in (None, 100) for each in given)
+    judged = any(each.judged is not None for each in given)
+    return (
+        METRIC_NAMES
+        | ({"judged": "Judged right"} if judged else {})
+        | (REFUSAL_NAMES if refusals else {})
+    )
+
+
 def scores_table(scores: Scores) -> Table:
-    rows = [[name, with_interval(scores, metric)] for metric, name in METRIC_NAMES.items()]
-    return Table(["", "Score"], rows, f"{scores.n:,} questions. Brackets hold 95% intervals.")
+    rows = [[name, with_interval(scores, metric)] for metric, name in shown_metrics(scores).items()]
+    return Table(["", "Score"], rows, f"{_about(scores)} Brackets hold 95% intervals.")
+
+
+def _about(scores: Scores) -> str:
+    others = f", and {scores.n_unanswerable:,} unanswerable" if scores.n_unanswerable else ""
+    asked = counted(scores.n, "question")
+    return f"Scores from 0 to 100 on {asked}{others}, by {SCORER_NAMES[scores.scorer]}."
 
 
 def auroc_with_interval(separation: Separation) -> str:
@@ -95,16 +119,32 @@ def results_table(results: Results) -> Table:
                 with_interval(results.after, metric),
                 with_interval(results.change, metric, "+"),
             ]
-            for metric, name in METRIC_NAMES.items()
+            for metric, name in shown_metrics(results.before, results.after).items()
         ]
-        notes.append(f"Scores from 0 to 100 on {results.after.n:,} questions.")
+        notes.append(_about(results.after))
+    if (leaks := results.leaks) and leaks.count:
+        rows.append(
+            ["F1 without repeats", ABSENT, with_interval(leaks.after_without, "f1"), ABSENT]
+        )
+        notes.append(
+            f"Repeats are the {leaks.share:.0f}% of questions that are close to trained ones."
+        )
+    elif leaks:
+        notes.append("No test question nearly repeats a trained one.")
+    if search := results.search:
+        cells = [with_interval(each, "f1") for each in (search.scores, results.after)]
+        rows.append(["F1 against search", *cells, with_interval(search.lead, "f1", "+")])
+        notes.append("Against search, only the model before training is given passages.")
+    if hits := results.search_hits:
+        notes.append(f"Search found the answer for {measure_with_interval(hits)}% of {hits.n:,}.")
     if results.proxy_after:
         moments = (results.proxy_before, results.proxy_after)
         cells = [with_interval(scores, "contains") for scores in moments]
         rows.append(["Facts (proxy)", *cells, with_interval(results.proxy_change, "contains", "+")])
         notes.append(
             f"The proxy asks no questions: it is the share of {results.proxy_after.n:,} facts "
-            "that the model completes after words it never trained on."
+            "that the model completes after words it never trained on, by "
+            f"{SCORER_NAMES[results.scorer]}."
         )
     if earlier := results.earlier:
         metric, name = ("contains", "facts (proxy)") if earlier.proxy else ("f1", "F1")
@@ -116,6 +156,10 @@ def results_table(results: Results) -> Table:
         notes.append(
             "Confidence is an AUROC: 1 if it ranks every right answer first, 0.5 by chance."
         )
+    if general := results.general_knowledge:
+        cells = [with_interval(each, "contains") for each in (general.before, general.after)]
+        rows.append(["General knowledge", *cells, with_interval(general.change, "contains", "+")])
+        notes.append(f"General knowledge is the share of {general.after.n} questions answered.")
     if rows:
         notes.append("Brackets hold 95% intervals.")
     before, after = results.retention.loss_before, results.retention.loss_after

@@ -255,7 +255,7 @@ class ArmSummary(Record):
     seeds: list[int]
     scores: Scores | None = None
     measures: dict[str, Measure] = {}
-    """In place of `scores`, in a benchmark that asks no questions."""
+    """Beside `scores`, or in their place in a benchmark that has measures of its own."""
     against: str | None = None
     difference: Scores | None = None
     """This arm less the arm `against`, on the same seeds and questions."""

@@ -1,0 +1,152 @@
+"""A run goes on from what it stored, whichever release began it and wherever it was killed."""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+from io import BytesIO
+from pathlib import Path
+
+import pytest
+from conftest import QUESTIONS
+from pipeline.test_resume import after_step, outcome, press_ctrl_c
+from safetensors.torch import load_file
+from torch.testing import assert_close
+
+import factloom
+from factloom.material.rules.writer import RulesWriter
+from factloom.recipes.files import SHIPPED
+from factloom.runs.folder import RunFiles
+
+SETTINGS = {"epochs": 2, "checkpoint_seconds": 0, "evaluation.max_answer_tokens": 4}
+RELEASES = {1: "21e2fda", 2: "df53582"}
+PROGRAM = """
+import json, os, signal, sys
+import factloom
+from matplotlib.figure import Figure
+Figure.savefig = lambda *_, **__: None
+given = json.loads(sys.argv[1])
+
+def kill_at(owner, name, call):
+    original, calls = getattr(owner, name), []
+    def counting(*arguments, **keywords):
+        calls.append(None)
+        if len(calls) == call:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(*arguments, **keywords)
+    setattr(owner, name, counting)
+
+{}
+factloom.teach(**given, out="killed")
+"""
+
+
+@pytest.fixture
+def given(tiny, documents, questions, examples):
+    paths = {"documents": documents, "questions": questions, "examples": examples, "model": tiny}
+    return {name: str(path) for name, path in paths.items()} | {"settings": SETTINGS}
+
+
+def run_until_killed(lines, given, folder, **environment):
+    command = [sys.executable, "-c", PROGRAM.format(lines), json.dumps(given)]
+    killed = subprocess.run(command, cwd=folder, env=os.environ | environment)
+    assert killed.returncode == -9
+
+
+@pytest.fixture
+def another_default(monkeypatch, tmp_path):
+    def change():
+        (tmp_path / "new.toml").write_text("[[stages]]\nepochs = 7\nsam.rho = 0.1")
+        monkeypatch.setitem(SHIPPED, "default", tmp_path / "new.toml")
+
+    return change
+
+
+@pytest.mark.parametrize("version", RELEASES)
+def test_a_run_that_an_earlier_release_began_ends_as_it_would_have(
+    version, given, jsonl, tmp_path, another_default
+):
+    archive = subprocess.run(
+        ["git", "archive", RELEASES[version], "src"],
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+    )
+    if archive.returncode:
+        pytest.skip("This checkout lacks the history.")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as release:
+        release.extractall(tmp_path, filter="data")
+    if version == 2:  # That release left such a question out, and this one would ask it.
+        impossible = {"question": "Why?", "answers": [], "is_impossible": True}
+        given["questions"] = str(jsonl("squad.jsonl", [*QUESTIONS, impossible]))
+    lines = 'factloom.teach(**given, out="whole")\nfrom factloom.runs.folder import RunFiles\n'
+    lines += 'kill_at(RunFiles, "append_step", 5)'
+    run_until_killed(lines, given, tmp_path, PYTHONPATH=str(tmp_path / "src"))
+    assert RunFiles(tmp_path / "killed").read_manifest().format_version == version
+
+    another_default()
+    resumed = factloom.teach(**given, out=tmp_path / "killed", resume=True)
+    whole = factloom.Run(tmp_path / "whole")
+    weights = [load_file(each.model_path / "model.safetensors") for each in (resumed, whole)]
+    # Format 1 computed attention by another kernel, which rounds differently.
+    assert_close(*weights, rtol=0, atol=1e-4 if version == 1 else 0)
+    assert resumed.results.train_tokens == whole.results.train_tokens
+    assert (resumed.results.after.scorer, whole.results.after.scorer) == ("strict", "squad")
+
+    factloom.teach(
+        factloom.Document("Bo ran."), model=whole.path, settings=SETTINGS, out=tmp_path / "later"
+    )
+    assert ("Ana Roe" in RunFiles(tmp_path / "later").material.read_text()) == (version == 2)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'from factloom.material.rules import writer\nkill_at(writer, "find_drills", 2)',
+        'from factloom.material import files\nkill_at(files, "to_line", 4)',
+    ],
+    ids=["preparing", "storing"],
+)
+def test_a_kill_before_training_resumes_bit_for_bit(lines, given, tmp_path):
+    run_until_killed(lines, given, tmp_path)
+    resumed = factloom.teach(**given, out=tmp_path / "killed", resume=True)
+    whole = factloom.teach(**given, out=tmp_path / "whole")
+    assert outcome(resumed.path) == outcome(whole.path)
+    assert sorted(os.listdir(resumed.path)) == sorted(os.listdir(whole.path))  # noqa: PTH208
+    assert len({RunFiles(each.path).read_manifest().material for each in (resumed, whole)}) == 1
+
+
+@pytest.fixture
+def stopped(given, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        after_step(patch, 3, press_ctrl_c)
+        with pytest.raises(KeyboardInterrupt):
+            factloom.teach(**given, out=tmp_path / "run")
+    return RunFiles(tmp_path / "run")
+
+
+def test_a_run_goes_on_though_the_default_and_the_rules_have_changed(
+    given, stopped, tmp_path, monkeypatch, another_default
+):
+    whole = factloom.teach(**given, out=tmp_path / "whole")
+    another_default()
+    monkeypatch.setattr(RulesWriter, "write", None)
+    with pytest.raises(factloom.UserError, match=r"warmup was 0\.05 and is now 0\.5"):
+        factloom.teach(**given | {"settings": {"warmup": 0.5}}, out=stopped.path, resume=True)
+    resumed = factloom.teach(**given | {"settings": {}}, out=stopped.path, resume=True)
+    assert outcome(resumed.path) == outcome(whole.path)
+
+
+def test_other_material_is_refused_and_lost_material_is_made_again(given, stopped, tmp_path):
+    edited = stopped.material.read_text().replace('"answer": "1888"', '"answer": "1901"')
+    (tmp_path / "edited.jsonl").write_text(edited)
+    with pytest.raises(factloom.UserError, match="--material differs"):
+        factloom.teach(**given, material=tmp_path / "edited.jsonl", out=stopped.path, resume=True)
+    stopped.material.write_text(edited)
+    with pytest.raises(factloom.UserError, match="has changed since the run stored it"):
+        factloom.teach(**given, out=stopped.path, resume=True)
+    stopped.material.unlink()
+    with pytest.raises(factloom.UserError, match="gives other material"):
+        factloom.teach(**given, material=tmp_path / "edited.jsonl", out=stopped.path, resume=True)
+    resumed = factloom.teach(**given, out=stopped.path, resume=True)
+    assert outcome(resumed.path) == outcome(factloom.teach(**given, out=tmp_path / "whole").path)

@@ -1,0 +1,97 @@
+"""The report as people see it, in Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import factloom
+from factloom import Document, Question
+from factloom.reports import document_views
+
+HOSTILE = (
+    '<img src=x onerror="document.title=1"></details><script>document.title=2</script>{{ 7*7 }}'
+)
+WIDTHS = {"wide": 1280, "narrow": 360}
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+BRIEF = {"steps": 1, "evaluation.max_answer_tokens": 4}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(
+        filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+    )
+    if program is None and not os.environ.get("CI"):
+        pytest.skip("Chromium is not installed.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+def opened(browser, path, width):
+    page = browser.new_page(viewport={"width": width, "height": 800})
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    assert requests == [path.as_uri()]
+    return page
+
+
+def fits(page):
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+@pytest.mark.draws
+def test_the_verdict_comes_first_all_fits_and_users_text_stays_text(browser, tiny, tmp_path):
+    text = f"It was built by Ana Roe.\n\n{HOSTILE}\n\n{'x' * 300}"
+    documents = [Document(text, HOSTILE, HOSTILE), Document("Bo ran.", "塔", "b")]
+    asked = [
+        Question(f"{HOSTILE}\x1b[2J", HOSTILE, HOSTILE),
+        Question("Why?", [], answerable=False),
+    ]
+    run = factloom.teach(
+        documents, questions=asked, model=tiny, settings=BRIEF, out=tmp_path / "run"
+    )
+    for width in WIDTHS.values():
+        page = opened(browser, run.report_path, width)
+        verdict = page.get_by_label("Verdict")
+        assert verdict.bounding_box()["y"] < 150
+        assert verdict.inner_text().startswith("There is no measurable gain.")
+
+        first = page.locator(".document").first
+        assert first.locator("summary b").inner_text() == HOSTILE
+        assert first.locator(".text").text_content() == text
+        assert first.locator("mark.answer").first.inner_text() == "Ana Roe"
+        assert first.get_by_text(f"{HOSTILE}\\x1b[2J").is_visible()
+        item = first.locator(".items").get_by_text("Ana Roe", exact=True).first
+        assert not item.is_visible()
+        first.get_by_text("Its items").click()
+        assert item.is_visible()
+
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert fits(page)
+        assert page.title() == "What run learned"
+        assert page.locator("script, img:not(figure img)").count() == 0
+        assert page.evaluate("[...document.images].every(each => each.naturalWidth > 0)")
+        assert page.get_by_text("(the documents do not say)").is_visible()
+
+
+def test_a_thousand_documents_are_a_line_each_until_opened(browser, tiny, tmp_path):
+    count = document_views.MOST_DOCUMENTS + 5
+    documents = [
+        Document(f"It was built in {1000 + n}.", f"Mill {n}", str(n)) for n in range(count)
+    ]
+    asked = [Question("How old is it?", "very", str(count - 1))]
+    run = factloom.teach(
+        documents, questions=asked, model=tiny, settings=BRIEF, out=tmp_path / "run"
+    )
+    assert run.report_path.stat().st_size < 2_000_000
+    page = opened(browser, run.report_path, WIDTHS["narrow"])
+    assert page.get_by_text("Of 1,005 documents, the first 1,000 are shown").is_visible()
+    assert page.locator(".document[open] > summary b").all_inner_texts() == ["Mill 1004"]
+    last = page.locator(".document").last
+    assert last.bounding_box()["height"] < 80
+    last.locator("summary").first.click()
+    assert last.locator("mark.answer").inner_text() == "1998"
+    assert fits(page)
