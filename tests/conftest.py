@@ -17,7 +17,9 @@ from matplotlib.figure import Figure
 from transformers import AutoTokenizer, GenerationConfig
 
 from factloom.cli.main import main
-from factloom.data.sources import SAMPLE_DOCUMENTS, gather_corpus
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_KNOWLEDGE, SAMPLE_DOCUMENTS, gather_corpus
+from factloom.evaluation import retention
 from factloom.material.preparing import prepare_items
 from factloom.material.writers import open_writer
 from factloom.models.loading import open_model
@@ -51,6 +53,7 @@ EXAMPLES = [
     {"question": "Where is Lake Orn?", "answer": "Tarsk"},
     {"question": "How many towers has Moth Hall?", "answer": "six"},
 ]
+FEW_GENERAL_QUESTIONS = read_questions(GENERAL_KNOWLEDGE)[:1]
 
 
 def material_of(corpus, *stages):
@@ -75,6 +78,13 @@ def blank_plots(request, monkeypatch):
     """Rendering a report's plots takes longer than a tiny run, so a test has to ask for it."""
     if "draws" not in request.keywords:
         monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)
+
+
+@pytest.fixture(autouse=True)
+def few_general_questions(request, monkeypatch):
+    """Asking them all twice also takes longer than a tiny run."""
+    if "asks_everything" not in request.keywords:
+        monkeypatch.setattr(retention, "read_questions", lambda _: FEW_GENERAL_QUESTIONS)
 
 
 @pytest.fixture(scope="session")

@@ -95,6 +95,7 @@ def test_general_questions_are_fair_and_in_no_prompts_examples():
     assert not any(score_answer(shown, each.answers)["contains"] for each in asked)
 
 
+@pytest.mark.asks_everything
 def test_general_questions_are_asked_as_a_user_would_and_never_trained_on(
     tiny, documents, examples, tmp_path, prompts, batches
 ):

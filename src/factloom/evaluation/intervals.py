@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from factloom.runs.records import Interval, Measure
 
 RESAMPLES = 2000
+_DRAWS_AT_ONCE = 1 << 20
 
 Cluster = Hashable
 
@@ -39,15 +40,24 @@ def bootstrap_intervals(
     sums = np.zeros((seed_of.max() + 1, cluster_of.max() + 1, values.shape[1] + 1))
     counts = np.ones(len(values)) if counts is None else counts
     np.add.at(sums, (seed_of, cluster_of), np.column_stack([values, counts]))
-    rng = np.random.default_rng(0)
-
-    def draws(count: int) -> NDArray[np.int64]:
-        return np.bincount(rng.integers(count, size=count), minlength=count)
-
-    totals = np.array([draws(len(sums)) @ (draws(sums.shape[1]) @ sums) for _ in range(RESAMPLES)])
+    rng, (seed_count, cluster_count, _) = np.random.default_rng(0), sums.shape
+    bounds = np.repeat([seed_count, cluster_count], [seed_count, cluster_count])
+    at_once = max(1, _DRAWS_AT_ONCE // len(bounds))
+    parts = []
+    for done in range(0, RESAMPLES, at_once):
+        drawn = rng.integers(bounds, size=(min(at_once, RESAMPLES - done), len(bounds)))
+        seed_draws, cluster_draws = map(_tallies, np.split(drawn, [seed_count], axis=1))
+        parts.append(np.einsum("rs,srm->rm", seed_draws, cluster_draws @ sums))
+    totals = np.concatenate(parts)
     totals = totals[totals[:, -1] > 0]
     lows, highs = np.percentile(totals[:, :-1] / totals[:, -1:], [2.5, 97.5], axis=0)
     return [(float(low), float(high)) for low, high in zip(lows, highs, strict=True)]
+
+
+def _tallies(drawn: NDArray[np.int64]) -> NDArray[np.float64]:
+    """How often each row holds each number below its own length."""
+    offsets = drawn.shape[1] * np.arange(len(drawn))[:, None]
+    return np.bincount((drawn + offsets).ravel(), minlength=drawn.size).reshape(drawn.shape) * 1.0
 
 
 def mean_of_means(groups: Sequence[NDArray[np.float64]]) -> Measure:
