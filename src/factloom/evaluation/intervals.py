@@ -57,7 +57,8 @@ def bootstrap_intervals(
 def _tallies(drawn: NDArray[np.int64]) -> NDArray[np.float64]:
     """How often each row holds each number below its own length."""
     offsets = drawn.shape[1] * np.arange(len(drawn))[:, None]
-    return np.bincount((drawn + offsets).ravel(), minlength=drawn.size).reshape(drawn.shape) * 1.0
+    tallies = np.bincount((drawn + offsets).ravel(), minlength=drawn.size)
+    return tallies.reshape(drawn.shape).astype(np.float64)
 
 
 def mean_of_means(groups: Sequence[NDArray[np.float64]]) -> Measure:
