@@ -21,7 +21,6 @@ from factloom.benchmarks.epik.tasks import TASKS
 from factloom.data.remarks import remarks_on
 from factloom.data.sources import gather_corpus
 from factloom.material.files import write_material
-from factloom.material.writers import open_writer
 from factloom.methods.linking import find_groups
 from factloom.models.devices import find_device
 from factloom.models.loading import open_model
@@ -29,6 +28,7 @@ from factloom.models.tiny import write_tiny_model
 from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import make_plan
+from factloom.pipeline.writers import rules_for
 from factloom.recipes.files import load_recipe
 from factloom.training.loop import make_optimizer, train
 
@@ -44,7 +44,7 @@ def first_step(path: Path, model: Path) -> str:
     source, before, started = open_model(model), peak_gib(), time.perf_counter()
     corpus = gather_corpus(path)
     recipe = load_recipe("default")
-    material, _ = gather_material(corpus, open_writer("rules", recipe))
+    material, _ = gather_material(corpus, rules_for(recipe))
     plan = make_plan(recipe, corpus, material, source, find_device(), 0, remarks_on(corpus))
     write_material(path.with_name("material.jsonl"), material)
     loaded, (course,) = load_for_training(plan), plan.courses

@@ -5,9 +5,12 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import httpx
 import pytest
@@ -21,9 +24,9 @@ from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, SAMPLE_DOCUMENTS, gather_corpus
 from factloom.evaluation import retention
 from factloom.material.preparing import prepare_items
-from factloom.material.writers import open_writer
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
+from factloom.pipeline.writers import rules_for
 from factloom.recipes.settings import Recipe
 from factloom.training import loop
 from factloom.training.curriculum import Curriculum
@@ -57,7 +60,7 @@ FEW_GENERAL_QUESTIONS = read_questions(GENERAL_KNOWLEDGE)[:1]
 
 
 def material_of(corpus, *stages):
-    writer = open_writer("rules", Recipe(stages=list(stages)))
+    writer = rules_for(Recipe(stages=list(stages)))
     return list(prepare_items(corpus.documents, corpus.examples, writer))
 
 
@@ -71,6 +74,11 @@ def on_the_cpu(request, monkeypatch):
     if "gpu" not in request.keywords:
         monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
         monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("FACTLOOM_CACHE", str(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture(autouse=True)
@@ -160,6 +168,46 @@ def server():
             yield f"http://127.0.0.1:{port}"
         finally:
             process.terminate()
+
+
+@dataclass
+class Mock:
+    """An endpoint on loopback. `answer` maps a request's body to a reply, or to status and body."""
+
+    name: str
+    answer: Callable
+    requests: list
+    headers: list
+
+
+def completion(text, finish_reason="stop"):
+    return {"choices": [{"message": {"content": text}, "finish_reason": finish_reason}]}
+
+
+@pytest.fixture
+def mock(monkeypatch):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            endpoint.requests.append(request)
+            endpoint.headers.append(self.headers)
+            answer = endpoint.answer(request)
+            status, body = (200, completion(answer)) if isinstance(answer, str) else answer
+            self.send_response(status)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After-Ms", "1")
+            self.end_headers()
+            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+        def log_message(self, *_):
+            pass
+
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listening:
+        endpoint = Mock(f"mine@http://127.0.0.1:{listening.server_port}/v1", None, [], [])
+        Thread(target=listening.serve_forever, args=[0.01]).start()
+        yield endpoint
+        listening.shutdown()
 
 
 @pytest.fixture

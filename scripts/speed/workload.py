@@ -12,13 +12,13 @@ from factloom.data.files import read_text
 from factloom.data.questions import read_questions
 from factloom.data.sentences import split_sentences
 from factloom.data.sources import GENERAL_TEXT, SAMPLE_QUESTIONS
-from factloom.material.writers import open_writer
 from factloom.models.devices import find_device
 from factloom.models.encoding import Sample
 from factloom.models.loading import open_model
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
 from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.plan import Plan, make_plan
+from factloom.pipeline.writers import rules_for
 from factloom.recipes.files import change
 from factloom.recipes.settings import Recipe, Stage
 
@@ -56,7 +56,7 @@ class Workload:
         corpus = Corpus(documents, rng.choices(questions(), k=steps * self.batch))
         stage = Stage(data=self.data, steps=steps, batch_size=self.batch, learning_rate=1e-5)
         recipe = change(Recipe(window=1024, stages=[stage]), settings)
-        material, _ = gather_material(corpus, open_writer("rules", recipe))
+        material, _ = gather_material(corpus, rules_for(recipe))
         return make_plan(recipe, corpus, material, open_model(self.model), find_device(), seed=0)
 
     def updates(self) -> list[list[Sample]]:

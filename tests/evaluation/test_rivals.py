@@ -119,6 +119,9 @@ def test_a_judge_marks_only_what_the_scorer_cannot_be_sure_of(capfd):
     class Judge:
         name, requests = "mine", []
 
+        def release(self):
+            pass
+
         def reply(self, request, _most_tokens, seed):
             assert seed is None
             self.requests.append(request)
@@ -136,8 +139,9 @@ def test_a_judge_marks_only_what_the_scorer_cannot_be_sure_of(capfd):
 
 
 def test_a_local_judge_runs_and_a_dead_endpoint_stops_before_training(
-    cli, tiny, chatty, documents, questions, batches
+    cli, tiny, chatty, documents, questions, batches, monkeypatch
 ):
+    monkeypatch.setattr("factloom.speakers.endpoint.RETRIES", 0)
     words = ["teach", documents, "--questions", questions, "--model", tiny, "--set", "steps=1"]
     failed = cli(*words, "--judge", f"mine@http://127.0.0.1:{free_port()}/v1")
     assert (failed.status, batches) == (2, [])

@@ -18,6 +18,7 @@ from factloom.methods.replay import write_replay
 from factloom.models.loading import open_model
 from factloom.models.weights import linear_layers, train_upper_mlps, trained_parameters
 from factloom.runs.folder import RunFiles
+from factloom.training import loop
 from factloom.training.batches import lay_out
 from factloom.training.loss import add_gradient
 
@@ -134,3 +135,17 @@ def test_a_run_of_format_1_says_that_it_cannot_be_rehearsed(first, tmp_path, cap
     )
     assert "give them again" in capfd.readouterr().err
     assert json.loads((second.path / "results.json").read_text())["earlier"] is None
+
+
+def test_sams_ascent_keeps_off_the_pins(load_tiny, monkeypatch):
+    model = load_tiny()
+    with recording_inputs(list(linear_layers(model.network).values())) as inputs:
+        write_replay(model, 200, seed=0)
+    pins = find_pins(inputs, 0.1)
+    pin, seen = pins[0], []
+    monkeypatch.setattr(
+        loop, "add_gradient", lambda *a: seen.append(pin.layer.weight.clone()) or add_gradient(*a)
+    )
+    run(model, course_of(mixed_samples(model.codec), pins=pins, rho=1.0))
+    ascent = seen[1] - seen[0]
+    assert (ascent @ pin.directions).norm() < 1e-3 * ascent.norm()

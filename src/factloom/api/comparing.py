@@ -16,6 +16,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.models.devices import default_model, find_device
 from factloom.pipeline.gathering import given_material
 from factloom.pipeline.running import new_folder
+from factloom.pipeline.writers import open_model_writer, require_one_source
 from factloom.recipes.files import load_recipe
 from factloom.runs.records import Comparison
 
@@ -26,6 +27,7 @@ def compare(
     questions: QuestionSource,
     arms: Sequence[PathLike],
     examples: QuestionSource | None = None,
+    writer: str = "auto",
     material: PathLike | None = None,
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
@@ -45,6 +47,7 @@ def compare(
     kept and an unfinished one resumes. The other arguments are those of `teach`.
     """
     check_choices(equal, seeds)
+    require_one_source(writer, material)
     recipes = {Path(arm).stem: load_recipe(arm, settings) for arm in arms}
     if not arms or len(recipes) < len(arms):
         raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
@@ -54,21 +57,25 @@ def compare(
         items, more = given_material(corpus, Path(material))
         remarks += more
     first = next((name for name, recipe in recipes.items() if recipe.stages), None)
+    taught, narrator = (
+        default_model(find_device()) if model is None else str(model),
+        Narrator(quiet),
+    )
     study = Study(
         title="Recipes compared",
         corpus=lambda _seed: corpus,
-        model=default_model(find_device()) if model is None else str(model),
+        model=taught,
         arms={
             name: Arm(recipe, None if name == first else first, equal, seeds=seeds)
             for name, recipe in recipes.items()
         },
         chosen=list(recipes),
         material=items,
+        writer=open_model_writer(writer, taught, narrator),
         judge=open_judge(judge, corpus.questions),
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )
     folder = new_folder("compare") if out is None else Path(out)
-    narrator = Narrator(quiet)
     for remark in files_read(corpus.files) + remarks:
         narrator.say(remark)
     return run_study(study, folder, narrator, keep_models=keep_models)

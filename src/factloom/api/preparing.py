@@ -14,7 +14,7 @@ from factloom.errors import UserError
 from factloom.material.files import write_material
 from factloom.material.items import Item
 from factloom.material.preparing import prepare_items
-from factloom.material.writers import open_writer
+from factloom.pipeline.writers import open_writer
 from factloom.recipes.files import load_recipe
 
 
@@ -37,14 +37,15 @@ def prepare(
     path, narrator = Path(out), Narrator(quiet)
     if path.exists():
         raise UserError(f"{path} exists, and may hold your edits. Choose a new --out.")
-    author = open_writer(writer, load_recipe(recipe, settings))
+    author = open_writer(writer, load_recipe(recipe, settings), None, narrator)
     corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
     for remark in files_read(corpus.files) + remarks_on(corpus):
         narrator.say(remark)
     kinds: Counter[str] = Counter()
+    remarks: list[str] = []
 
     def counting() -> Iterator[Item]:
-        for item in prepare_items(corpus.documents, corpus.examples, author):
+        for item in prepare_items(corpus.documents, corpus.examples, author, remarks):
             kinds[item.kind] += 1
             yield item
 
@@ -53,5 +54,7 @@ def prepare(
         write_material(path, counting())
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror}.") from None
+    for remark in remarks:
+        narrator.say(remark)
     narrator.say(f"Prepared {', '.join(counted(n, kind) for kind, n in kinds.items())}.")
     return path

@@ -9,10 +9,10 @@ from factloom.data.files import PathLike
 from factloom.data.reader import Reader
 from factloom.data.remarks import remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
-from factloom.material.writers import open_writer
 from factloom.models.prompts import question_prompt
 from factloom.pipeline.earlier import find_earlier
 from factloom.pipeline.gathering import gather_material
+from factloom.pipeline.writers import rules_for
 from factloom.recipes.files import load_recipe
 from factloom.training.curriculum import Curriculum, build_curricula
 from factloom.training.epochs import linked_groups
@@ -59,7 +59,7 @@ def preview(
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
     earlier, remarks = (None, []) if model is None else find_earlier(corpus, model)
     corpus = replace(corpus, earlier=earlier.kept if earlier else None)
-    items, more = gather_material(corpus, open_writer("rules", chosen), material, earlier)
+    items, more = gather_material(corpus, rules_for(chosen), material, earlier)
     remarks = [*remarks_on(corpus), *remarks, *more]
     curricula: Sequence[Curriculum]
     if model is None:

@@ -19,7 +19,6 @@ from factloom.data.sources import (
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.material.items import Material
-from factloom.material.writers import open_writer
 from factloom.models.devices import default_model, describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.models.processes import on_first
@@ -28,6 +27,7 @@ from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.plan import make_plan
 from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
 from factloom.pipeline.running import carry_out, new_folder, require_available
+from factloom.pipeline.writers import open_writer, require_one_source
 from factloom.recipes.files import SHIPPED, load_recipe
 from factloom.runs.folder import Run, RunFiles
 
@@ -56,7 +56,8 @@ def teach(
         documents: Files, folders, `Document` objects, or rows such as those of a dataset.
         questions: For measuring only. They never reach training.
         examples: Question-answer pairs to train on.
-        writer: What makes the questions that are trained on. "auto" stands for "rules".
+        writer: What makes the questions that are trained on: "rules", "self", a model's name or
+            folder, or an endpoint as MODEL@URL. "auto" stands for "rules".
         material: A file from `prepare`, perhaps edited, to train on in place of new material.
         encoding: That of every text file.
         columns: Your tables' names for our columns, such as `{"text": "body"}`.
@@ -76,6 +77,7 @@ def teach(
     """
     if resume and out is None:
         raise UserError("--resume needs the run's folder. Name it with --out.")
+    require_one_source(writer, material)
     device = find_device()
     folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
     files = RunFiles(folder)
@@ -89,20 +91,28 @@ def teach(
 
     if model is None:  # A GPU's free memory, and so the default, may have changed since.
         model = files.read_manifest().model if files.is_run() else on_first(default_model, device)
-    source, author = open_model(model), open_writer(writer, chosen)
+    source, marker, narrator = (
+        open_model(model),
+        open_judge(judge, corpus.questions),
+        Narrator(quiet),
+    )
     earlier, remarks = find_earlier(corpus, model)
     corpus = replace(corpus, earlier=earlier.kept if earlier else None)
     items: Material | None = None
     if material is not None or not (begun and files.material.exists()):
-        items, more = gather_material(corpus, author, material, earlier, guard_tests=not older)
+        author = open_writer(writer, chosen, str(model), narrator)
+        items, more = on_first(
+            gather_material, corpus, author, material, earlier, guard_tests=not older
+        )
         remarks += more
+    elif writer != "auto":
+        remarks.append("The run goes on with the material that it stored, so --writer is not used.")
     items = (material_to_resume(files, items) if begun else items) or ()
     plan = make_plan(chosen, corpus, items, source, device, seed, remarks_on(corpus) + remarks)
-    plan = replace(plan, judge=open_judge(judge, corpus.questions))
+    plan = replace(plan, judge=marker)
     if str(recipe) in SHIPPED:
         plan = replace(plan, recipe_name=str(recipe), settings=settings)
 
-    narrator = Narrator(quiet)
     narrator.say(
         f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
         f"on {describe_device(device)}, in {folder}."

@@ -224,6 +224,7 @@ def compare(
         ),
     ],
     examples: options.Examples = None,
+    writer: options.Writer = "auto",
     material: options.Material = None,
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
@@ -245,6 +246,7 @@ def compare(
             questions=questions,
             arms=parse_list(arms),
             examples=examples,
+            writer=writer,
             material=material,
             encoding=encoding,
             columns=parse_columns(columns),
@@ -283,12 +285,15 @@ def bench(
     model: Annotated[
         str | None, Option(metavar="NAME_OR_DIR", help="Default: the preset's.")
     ] = None,
+    writer: Annotated[
+        str | None, Option(metavar="NAME", help="Short for --role writer=NAME.")
+    ] = None,
     roles: Annotated[
         list[str] | None,
         Option(
             "--role",
             metavar="ROLE=MODEL",
-            help="A judge, or restyle's writer or reader. An endpoint is MODEL@URL.",
+            help="A writer, a judge or restyle's reader. An endpoint is MODEL@URL.",
         ),
     ] = None,
     settings: options.Settings = None,
@@ -311,7 +316,7 @@ def bench(
             seeds=seeds,
             data=[*(data or ()), *(more_data or ())],
             size=size,
-            roles=parse_roles(roles),
+            roles=parse_roles(roles) | ({"writer": writer} if writer else {}),
             model=model,
             settings=parse_settings(settings),
             equal=equal,

@@ -26,7 +26,11 @@ Examples = Annotated[
     Path | None, Option(metavar="FILE", help="A table of question-answer pairs to train on.")
 ]
 Writer = Annotated[
-    str, Option(metavar="NAME", help="What makes the questions to train on: auto or rules.")
+    str,
+    Option(
+        metavar="NAME",
+        help="What writes the questions to train on: rules, self, a model or MODEL@URL.",
+    ),
 ]
 Material = Annotated[
     Path | None, Option(metavar="FILE", help="Train on this file from `factloom prepare`.")

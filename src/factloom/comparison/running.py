@@ -58,7 +58,7 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
     narrator.say(f"{study.title}: {study.model} on {describe_device(device)}, in {folder}.")
     remarks = (remark for plan in plans.values() for remark in plan.remarks)
     provenance = list(provenance_notes(study, files))
-    for note in dict.fromkeys([*study.notes, *remarks, *provenance]):
+    for note in dict.fromkeys([*study.notes, *study.remarks, *remarks, *provenance]):
         narrator.say(note)
     pending = [key for key in plans if not RunFiles(files.run(*key)).results.exists()]
     _announce_time({key: plans[key] for key in pending}, len(plans), narrator)

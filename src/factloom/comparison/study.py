@@ -10,9 +10,10 @@ from factloom.data.corpus import Corpus
 from factloom.errors import UserError
 from factloom.material.items import Material
 from factloom.material.preparing import prepare_items
-from factloom.material.writers import Writer, open_writer
+from factloom.material.writers import Writer
 from factloom.models.loading import ModelSource
 from factloom.pipeline.plan import Plan, make_plan
+from factloom.pipeline.writers import rules_for
 from factloom.recipes.files import change
 from factloom.recipes.settings import Recipe
 from factloom.reports.findings import Findings, Runs
@@ -59,6 +60,10 @@ class Study:
     """Measures the finished runs, in place of scoring their answers."""
     material: Material | None = None
     """For every arm, in place of what each would prepare."""
+    writer: Writer | None = None
+    """In place of the rules, for the arms that train on questions."""
+    remarks: list[str] = field(default_factory=list)
+    """The writer's, once it has written."""
     judge: Speaker | None = None
     _prepared: dict[tuple[int, Writer], tuple[Corpus, Material]] = field(default_factory=dict)
 
@@ -81,9 +86,10 @@ class Study:
         corpus = (arm.corpus or self.corpus)(seed)
         if self.material is not None:
             return corpus, self.material
-        writer = open_writer("auto", arm.recipe)
+        rules = rules_for(arm.recipe)
+        writer = self.writer if self.writer and rules.styles else rules
         if (key := (id(corpus), writer)) not in self._prepared:
-            items = list(prepare_items(corpus.documents, corpus.examples, writer))
+            items = list(prepare_items(corpus.documents, corpus.examples, writer, self.remarks))
             self._prepared[key] = corpus, items
         return self._prepared[key]
 

@@ -26,6 +26,8 @@ class Statement:
     """On one line, without its list marker or its links' addresses."""
     source: str
     """The same as it is written in the document."""
+    start: int
+    """Where `source` begins. The statements of one row of a table share it."""
 
 
 def spell_out_tables(text: str) -> str:
@@ -56,7 +58,8 @@ def split_statements(text: str) -> list[Statement]:
     for joined, span in _sentences(spelled.text):
         if bare := _MARKER.sub("", joined):
             start, end = unlinked.origin(spelled.origin(span))
-            statements.append(Statement(bare, text[start:end].strip()))
+            source = text[start:end].lstrip()
+            statements.append(Statement(bare, source.rstrip(), end - len(source)))
     return statements
 
 

@@ -26,13 +26,16 @@ _SPARE_FACT_TOKENS = 2  # Room for an article or a quotation mark before the fac
 
 
 class Exam:
-    def __init__(self, corpus: Corpus, settings: Evaluation) -> None:
+    def __init__(
+        self, corpus: Corpus, settings: Evaluation, held_back: Sequence[Question] = ()
+    ) -> None:
         originals = [group[0] for group in group_paraphrases(corpus.documents)]
         earlier = corpus.earlier
         self._settings = settings
         self._questions = corpus.questions
         tested = originals if settings.proxy is True else []
         self._facts = [test for each in tested for test in fact_tests(each)]
+        self._held_back = held_back
         self._recitals = corpus.recitals
         self._completions = corpus.completions
         self._library = Library([*originals, *(earlier.documents if earlier else ())])
@@ -117,6 +120,9 @@ class Exam:
             recitals=_texts(self._recite(model, prompt_format.max_answer_tokens)),
             completions=[score_completion(model, each) for each in self._completions],
             general=general,
+            held_back=_texts(
+                ask(model, prompt_format, self._held_back, narrator, f"Its own test {when}")
+            ),
             general_loss=loss,
             general_tokens=tokens,
         )
@@ -141,6 +147,9 @@ class Exam:
                 pairs = zip(records, values, strict=True)
                 records = [record.model_copy(update={name: value}) for record, value in pairs]
         return records
+
+    def held_back_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
+        return answer_records(self._held_back, after.held_back, before.held_back)
 
     def earlier_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
         if self.earlier is None:

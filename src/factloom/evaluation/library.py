@@ -5,9 +5,9 @@ from functools import cached_property
 
 from factloom.answering.search import Found, SearchIndex
 from factloom.data.corpus import Document, Question
+from factloom.data.normalising import strict_words
 from factloom.data.passages import heading_of
 from factloom.errors import UserError
-from factloom.evaluation.normalising import strict_words
 from factloom.models.encoding import Codec
 from factloom.models.prompts import PromptFormat
 

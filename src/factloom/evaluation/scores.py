@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from factloom.evaluation.normalising import squad_words, strict_words
+from factloom.data.normalising import squad_words, strict_words
 from factloom.recipes.settings import Scorer
 
 METRICS = ("em", "recall", "f1", "contains")

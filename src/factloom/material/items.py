@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from factloom.data.corpus import Document
+from factloom.data.corpus import Document, Question
 from factloom.material.rules.slots import Drill
 from factloom.recipes.settings import DrillStyle
 
@@ -32,6 +32,8 @@ class Item:
     """Which of the documents with this id it comes from."""
     earlier: bool = False
     """Whether an earlier run taught it, so that this one only rehearses it."""
+    held_back: bool = False
+    """Whether it is asked to test the run, and so never trained on."""
 
 
 Material = Sequence[Item]
@@ -57,7 +59,7 @@ def by_document(items: Iterable[Item]) -> list[list[DocumentItems]]:
     """For each id, in order of first appearance, the items of each of its paraphrases."""
     groups: dict[str | None, dict[int, DocumentItems]] = {}
     for item in items:
-        if item.kind != "example":
+        if item.kind != "example" and not item.held_back:
             group = groups.setdefault(item.doc_id, {})
             own = group.get(item.paraphrase) or DocumentItems(item.doc_id)
             group[item.paraphrase] = own
@@ -67,3 +69,8 @@ def by_document(items: Iterable[Item]) -> list[list[DocumentItems]]:
 
 def examples_in(items: Iterable[Item], *, earlier: bool = False) -> list[Item]:
     return [each for each in items if each.kind == "example" and each.earlier == earlier]
+
+
+def held_back_in(items: Iterable[Item]) -> list[Question]:
+    held = (each for each in items if each.held_back and not each.earlier)
+    return [Question(each.question, each.answer, each.doc_id) for each in held]

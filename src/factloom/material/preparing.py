@@ -13,15 +13,20 @@ _WHITE_SPACE, _WORD = re.compile(r"\s*"), re.compile(r"\S*")
 
 
 def prepare_items(
-    documents: Sequence[Document], examples: Sequence[Question], writer: Writer
+    documents: Sequence[Document],
+    examples: Sequence[Question],
+    writer: Writer,
+    remarks: list[str] | None = None,
 ) -> Iterator[Item]:
-    """Yield each document's passages and questions, and then the examples."""
+    """Yield each document's passages and questions, and then the examples. Add to `remarks`."""
     numbered = [
         (paraphrase, each if each.id else replace(each, id=f"document {place}"))
         for place, group in enumerate(group_paraphrases(documents), start=1)
         for paraphrase, each in enumerate(group)
     ]
-    written = writer.write([document for _, document in numbered])
+    written = writer.write(
+        [document for _, document in numbered], [] if remarks is None else remarks
+    )
     for (paraphrase, document), questions in zip(numbered, written, strict=True):
         passages = [
             Item("passage", document.id, text, "document", document.title, text)

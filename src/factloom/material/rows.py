@@ -36,6 +36,7 @@ class _Row(BaseModel):
     by: str | None = None
     paraphrase: int = Field(0, ge=0)
     earlier: bool = False
+    held_back: bool = False
     drill: _StoredDrill | None = None
 
     @model_validator(mode="after")
@@ -48,6 +49,8 @@ class _Row(BaseModel):
         for name in unused:
             if getattr(self, name):
                 raise ValueError(f'a row of kind "{self.kind}" has no use for "{name}"')
+        if self.held_back and self.kind != "question":
+            raise ValueError("only a question can be held back")
         return self
 
 
@@ -59,7 +62,11 @@ def to_line(item: Item) -> str:
     else:
         row["question"], row["answer"] = shown_pair(item)
     row |= {"doc_id": item.doc_id, "source": item.source, "by": item.by}
-    row |= {name: value for name in ("paraphrase", "earlier") if (value := getattr(item, name))}
+    row |= {
+        name: value
+        for name in ("paraphrase", "earlier", "held_back")
+        if (value := getattr(item, name))
+    }
     if drill := item.drill:
         parts = (
             _SLOT.dump_python(drill, exclude_defaults=True)
@@ -89,7 +96,13 @@ def _item(row: _Row) -> Item:
     question, answer, stored = row.question or "", row.answer or "", row.drill
     common: dict[str, Any] = {"paraphrase": row.paraphrase, "earlier": row.earlier}
     common |= {"doc_id": row.doc_id, "source": row.source or "", "by": row.by or USER}
-    if stored and row.kind == "question" and stored.seal == _seal(question, answer, stored.parts):
+    common["held_back"] = row.held_back
+    if (
+        stored
+        and row.kind == "question"
+        and not row.held_back
+        and stored.seal == _seal(question, answer, stored.parts)
+    ):
         drill = (_SLOT if "role" in stored.parts else _FACT).validate_python(stored.parts)
         return Item(row.kind, drill=drill, style=stored.style, **common)
     if stored or (row.text and row.text != row.source):

@@ -4,7 +4,7 @@ The usual way masks a square as wide as the row. Without it, a whole pass can be
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -24,11 +24,15 @@ def text_bounds(lengths: Sequence[int], device: torch.device) -> dict[str, Any]:
     return {"cu_seq_lens_q": edges, "max_length_q": max(lengths)}
 
 
-@contextmanager
-def attention_by_text(network: PreTrainedModel) -> Iterator[None]:
+def attention_by_text(network: PreTrainedModel) -> AbstractContextManager[None]:
     """Wrap the backward pass too, since gradient checkpointing runs the layers again."""
+    return attention_by(_NAME, network)
+
+
+@contextmanager
+def attention_by(name: str, network: PreTrainedModel) -> Iterator[None]:
     usual = network.config._attn_implementation
-    network.config._attn_implementation = _NAME
+    network.config._attn_implementation = name
     try:
         yield
     finally:

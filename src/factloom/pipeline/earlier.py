@@ -28,17 +28,17 @@ class EarlierRun:
     """For each document that stays. One whose id is now taken gets another."""
     replaced: Sequence[tuple[Document, Document]]
 
-    def items(self, writer: Writer) -> Iterator[Item]:
+    def items(self, writer: Writer, remarks: list[str]) -> Iterator[Item]:
         """Its stored material, edits included. `writer` makes only what it lacks."""
         stored = read_stored(self.files)
         if stored is None:
-            items = list(prepare_items(self.kept.documents, self.kept.examples, writer))
+            items = list(prepare_items(self.kept.documents, self.kept.examples, writer, remarks))
         elif any(each.kind == "question" for each in stored):
             items = list(self._still_true(stored))
         else:  # Its recipe had no drills.
             kept = list(self._still_true(stored))
             documents = [each.document for group in by_document(kept) for each in group]
-            items = list(prepare_items(documents, (), writer))
+            items = list(prepare_items(documents, (), writer, remarks))
             items += [each for each in kept if each.kind == "example"]
         return (replace(each, earlier=True) for each in items)
 

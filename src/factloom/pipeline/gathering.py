@@ -8,9 +8,10 @@ from factloom.data.corpus import Corpus
 from factloom.data.files import PathLike
 from factloom.data.words import words
 from factloom.material.checks import read_checked, remarks_on_material
-from factloom.material.items import Item, examples_in
+from factloom.material.items import USER, Item, examples_in
 from factloom.material.preparing import example_item, prepare_items
 from factloom.material.writers import Writer
+from factloom.material.written.checks import contested, key_of
 from factloom.pipeline.earlier import EarlierRun
 
 
@@ -25,14 +26,20 @@ def gather_material(
     """Return the items, and remarks on them."""
     remarks: list[str] = []
     if file is None:
-        items = list(prepare_items(corpus.documents, corpus.examples, writer))
+        items = list(prepare_items(corpus.documents, corpus.examples, writer, remarks))
     else:
         items, remarks = given_material(corpus, Path(file))
     if earlier and not any(each.earlier for each in items):
-        items += _unless_among(earlier.items(writer), examples_in(items))
+        items += _unless_among(earlier.items(writer, remarks), examples_in(items))
+    if file is None:  # In a user's own file, every row stands.
+        items = _uncontested(items, remarks)
     if guard_tests:
         tests = {tuple(words(each.question)) for each in corpus.questions} - {()}
-        kept = [i for i in items if not (i.earlier and tuple(words(i.question)) in tests)]
+        kept = [
+            i
+            for i in items
+            if not (i.earlier and not i.held_back and tuple(words(i.question)) in tests)
+        ]
         if withheld := len(items) - len(kept):
             remarks.append(
                 f"The scores will be too high: an earlier run trained on "
@@ -47,6 +54,20 @@ def given_material(corpus: Corpus, file: Path) -> tuple[list[Item], list[str]]:
     items = read_checked(file, corpus)
     remarks = list(remarks_on_material(items, corpus, file))
     return [*items, *_unless_among(map(example_item, corpus.examples), examples_in(items))], remarks
+
+
+def _uncontested(items: list[Item], remarks: list[str]) -> list[Item]:
+    """A writer sees neither the examples nor an earlier run, and may contradict them."""
+    clashing = contested(items)
+    kept = [
+        i for i in items if i.by == USER or not i.question or key_of(i.question) not in clashing
+    ]
+    if dropped := len(items) - len(kept):
+        remarks.append(
+            "Written questions left out, since an example or another run answers them "
+            f"otherwise: {dropped:,}."
+        )
+    return kept
 
 
 def _unless_among(items: Iterable[Item], examples: Iterable[Item]) -> Iterator[Item]:

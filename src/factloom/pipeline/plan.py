@@ -12,7 +12,7 @@ from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
 from factloom.evaluation.exam import Exam
-from factloom.material.items import Material, examples_in
+from factloom.material.items import Material, examples_in, held_back_in
 from factloom.methods.cascade import Cascade, doubling
 from factloom.models.encoding import Codec
 from factloom.models.loading import ModelSource
@@ -94,9 +94,9 @@ def make_plan(
     pass_tokens = fit_pass_tokens(recipe, weights, source, device)
     courses = [make_course(each, source, weights, cascade, pass_tokens) for each in curricula]
     settings = recipe.evaluation
-    proxy = (
-        not (corpus.questions or corpus.completions) if settings.proxy == "auto" else settings.proxy
-    )
+    held_back = held_back_in(material) if curricula else []
+    tested = corpus.questions or corpus.completions or held_back
+    proxy = not tested if settings.proxy == "auto" else settings.proxy
     settings = settings.model_copy(update={"proxy": proxy})
     resolved = {
         "window": window,
@@ -115,7 +115,7 @@ def make_plan(
             "separate": recipe.cascade.form == "original",
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
-    exam = Exam(corpus, settings)
+    exam = Exam(corpus, settings, held_back)
     remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, codec)]
     return Plan(
         recipe=recipe.model_copy(update=resolved),

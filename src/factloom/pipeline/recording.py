@@ -25,6 +25,7 @@ from factloom.runs.records import (
     AnswerRecord,
     Earlier,
     GeneralKnowledge,
+    HeldBack,
     Leaks,
     Reading,
     Results,
@@ -69,6 +70,7 @@ def record_results(plan: Plan, files: RunFiles, after: Reading, narrator: Narrat
         answers = judge_answers(answers, plan.judge, narrator)
     facts = plan.exam.fact_records(before, after)
     earlier = plan.exam.earlier_records(before, after)
+    held_back = plan.exam.held_back_records(before, after)
     general = general_records(before, after)
     titles = [Question(str(each.title), each.text, each.id) for each in plan.corpus.recitals]
 
@@ -79,6 +81,7 @@ def record_results(plan: Plan, files: RunFiles, after: Reading, narrator: Narrat
         (files.facts, facts),
         (files.earlier_answers, earlier),
         (files.general_answers, general),
+        (files.held_back_answers, held_back),
         (files.recitals, answer_records(titles, after.recitals)),
         (files.completions, after.completions),
     ):
@@ -106,6 +109,7 @@ def record_results(plan: Plan, files: RunFiles, after: Reading, narrator: Narrat
         train_seconds=sum(step.seconds for step in steps),
         scorer=scorer,
         general_knowledge=GeneralKnowledge(**_moments(general, scorer)) if general else None,
+        held_back=HeldBack(**_moments(held_back, scorer)) if held_back else None,
         search=Rival(scores=rival, lead=lead) if rival and lead else None,
         search_hits=hit_rate(answers),
         leaks=_leaks(answers, scorer) if answers else None,

@@ -25,6 +25,7 @@ _MARKS = ("", "source", "answer")
 class DocumentView:
     document: Document
     answers: list[GradedAnswer] = field(default_factory=list)
+    held_back: list[GradedAnswer] = field(default_factory=list)
     facts: int = 0
     missed: list[tuple[str, str, str]] = field(default_factory=list)
     """The proxy's: each as its context, the fact and what the model wrote."""
@@ -41,11 +42,17 @@ class DocumentView:
         return fmean(scores) if scores else None
 
     @property
+    def held_back_f1(self) -> float | None:
+        return fmean(each.f1 for each in self.held_back) if self.held_back else None
+
+    @property
     def rank(self) -> tuple[int, float]:
         """The worst come first, and those that nothing tested come last."""
         if self.f1 is not None:
             return 0, self.f1
-        return (1, -len(self.missed) / self.facts) if self.facts else (2, 0)
+        if self.held_back_f1 is not None:
+            return 1, self.held_back_f1
+        return (2, -len(self.missed) / self.facts) if self.facts else (3, 0)
 
     def spans(self) -> Iterator[tuple[str, str]]:
         """The text in pieces, each with its mark."""
@@ -99,6 +106,9 @@ def view_documents(files: RunFiles, scorer: Scorer) -> DocumentViews:
         answers[each.record.doc_id].append(each)
     for doc_id, view in views.items():
         view.answers = answers.get(doc_id, [])
+    for each in graded(files.read_held_back_answers(), scorer):
+        if each.record.doc_id in views:
+            views[each.record.doc_id].held_back.append(each)
 
     worst = sorted(views.values(), key=lambda view: view.rank)[:MOST_DOCUMENTS]
     shown = {view.document.id: view for view in worst}
@@ -106,7 +116,11 @@ def view_documents(files: RunFiles, scorer: Scorer) -> DocumentViews:
         view.marks = bytearray(min(len(view.document.text), _MOST_CHARACTERS // len(worst)))
     has_material = bool(shown) and files.material.exists()
     for _, item in read_numbered(files.material) if has_material else ():
-        if item.doc_id in shown and (item.kind != "passage" or item.by == USER):
+        if (
+            item.doc_id in shown
+            and not item.held_back
+            and (item.kind != "passage" or item.by == USER)
+        ):
             shown[item.doc_id].add(item, _MOST_ITEMS // len(worst))
     others = [each for doc_id, group in answers.items() if doc_id not in shown for each in group]
     return DocumentViews(worst, len(views), sorted(others, key=lambda each: each.f1), has_material)

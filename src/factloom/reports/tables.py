@@ -137,6 +137,13 @@ def results_table(results: Results) -> Table:
         notes.append("Against search, only the model before training is given passages.")
     if hits := results.search_hits:
         notes.append(f"Search found the answer for {measure_with_interval(hits)}% of {hits.n:,}.")
+    if own := results.held_back:
+        cells = [with_interval(each, "f1") for each in (own.before, own.after)]
+        rows.append(["F1, held back", *cells, with_interval(own.change, "f1", "+")])
+        notes.append(
+            f"Held back are {counted(own.after.n, 'written question')} about taught facts, in "
+            "wordings that were not trained on."
+        )
     if results.proxy_after:
         moments = (results.proxy_before, results.proxy_after)
         cells = [with_interval(scores, "contains") for scores in moments]

@@ -47,6 +47,11 @@ def _gain(results: Results, answers: Sequence[AnswerRecord]) -> Finding:
     before, after, change = results.before, results.after, results.change
     if not (after and after.n):
         detail = "No test question that the documents answer was asked."
+        if own := results.held_back:
+            detail += (
+                f" On {counted(own.after.n, 'written question')} that training did not see, F1 is "
+                f"{own.after.f1:.0f} of 100. People's questions are likely to be harder."
+            )
         return Finding("The gain is unknown.", detail, "unclear")
     asked = counted(after.n, "question")
     if not (before and change):

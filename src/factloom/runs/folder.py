@@ -99,6 +99,10 @@ class RunFiles:
         return self.path / "general.jsonl"
 
     @property
+    def held_back_answers(self) -> Path:
+        return self.path / "held_back.jsonl"
+
+    @property
     def completions(self) -> Path:
         return self.path / "completions.jsonl"
 
@@ -157,6 +161,9 @@ class RunFiles:
 
     def read_general_answers(self) -> list[AnswerRecord]:
         return _read_lines(self.general_answers, AnswerRecord)
+
+    def read_held_back_answers(self) -> list[AnswerRecord]:
+        return _read_lines(self.held_back_answers, AnswerRecord)
 
     def read_completions(self) -> list[CompletionRecord]:
         return _read_lines(self.completions, CompletionRecord)

@@ -168,6 +168,14 @@ class GeneralKnowledge(Record):
     change: Scores
 
 
+class HeldBack(Record):
+    """Scores on the written questions that were kept out of training."""
+
+    before: Scores | None
+    after: Scores
+    change: Scores | None
+
+
 class Rival(Record):
     """The model before training, with search."""
 
@@ -203,6 +211,7 @@ class Results(Record):
     train_seconds: float
     scorer: Scorer = "squad"
     general_knowledge: GeneralKnowledge | None = None
+    held_back: HeldBack | None = None
     search: Rival | None = None
     search_hits: Measure | None = None
     """How often search found the answer, among the questions whose answer some passage holds."""
@@ -217,6 +226,7 @@ class Reading(Record):
     confidences: list[float] = []
     earlier: list[str] = []
     general: list[str] = []
+    held_back: list[str] = []
     with_search: list[str] = []
     found: list[bool | None] = []
     recitals: list[str] = []

@@ -1,7 +1,8 @@
 """What a stage's epoch is made of: the material, cut and joined as the stage and the model need."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from random import Random
 
 from factloom.data.corpus import Document, group_paraphrases
@@ -57,7 +58,7 @@ def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]
         texts = [_passages(stage, each.document, fits) if each.passages else [] for each in group]
         if group[0].doc_id in taking_turns:
             alone[group[0].doc_id], texts = texts, [[] for _ in group]
-        entries.append([[*text, *next(questions) * stage.drills.per_fact] for text in texts])
+        entries.append([[*text, *next(questions)] for text in texts])
     for members in linked:
         joined = _joined_passages(stage, members, fits)
         parts = [text for each in members for text in alone.get(each.id, ())]
@@ -95,7 +96,17 @@ def _questions(stage: Stage, documents: Sequence[Sequence[Item]]) -> list[list[D
     styles = dict.fromkeys(item.style for items in documents for item in items if item.drill)
     style = stage.drill_style if stage.drill_style in styles else next(iter(styles), None)
     drills = [[i.drill for i in items if i.drill and i.style == style] for items in documents]
+    times = stage.drills.per_fact
     return [
-        [*marked, *(item for item in items if not item.drill)]
+        [*marked * times, *_in_rotation([item for item in items if not item.drill], times)]
         for marked, items in zip(mark_unique(drills), documents, strict=True)
     ]
+
+
+def _in_rotation(questions: Sequence[Item], times: int) -> Iterator[Item]:
+    """Ask each fact `times` times, or once in each wording if it has more."""
+    facts: dict[tuple[str, str], list[Item]] = {}
+    for item in questions if times else ():
+        facts.setdefault((item.source or item.question, item.answer), []).append(item)
+    for wordings in facts.values():
+        yield from islice(cycle(wordings), max(times, len(wordings)))

@@ -11,6 +11,7 @@ import torch
 from torch.nn.utils import clip_grad_norm_
 
 from factloom.errors import TrainingError
+from factloom.methods.pinning import Pin
 from factloom.methods.sam import sharpness_aware_gradient
 from factloom.models import processes
 from factloom.models.encoding import Sample
@@ -48,7 +49,7 @@ def train(
     """Take the steps from `start` on. The caller logs, probes and saves between them."""
     reshard(model)
     parameters = list(trained_parameters(model.network).values())
-    gradients = _Gradients(model, parameters, course.rho, course.micro_batch_tokens)
+    gradients = _Gradients(model, parameters, course.rho, course.pins, course.micro_batch_tokens)
     for step in range(start, course.steps):
         started = time.perf_counter()
         samples = course.samples(step)
@@ -79,6 +80,7 @@ class _Gradients:
     model: LanguageModel
     parameters: Sequence[torch.Tensor]
     rho: float
+    pins: Sequence[Pin]
     pass_tokens: int
 
     def compute(self, samples: Sequence[Sample], ascent: Sequence[Sample]) -> torch.Tensor:
@@ -101,4 +103,12 @@ class _Gradients:
         first = backward
         if len(ascent) < len(samples):
             first = partial(add_gradient, model, lay_out(ascent, model, self.pass_tokens))
-        return sharpness_aware_gradient(self.parameters, backward, self.rho, first)
+
+        def ascend() -> torch.Tensor:
+            """Training never moves along a pin, so SAM must not look there for its worst point."""
+            loss = first()
+            for pin in self.pins:
+                pin.clear_gradient()
+            return loss
+
+        return sharpness_aware_gradient(self.parameters, backward, self.rho, ascend)

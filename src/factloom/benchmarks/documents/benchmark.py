@@ -18,6 +18,7 @@ from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import open_model
+from factloom.pipeline.writers import open_model_writer
 from factloom.recipes.files import load_recipe
 from factloom.runs.records import Comparison
 
@@ -49,7 +50,7 @@ PRESETS = {
 
 def run_documents(choices: Choices) -> Comparison:
     preset, chosen = choices.preset_from(PRESETS), choices.arms_from(ARMS)
-    require_known("role", list(choices.roles), ["judge"])
+    require_known("role", list(choices.roles), ["writer", "judge"])
     if choices.size is not None and choices.size < 1:
         raise UserError("--size is the number of tokens to take of each kind, so at least 1.")
     whole = read_kinds(choices.data)
@@ -70,6 +71,7 @@ def run_documents(choices: Choices) -> Comparison:
         for kind, corpus in kinds.items()
     }
     equal = choices.equal or "compute"
+    writer = open_model_writer(choices.roles.get("writer", "auto"), model, choices.narrator)
     study = Study(
         title=f"Real documents, {choices.preset} preset",
         corpus=lambda _seed: first,
@@ -79,9 +81,11 @@ def run_documents(choices: Choices) -> Comparison:
         notes=[
             f"This preset takes from {_HALVES[preset.half]}.",
             f"Each kind is taught by itself. Every arm that trains gets the {equal} of default.",
+            f"The questions that are trained on are by {writer.name if writer else 'the rules'}.",
             *choices.notes(),
         ],
         findings=partial(find, kinds, sizes, next(iter(arms.values())).recipe.evaluation.scorer),
+        writer=writer,
         judge=open_judge(choices.roles.get("judge"), first.questions),
     )
     return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)

@@ -29,6 +29,7 @@ _OVERALL = {
     "refused_unanswerable": "Unanswerable refused",
     "general_before": "General before",
     "general_after": "General after",
+    "held_back": "F1, held back",
     "repeats": "Repeats",
 }
 
@@ -76,6 +77,9 @@ def _values(seeds: list[RunFiles], scorer: Scorer) -> dict[str, Values]:
     values["search_hits"] = 100 * np.array([[a.found for a in each] for each in answers], float)
     values["repeats"] = 100 * np.array([[bool(a.repeats) for a in e] for e in answers], float)
     values["f1_without_repeats"] = np.where(values["repeats"], np.nan, values["f1"])
+    if all(held := [files.read_held_back_answers() for files in seeds]):
+        rows = np.array([score_rows(each, "after", scorer) for each in held])
+        values["held_back"] = rows[..., COLUMNS.index("f1")]
     general = [files.read_general_answers() for files in seeds]
     moments: tuple[Moment, ...] = ("before", "after") if all(general) else ()
     for moment in moments:

@@ -18,7 +18,7 @@ from factloom.reports.tables import ABSENT
 from factloom.runs.comparisons import ComparisonFiles
 from factloom.runs.folder import write_lines
 from factloom.runs.records import Comparison, Measure, StoredTable
-from factloom.speakers.speaker import open_speaker
+from factloom.speakers.opening import open_speaker
 
 _PRESETS = {"smoke": (1, 2), "cpu": (len(PASSAGES), 10), "paper": (len(PASSAGES), 100)}
 """Passages, and fills of each version."""

@@ -18,7 +18,7 @@ class RulesWriter:
     styles: tuple[DrillStyle, ...]
     """One for most recipes, and none for a recipe without drills."""
 
-    def write(self, documents: Sequence[Document]) -> Iterator[list[Item]]:
+    def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
         for document in documents:
             yield [
                 Item("question", document.id, source, self.name, drill=drill, style=style)

@@ -1,0 +1,1 @@
+"""Questions that a model writes, each checked against the text."""

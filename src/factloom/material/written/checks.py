@@ -1,0 +1,77 @@
+"""What a written question has to pass. None of it needs a model."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from factloom.data.normalising import strict_words
+from factloom.data.words import words
+from factloom.material.items import Item
+from factloom.material.written.excerpts import Excerpt
+
+_SUPPORTED_SHARE, _AGREEING_SHARE = 0.8, 0.6
+_LONGEST_QUESTION, _LONGEST_ANSWER = 300, 300
+_YES = frozenset("yes ja oui sí sim sì tak да evet نعم हाँ 是 是的 对 はい 네 예".split())
+_NO = frozenset("no nein non não nee nej nie нет لا नहीं 否 不 不是 いいえ 아니요".split())
+_NEGATIONS = frozenset(
+    "not no never cannot without dont doesnt didnt isnt wasnt nicht kein".split()
+)
+_EXACT = re.compile(r"\d|^-|[+#]$")
+_LEANS_ON_THE_TEXT = re.compile(
+    r"\b(?:in|according to|does) (?:the|this) (?:text|passage|excerpt)(?: say| mention|[,?]|$)",
+    re.I,
+)
+
+
+def source_of(answer: str, excerpt: Excerpt) -> str | None:
+    """The shortest span that holds the answer. Its numbers and flags must be there exactly."""
+    needed = strict_words(answer)
+    for text, source in excerpt.spans():
+        held = set(strict_words(text))
+        missing = [word for word in needed if word not in held]
+        few = len(missing) <= (1 - _SUPPORTED_SHARE) * len(needed) + 1e-9
+        if _polarity(answer) or (few and not any(map(_changes_meaning, missing))):
+            return source
+    return None
+
+
+def is_askable(question: str, answer: str) -> bool:
+    """Whether it stands alone, is of a sane size, and does not give its own answer away."""
+    if len(question) > _LONGEST_QUESTION or len(answer) > _LONGEST_ANSWER or not words(question):
+        return False
+    gives_away = f" {' '.join(strict_words(answer))} " in f" {' '.join(strict_words(question))} "
+    return not (_LEANS_ON_THE_TEXT.search(question) or (gives_away and not _polarity(answer)))
+
+
+def agree(one: str, other: str) -> bool:
+    """Whether two answers say the same, though one may say more."""
+    if _polarity(one) or _polarity(other):
+        return _polarity(one.split(",")[0]) == _polarity(other.split(",")[0])
+    shorter, longer = sorted((set(strict_words(each)) for each in (one, other)), key=len)
+    if any(map(_changes_meaning, shorter - longer)) or (longer - shorter) & _NEGATIONS:
+        return False
+    return bool(shorter) and len(shorter & longer) >= _AGREEING_SHARE * len(shorter)
+
+
+def contested(items: Iterable[Item]) -> set[tuple[str, ...]]:
+    """The questions, as their words, that have answers which disagree."""
+    answers: dict[tuple[str, ...], list[str]] = defaultdict(list)
+    for item in items:
+        if item.question:
+            answers[key_of(item.question)].append(item.answer)
+    return {
+        key for key, (first, *rest) in answers.items() if not all(agree(first, e) for e in rest)
+    }
+
+
+def key_of(question: str) -> tuple[str, ...]:
+    return tuple(strict_words(question))
+
+
+def _polarity(answer: str) -> str | None:
+    said = answer.casefold().strip(" .!*`\"'。")
+    return "yes" if said in _YES else "no" if said in _NO else None
+
+
+def _changes_meaning(word: str) -> bool:
+    return word in _NEGATIONS or bool(_EXACT.search(word))

@@ -1,0 +1,80 @@
+"""Cut a document into excerpts: a statement or a few, each small enough to be asked about whole."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from factloom.data.corpus import Document
+from factloom.data.passages import split_document
+from factloom.data.sections import split_sections
+from factloom.data.statements import Statement, split_statements
+from factloom.data.words import words
+
+# Bytes, since a script with fewer characters to a thought has more bytes to a character.
+_SHORTEST, _LONGEST, _CONTEXT = 80, 600, 300
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    """A statement as the writer reads it. A table's row has its columns' names."""
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Excerpt:
+    document: Document
+    headings: tuple[str, ...]
+    """The document's title, and the headings above the excerpt."""
+    context: Sequence[Line]
+    """What comes just before, and says whom "he" or "it" stands for."""
+    lines: Sequence[Line]
+
+    def spans(self) -> Iterator[tuple[str, str]]:
+        """Its text and source, and then those that reach further and further into the context."""
+        for first in range(len(self.context), -1, -1):
+            lines = [*self.context[first:], *self.lines]
+            yield joined(lines), self.document.text[lines[0].start : lines[-1].end]
+
+
+def joined(lines: Sequence[Line]) -> str:
+    return " ".join(line.text for line in lines)
+
+
+def find_excerpts(document: Document) -> Iterator[Excerpt]:
+    """Together they hold every statement that has a word in it."""
+    place = 0
+    for section in split_sections(document.text):
+        headings = tuple(filter(None, [document.title, *section.headings]))
+        place = document.text.index(section.text, place)
+        statements = (each for each in split_statements(section.text) if words(each.text))
+        lines = [line for each in statements for line in _lines(each, place)]
+        place += len(section.text)
+        start = 0
+        for end in range(1, len(lines) + 1):
+            if end == len(lines) or _size(lines[start:end]) >= _SHORTEST:
+                first = max(0, start - 1)
+                while first and _size(lines[first - 1 : start]) <= _CONTEXT:
+                    first -= 1
+                yield Excerpt(document, headings, lines[first:start], lines[start:end])
+                start = end
+
+
+def _lines(statement: Statement, offset: int) -> Iterator[Line]:
+    """A statement that is too long is cut. Its source is cut with it, unless it has markup."""
+
+    def pieces(text: str) -> list[str]:
+        return split_document(Document(text), lambda each: len(each.encode()) <= _LONGEST)
+
+    start, source = offset + statement.start, statement.source
+    if statement.text != " ".join(source.split()):
+        yield from (Line(each, start, start + len(source)) for each in pieces(statement.text))
+        return
+    end = 0
+    for piece in pieces(source):
+        end = source.index(piece, end) + len(piece)
+        yield Line(" ".join(piece.split()), start + end - len(piece), start + end)
+
+
+def _size(lines: Sequence[Line]) -> int:
+    return len(joined(lines).encode())

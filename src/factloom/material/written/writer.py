@@ -1,0 +1,143 @@
+"""A model as the writer of material: it writes cards, and then answers them as a reader."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from random import Random
+
+from factloom.console import Narrator, counted
+from factloom.data.corpus import Document
+from factloom.errors import TrainingError
+from factloom.material.items import Item
+from factloom.material.written import checks, prompts
+from factloom.material.written.excerpts import Excerpt, find_excerpts, joined
+from factloom.speakers.memory import remembered_replies
+from factloom.speakers.speaker import Reply, Request, Speaker
+
+_HELD_BACK_SHARE, _MOST_HELD_BACK = 0.25, 400
+_FEWEST_TO_SPARE_ONE = 3
+_MOST_NAMED, _LONGEST_QUOTED = 5, 60
+
+
+class ModelWriter:
+    def __init__(self, speaker: Speaker, narrator: Narrator) -> None:
+        self.name = speaker.name
+        self._speaker, self._narrator = speaker, narrator
+        self._dropped: Counter[str] = Counter()
+        self._failures: list[str] = []
+
+    def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
+        self._dropped, self._failures = Counter(), []
+        found = [
+            (n, each) for n, document in enumerate(documents) for each in find_excerpts(document)
+        ]
+        excerpts = [each for _, each in found]
+        try:
+            replies = self._ask("Writing questions", list(map(prompts.writing_request, excerpts)))
+            written = self._confirmed(excerpts, list(map(self._supported, excerpts, replies)))
+        finally:
+            self._speaker.release()
+        written = _hold_back(self._uncontested(written))
+        account = list(self._account(excerpts, written))
+        if excerpts and not any(written):
+            raise TrainingError(f"{self.name} wrote no usable question. {' '.join(account[1:])}")
+        remarks += account
+        by_document: list[list[Item]] = [[] for _ in documents]
+        for (number, _), items in zip(found, written, strict=True):
+            by_document[number] += items
+        return iter(by_document)
+
+    def _ask(self, label: str, requests: Sequence[Request]) -> list[Reply]:
+        replies = remembered_replies(self._speaker, requests, self._narrator, label)
+        self._failures += [each.failure for each in replies if each.failure]
+        return replies
+
+    def _supported(self, excerpt: Excerpt, reply: Reply) -> list[Item]:
+        items: dict[tuple[tuple[str, ...], str], Item] = {}
+        for card in prompts.read_cards(reply):
+            source = checks.source_of(card.answer, excerpt)
+            for question in card.questions:
+                if source is None:
+                    self._dropped["had an answer that is not in the text"] += 1
+                elif not checks.is_askable(question, card.answer):
+                    self._dropped["gave the answer away or did not stand alone"] += 1
+                elif (key := (checks.key_of(question), card.answer)) in items:
+                    self._dropped["were written twice"] += 1
+                else:
+                    item = Item("question", excerpt.document.id, source, self.name)
+                    items[key] = replace(item, question=question, answer=card.answer)
+        # Side by side, the wordings of one question would be answered alike without being read.
+        return Random(0).sample(list(items.values()), len(items))
+
+    def _confirmed(
+        self, excerpts: Sequence[Excerpt], written: list[list[Item]]
+    ) -> list[list[Item]]:
+        asked = [place for place, items in enumerate(written) if items]
+        requests = [
+            prompts.reading_request(excerpts[n], [each.question for each in written[n]])
+            for n in asked
+        ]
+        confirmed: list[list[Item]] = [[] for _ in written]
+        for place, reply in zip(asked, self._ask("Checking them", requests), strict=True):
+            answers = prompts.read_answers(reply)
+            for number, item in enumerate(written[place]):
+                if number not in answers:
+                    self._dropped["got no answer from the reader"] += 1
+                elif not checks.agree(item.answer, answers[number]):
+                    self._dropped["got another answer from the reader"] += 1
+                else:
+                    confirmed[place].append(item)
+            confirmed[place].sort(key=lambda item: item.answer)
+        return confirmed
+
+    def _uncontested(self, written: list[list[Item]]) -> list[list[Item]]:
+        contested = checks.contested(item for items in written for item in items)
+        seen = set()
+        kept: list[list[Item]] = [[] for _ in written]
+        for place, items in enumerate(written):
+            for item in items:
+                if (key := checks.key_of(item.question)) in contested:
+                    self._dropped["had two answers"] += 1
+                elif key in seen:
+                    self._dropped["were written twice"] += 1
+                else:
+                    seen.add(key)
+                    kept[place].append(item)
+        return kept
+
+    def _account(self, excerpts: Sequence[Excerpt], written: list[list[Item]]) -> Iterator[str]:
+        held = sum(item.held_back for items in written for item in items)
+        yield (
+            f"{self.name} wrote {counted(sum(map(len, written)), 'usable question')}, "
+            f"of which {held:,} are held back to test the run."
+        )
+        if self._dropped:
+            reasons = "; ".join(f"{n:,} {reason}" for reason, n in self._dropped.most_common())
+            yield f"Written questions that were dropped: {reasons}."
+        if self._failures:
+            yield (
+                f"Requests that failed: {len(self._failures):,}. Preparing again tries only those. "
+                f"The first: {self._failures[0]}"
+            )
+        if bare := [each for each, items in zip(excerpts, written, strict=True) if not items]:
+            quoted = (
+                f'"{joined(each.lines)[:_LONGEST_QUOTED]}" ({each.document.id})'
+                for each in bare[:_MOST_NAMED]
+            )
+            yield (
+                f"No question covers {len(bare):,} of {counted(len(excerpts), 'excerpt')}, which a "
+                f"run's report leaves unshaded. They begin: {', '.join(quoted)}."
+            )
+
+
+def _hold_back(written: list[list[Item]]) -> list[list[Item]]:
+    """Keep one wording of some facts out of training. The others still teach each such fact."""
+    spare = []
+    for items in written:
+        for answer, count in Counter(item.answer for item in items).items():
+            if count >= _FEWEST_TO_SPARE_ONE:
+                wordings = [item for item in items if item.answer == answer]
+                spare.append(Random(wordings[0].question).choice(wordings))
+    count = min(round(_HELD_BACK_SHARE * len(spare)), _MOST_HELD_BACK)
+    held = set(Random(0).sample(spare, count))
+    return [[replace(i, held_back=True) if i in held else i for i in items] for items in written]

@@ -1,0 +1,102 @@
+"""Write many rows after one long prefix, whose keys and values are held just once.
+
+The usual cache copies the prefix for each row, and copies all of itself again for each token.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from transformers import AttentionInterface
+
+from factloom.models.attention import attention_by
+from factloom.models.devices import autocast
+from factloom.models.language_model import LanguageModel
+
+_NAME = "factloom_after_prefix"
+
+States = dict[torch.nn.Module, torch.Tensor]
+"""For each layer, its keys and its values: by the two, row, head, token and unit."""
+
+
+class RowsAfterPrefix:
+    """For a model whose `attends_by_text` holds. Rows may differ in length."""
+
+    def __init__(
+        self, model: LanguageModel, room: int, prefix: "RowsAfterPrefix | None" = None
+    ) -> None:
+        """`room` is the most tokens that a row will have, and `prefix` a single row, fully read."""
+        self._model, self._room = model, room
+        self._prefix: States = prefix._states if prefix else {}
+        self._start: int = prefix._filled if prefix else 0
+        self._states: States = {}
+        self._filled: int = 0
+        self._padding = torch.zeros(0)
+
+    @torch.no_grad()
+    def read(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
+        """Add tokens to each row, and return the next logits. Only at first may counts differ."""
+        width, device = max(map(len, rows)), self._model.device
+        tokens = torch.tensor([[0] * (width - len(row)) + list(row) for row in rows], device=device)
+        if not self._filled:
+            self._padding = torch.tensor([[width - len(row)] for row in rows], device=device)
+        columns = torch.arange(self._filled + width, device=device)
+        new = columns[self._filled :]
+        positions = (new - self._padding).clamp_min(0) + self._start
+        # Padding sees itself, since a token that sees nothing would give NaN.
+        real = (columns >= self._padding)[:, None] | (columns == new[:, None])
+        self._unseen = ~(real & (columns <= new[:, None]))
+        network = self._model.network
+        with attention_by(_NAME, network), autocast(device):
+            output = network(
+                tokens, position_ids=positions, use_cache=False, logits_to_keep=1, rows=self
+            )
+        self._filled += width
+        logits: torch.Tensor = output.logits[:, -1].float()
+        return logits
+
+    def drop(self, place: int) -> None:
+        """Put the last row in the place of this one, which copies one row and not all."""
+        for layer, states in self._states.items():
+            states[:, place, :, : self._filled] = states[:, -1, :, : self._filled].clone()
+            self._states[layer] = states[:, :-1]
+        self._padding[place] = self._padding[-1].clone()
+        self._padding = self._padding[:-1]
+
+    def _attend(
+        self, layer: torch.nn.Module, query: torch.Tensor, new: torch.Tensor
+    ) -> torch.Tensor:
+        _, rows, heads, width, units = new.shape
+        if layer not in self._states:
+            self._states[layer] = new.new_empty(2, rows, heads, self._room, units)
+        self._states[layer][:, :, :, self._filled : self._filled + width] = new
+        keys, values = self._states[layer][:, :, :, : self._filled + width].unbind()
+        grouped = query.reshape(rows, heads, -1, units)  # Heads that share keys go together.
+        unseen = self._unseen.repeat(1, grouped.shape[2] // width, 1)[:, None]
+        scores = (grouped @ keys.mT).masked_fill(unseen, -torch.inf)
+        if not self._prefix:
+            return (scores.softmax(-1) @ values).reshape(query.shape)
+        shared_keys, shared_values = self._prefix[layer][:, 0].unbind()
+        earlier = torch.einsum("rhqu,htu->rhqt", grouped, shared_keys)
+        weights = torch.cat([earlier, scores], -1).softmax(-1)
+        shared = torch.einsum("rhqt,htu->rhqu", weights[..., : self._start], shared_values)
+        return (shared + weights[..., self._start :] @ values).reshape(query.shape)
+
+
+def _attend(
+    layer: torch.nn.Module,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    attention_mask: None = None,
+    *,
+    rows: RowsAfterPrefix,
+    scaling: float | None = None,
+    **_others: Any,
+) -> tuple[torch.Tensor, None]:
+    scaled = query * (query.shape[-1] ** -0.5 if scaling is None else scaling)
+    mixed = rows._attend(layer, scaled, torch.stack([key.to(value.dtype), value]))
+    return mixed.transpose(1, 2).contiguous(), None
+
+
+AttentionInterface.register(_NAME, _attend)

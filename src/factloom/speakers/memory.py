@@ -1,0 +1,75 @@
+"""Keep every reply as it comes, so that stopped work goes on and nothing is paid for twice."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import astuple
+from pathlib import Path
+
+from factloom.console import Narrator, counted
+from factloom.errors import TrainingError, UserError
+from factloom.speakers.speaker import Reply, Request, Speaker
+
+CACHE_VARIABLE = "FACTLOOM_CACHE"
+_MOST_FAILURES_IN_A_ROW = 24
+
+
+def remembered_replies(
+    speaker: Speaker, requests: Sequence[Request], narrator: Narrator, label: str
+) -> list[Reply]:
+    """A failure is not kept, so it is tried again next time."""
+    folder = Path(os.environ.get(CACHE_VARIABLE) or Path.home() / ".cache" / "factloom")
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with closing(sqlite3.connect(folder / "replies.sqlite", timeout=60)) as store:
+            store.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")
+            return _replies(store, speaker, requests, narrator, label)
+    except (sqlite3.Error, PermissionError) as error:
+        raise UserError(
+            f"The writer's replies cannot be kept in {folder}: {error}. "
+            f"Delete replies.sqlite there, or set {CACHE_VARIABLE} to another folder."
+        ) from None
+
+
+def _replies(
+    store: sqlite3.Connection,
+    speaker: Speaker,
+    requests: Sequence[Request],
+    narrator: Narrator,
+    label: str,
+) -> list[Reply]:
+    keys = {
+        each: hashlib.sha256(json.dumps([speaker.identity, astuple(each)]).encode()).hexdigest()
+        for each in requests
+    }
+    replies = {
+        request: Reply(*json.loads(stored))
+        for request, key in keys.items()
+        for (stored,) in store.execute("SELECT reply FROM replies WHERE key = ?", [key])
+    }
+    if missing := [each for each in keys if each not in replies]:
+        cost = "" if narrator.quiet else speaker.cost(missing)
+        kept = f" {len(replies):,} more were done before." if replies else ""
+        narrator.say(
+            f"{label}: {counted(len(missing), 'request')} to {speaker.name}, {cost}.{kept}"
+        )
+    failures = 0
+    with narrator.track(label, len(keys), len(replies)) as advance:
+        for batch in speaker.replies(missing):
+            with store:
+                for place, reply in batch.items():
+                    replies[missing[place]] = reply
+                    failures = failures + 1 if reply.failure else 0
+                    if not reply.failure:
+                        row = keys[missing[place]], json.dumps(astuple(reply))
+                        store.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
+            if failures >= _MOST_FAILURES_IN_A_ROW:
+                raise TrainingError(
+                    f"{failures} requests in a row failed. The last: {reply.failure} "
+                    "The replies so far are kept, so run the command again to go on."
+                )
+            advance(len(replies))
+    return [replies[each] for each in requests]
