@@ -202,7 +202,7 @@ def test_the_paper_presets_lower_rho_for_paraphrases(preset):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["films"], "Choose from: biography, wiki2023"),
+        (["films"], "Choose from: documents, biography"),
         (["biography", "--preset", "huge"], "Choose from: smoke, cpu"),
         (["biography", "--arms", "plain,best"], 'Unknown arm "best"'),
         (["biography", "--size", "1"], "at least 2"),

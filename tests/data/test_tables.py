@@ -204,8 +204,8 @@ def test_squad_gives_documents_and_their_questions(tmp_path, jsonl):
     shown = read(tmp_path, "s.json", content, questions=tmp_path / "s.json")
     (document,) = shown.documents
     assert (document.title, document.text) == ("Vell Bridge", "Ana built it.")
-    assert shown.questions == [Question("Who?", "Ana", document.id)]
-    assert any(remark.startswith("Skipped 1 question") for remark in shown.remarks)
+    impossible = Question("Why?", [], document.id, answerable=False)
+    assert shown.questions == [Question("Who?", "Ana", document.id), impossible]
     flat = [{"question": "Who?", "answers": {"text": ["Ana"], "answer_start": [0]}}]
     assert (
         asked(jsonl("q.jsonl", flat)).questions

@@ -99,7 +99,7 @@ def teach(
     earlier, remarks = find_earlier(corpus, model)
     corpus = replace(corpus, earlier=earlier.kept if earlier else None)
     items: Material | None = None
-    if material is not None or not (begun and files.material.exists()):
+    if material is not None or not (begun and on_first(files.material.exists)):
         author = open_writer(writer, chosen, str(model), narrator)
         items, more = on_first(
             gather_material, corpus, author, material, earlier, guard_tests=not older

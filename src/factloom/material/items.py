@@ -33,7 +33,7 @@ class Item:
     earlier: bool = False
     """Whether an earlier run taught it, so that this one only rehearses it."""
     held_back: bool = False
-    """Whether it is asked to test the run, and so never trained on."""
+    """Whether it is kept out of training, because it serves as a test."""
 
 
 Material = Sequence[Item]
@@ -68,7 +68,8 @@ def by_document(items: Iterable[Item]) -> list[list[DocumentItems]]:
 
 
 def examples_in(items: Iterable[Item], *, earlier: bool = False) -> list[Item]:
-    return [each for each in items if each.kind == "example" and each.earlier == earlier]
+    examples = (each for each in items if each.kind == "example" and not each.held_back)
+    return [each for each in examples if each.earlier == earlier]
 
 
 def held_back_in(items: Iterable[Item]) -> list[Question]:

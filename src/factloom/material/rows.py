@@ -49,8 +49,8 @@ class _Row(BaseModel):
         for name in unused:
             if getattr(self, name):
                 raise ValueError(f'a row of kind "{self.kind}" has no use for "{name}"')
-        if self.held_back and self.kind != "question":
-            raise ValueError("only a question can be held back")
+        if self.held_back and self.kind == "passage":
+            raise ValueError("a passage cannot be held back")
         return self
 
 

@@ -13,6 +13,7 @@ from factloom.material.files import read_stored
 from factloom.material.items import Item, by_document
 from factloom.material.preparing import prepare_items
 from factloom.material.writers import Writer
+from factloom.recipes.files import load_recipe
 from factloom.runs.folder import Run, RunFiles
 
 _POSITIONAL_ID = re.compile(r"document \d+|.*:\d+")
@@ -33,13 +34,13 @@ class EarlierRun:
         stored = read_stored(self.files)
         if stored is None:
             items = list(prepare_items(self.kept.documents, self.kept.examples, writer, remarks))
-        elif any(each.kind == "question" for each in stored):
+        else:
             items = list(self._still_true(stored))
-        else:  # Its recipe had no drills.
-            kept = list(self._still_true(stored))
-            documents = [each.document for group in by_document(kept) for each in group]
-            items = list(prepare_items(documents, (), writer, remarks))
-            items += [each for each in kept if each.kind == "example"]
+            if not any(stage.drill_style for stage in load_recipe(self.files.recipe).stages):
+                bare = (group for group in by_document(items) if not group[0].questions)
+                documents = [each.document for group in bare for each in group]
+                written = prepare_items(documents, (), writer, remarks)
+                items += [each for each in written if each.kind == "question"]
         return (replace(each, earlier=True) for each in items)
 
     def _still_true(self, items: Sequence[Item]) -> Iterator[Item]:

@@ -1,6 +1,7 @@
 """Bring a run's material together: prepared now or given in a file, and what is rehearsed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from factloom.console import counted
@@ -33,27 +34,39 @@ def gather_material(
         items += _unless_among(earlier.items(writer, remarks), examples_in(items))
     if file is None:  # In a user's own file, every row stands.
         items = _uncontested(items, remarks)
-    if guard_tests:
-        tests = {tuple(words(each.question)) for each in corpus.questions} - {()}
-        kept = [
-            i
-            for i in items
-            if not (i.earlier and not i.held_back and tuple(words(i.question)) in tests)
-        ]
-        if withheld := len(items) - len(kept):
-            remarks.append(
-                f"The scores will be too high: an earlier run trained on "
-                f"{counted(withheld, 'test question')}. This run does not rehearse them."
-            )
-        items = kept
-    return items, remarks
+    return _without_tests(items, corpus, remarks) if guard_tests else items, remarks
 
 
 def given_material(corpus: Corpus, file: Path) -> tuple[list[Item], list[str]]:
     """A user's file, with those of the corpus's examples that it lacks."""
     items = read_checked(file, corpus)
     remarks = list(remarks_on_material(items, corpus, file))
+    is_test = _test_finder(corpus)
+    if leaked := [each for each in items if is_test(each) and not each.earlier]:
+        remarks.append(
+            f"The scores will be too high: {len(leaked):,} of the test questions are also in "
+            f'{file}, the first "{leaked[0].question}".'
+        )
     return [*items, *_unless_among(map(example_item, corpus.examples), examples_in(items))], remarks
+
+
+def _without_tests(items: list[Item], corpus: Corpus, remarks: list[str]) -> list[Item]:
+    """They stay in the material, held back, so that the report can count them as repeats."""
+    is_test = _test_finder(corpus)
+    leaked = {each for each in items if each.earlier and is_test(each)}
+    if not leaked:
+        return items
+    remarks.append(
+        "The scores will be too high: an earlier run trained on "
+        f"{counted(len(leaked), 'test question')}. This run does not rehearse them."
+    )
+    return [replace(each, held_back=True) if each in leaked else each for each in items]
+
+
+def _test_finder(corpus: Corpus) -> Callable[[Item], bool]:
+    """Whether training on an item would be training on a test question."""
+    tests = {tuple(words(each.question)) for each in corpus.questions} - {()}
+    return lambda item: not item.held_back and tuple(words(item.question)) in tests
 
 
 def _uncontested(items: list[Item], remarks: list[str]) -> list[Item]:

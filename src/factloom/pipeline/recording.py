@@ -127,9 +127,8 @@ def _moments(records: Sequence[AnswerRecord], scorer: Scorer, prefix: str = "") 
 
 def _with_repeats(plan: Plan, answers: Sequence[AnswerRecord]) -> list[AnswerRecord]:
     # What an earlier run trained on stays in the weights, whether it is rehearsed or not.
-    earlier = plan.corpus.earlier.examples if plan.corpus.earlier else ()
     pairs = chain(
-        ((each.question, each.answers[0]) for each in earlier),
+        ((each.question, each.answer) for each in plan.material if each.earlier and each.question),
         *(curriculum.pairs() for curriculum in plan.curricula),
     )
     passages = (each.text for each in plan.material if plan.curricula and each.text)

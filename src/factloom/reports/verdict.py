@@ -71,7 +71,7 @@ def _search(results: Results, answers: Sequence[AnswerRecord]) -> Finding | None
     if not (results.after and results.after.n):
         return None
     if not results.search:
-        detail = "`factloom compare --arms default,search` does that."
+        detail = "To see that, run factloom compare with --arms default,search."
         return Finding("It was not compared with search.", detail, "unclear")
     headlines = {
         "good": "It beats search.",
@@ -161,7 +161,7 @@ def _advice(
     elif gain.tone != "good" or after.f1 < _USABLE_F1:
         yield (
             "Read the questions that it was trained on, in material.jsonl or the report. Mend or "
-            "add to them in a copy from `factloom prepare`, and teach that with --material."
+            "add to them in a copy from factloom prepare, and teach that with --material."
         )
     else:
         yield "Read the wrong answers, and try questions from people who did not see the documents."
