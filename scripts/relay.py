@@ -15,6 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 FOLDER = Path(sys.argv[1])
+_CHARACTERS_A_TOKEN = 4  # A reply is cut about where a real endpoint would cut it.
 
 
 def stored(kind: str, text: str, prefix: str = "") -> str:
@@ -32,7 +33,9 @@ class Relay(BaseHTTPRequestHandler):
         name = stored("requests", last["content"], f"{opening}-")
         reply = FOLDER / "replies" / f"{name}.txt"
         text = reply.read_text(encoding="utf-8") if reply.exists() else ""
-        choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+        most = _CHARACTERS_A_TOKEN * request["max_tokens"]
+        ending = "length" if len(text) > most else "stop"
+        choice = {"message": {"role": "assistant", "content": text[:most]}, "finish_reason": ending}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()

@@ -13,7 +13,7 @@ from factloom import Document, Question
 from factloom.data.words import words
 from factloom.material.written import checks
 from factloom.material.written.excerpts import find_excerpts, joined
-from factloom.material.written.prompts import read_cards, writing_request
+from factloom.material.written.prompts import read_pairs, writing_request
 from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
 from factloom.speakers import endpoint
@@ -23,21 +23,21 @@ BRIEF = {"epochs": 1, "evaluation.max_answer_tokens": 4}
 MILLS = [Document(f"Mill {n} was built in {1900 + n}.", f"Mill {n}", f"m{n}") for n in range(4)]
 
 
-def scripted(cards, readings):
-    """Write `cards(text)`, and answer each question by `readings(question)`."""
+def scripted(quiz, readings):
+    """Write `quiz(text)`, and answer each question by `readings(question)`."""
 
     def answer(request):
         last = request["messages"][-1]["content"]
         if asked := re.findall(r"^(\d+)\. (.*)", last, re.MULTILINE):
             return "\n".join(f"{n}. {readings(q)}" for n, q in asked if readings(q))
-        return cards(re.search("<text>(.*)</text>", last)[1])
+        return quiz(re.search("<text>(.*)</text>", last)[1])
 
     return answer
 
 
-def mill_cards(text):
+def mill_quiz(text):
     name, year = re.search(r"(Mill \d) was built in (\d+)", text).groups()
-    return f"A: {year}\nQ: When was {name} built?\nQ: How old is {name}?\nQ: {name} year"
+    return f"Q: When was {name} built?\nQ: How old is {name}?\nQ: {name} year\nA: {year}"
 
 
 def mill_reading(question):
@@ -46,14 +46,14 @@ def mill_reading(question):
 
 @pytest.fixture
 def mills(mock):
-    mock.answer = scripted(mill_cards, mill_reading)
+    mock.answer = scripted(mill_quiz, mill_reading)
     return mock
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).filter(str.strip))
 def test_excerpts_are_small_spans_that_leave_no_sentence_out(text):
     excerpts = list(find_excerpts(Document(text)))
-    assert all(len(joined(each.lines).encode()) < 700 for each in excerpts)
+    assert all(len(joined(each.lines).encode()) < 800 for each in excerpts)
     said = words(" ".join(" ".join([*each.headings, joined(each.lines)]) for each in excerpts))
     assert said.count("1888") >= words(re.sub(r"(?m)^(# |\|).*", "", text)).count("1888")
     for line in (line for each in excerpts for line in each.lines):
@@ -62,8 +62,7 @@ def test_excerpts_are_small_spans_that_leave_no_sentence_out(text):
 
 
 def test_each_check_drops_its_own_and_says_so(mock, tmp_path, capfd):
-    cards = """Here you are:
-    A: 2.5 bar
+    quiz = """Here you are:
     Q: What does Orla bear?
     Q: what does orla bear
     Q: Does Orla bear 2.5 bar?
@@ -71,19 +70,20 @@ def test_each_check_drops_its_own_and_says_so(mock, tmp_path, capfd):
     Q: What is disputed?
     Q: What is skipped?
     Q: What is ambiguous?
-    A: 25 bar
+    A: 2.5 bar
     Q: What is the most for Orla?
-    A: Ana Roe
+    A: 25 bar
     Q: What is ambiguous?
-    A: no
-    Q: Is Orla safe at 3 bar?"""
+    A: Ana Roe
+    Q: Is Orla safe at 3 bar?
+    A: no"""
     readings = {
         "What is disputed?": "3 bar",
         "What is skipped?": "",
         "Is Orla safe at 3 bar?": "No.",
     }
     mock.answer = scripted(
-        lambda text: cards if "bar" in text else "None",
+        lambda text: quiz if "bar" in text else "None",
         lambda q: readings.get(q, "2.5 bar, Ana Roe"),
     )
     documents = [
@@ -110,7 +110,10 @@ def test_each_check_drops_its_own_and_says_so(mock, tmp_path, capfd):
 
 
 def test_a_source_reaches_back_only_as_far_as_the_answer_needs():
-    first, second = "Ana Roe ran the ferry" + " for years" * 7 + ".", "She sold it\nin 1901."
+    first, second = (
+        "Ana Roe ran the ferry" + " for years" * 7 + ".",
+        "She sold it to a cousin of hers, one spring day\nin 1901.",
+    )
     *_, excerpt = find_excerpts(Document(f"{first} {second}"))
     assert checks.source_of("in 1901", excerpt) == checks.source_of("yes", excerpt) == second
     assert checks.source_of("Ana Roe", excerpt) == f"{first} {second}"
@@ -130,13 +133,23 @@ def test_agreement(one, other, same):
     assert checks.agree(one, other) == checks.agree(other, one) == same
 
 
-def test_cards_are_read_as_models_write_them():
+def test_a_quiz_is_read_as_models_write_it():
     def read(text, **options):
-        return [(each.answer, each.questions) for each in read_cards(Reply(text, **options))]
+        return list(read_pairs(Reply(text, **options)))
 
-    assert read("**A:** --force\n- Q1: How?\n\nQ: How so") == [("--force", ["How?", "How so"])]
-    assert read("A: 5\nQ: How many?\nQ: How ma", cut=True) == [("5", ["How many?"])]
-    assert read("Q: Who?\nA: Bo\nQ: When?\nA: 1901") == [("1901", ["When?"]), ("Bo", ["Who?"])]
+    assert read("- Q1: How?\n\nQ: How so\n**A:** --force") == [
+        ("How?", "--force"),
+        ("How so", "--force"),
+    ]
+    assert read("Q: How many?\nA: 5\nQ: When?\nA: 19", cut=True) == [("How many?", "5")]
+
+
+def test_an_option_stays_with_its_own_default():
+    options = [
+        f"- `--{name} N`: Take N of the {name} at a time. The default is 6." for name in "xyz"
+    ]
+    excerpts = find_excerpts(Document("\n".join(options)))
+    assert [joined(each.lines) for each in excerpts] == [each[2:] for each in options]
 
 
 def test_a_document_cannot_leave_its_tag():
@@ -191,10 +204,10 @@ def test_only_what_changed_is_written_again_and_a_stop_loses_nothing(mills, tmp_
 def test_rubbish_and_truncation_cost_one_excerpt_each(mock, tmp_path, capfd):
     bad = {
         "0": "\x00 lorem",
-        "1": (200, completion("A: 1901\nQ: When was Mi", "length")),
+        "1": (200, completion("Q: When?\nA: 1901", "length")),
         "2": (500, {}),
     }
-    mock.answer = scripted(lambda text: bad.get(text[5]) or mill_cards(text), mill_reading)
+    mock.answer = scripted(lambda text: bad.get(text[5]) or mill_quiz(text), mill_reading)
     rows = rows_of(factloom.prepare(MILLS, writer=mock.name, out=tmp_path / "m.jsonl"))
     assert {row["doc_id"] for row in rows if row["kind"] == "question"} == {"m3"}
     said = capfd.readouterr().err
@@ -206,7 +219,7 @@ def test_no_question_gets_two_answers_across_runs(mills, tiny, tmp_path):
     common = {"writer": mills.name, "settings": BRIEF}
     first = factloom.teach(MILLS[:1], model=tiny, out=tmp_path / "a", **common)
     mills.answer = scripted(
-        lambda _: "A: 1950\nQ: How old is Mill 0?\nQ: When rebuilt?", lambda _: 1950
+        lambda _: "Q: How old is Mill 0?\nQ: When rebuilt?\nA: 1950", lambda _: 1950
     )
     examples = [Question("mill 0 year", "nobody knows")]
     new = Document("It was rebuilt in 1950.", id="new")

@@ -53,6 +53,7 @@ class LocalSpeaker(Speaker):
         if self._codec.feeds_an_encoder:
             raise UserError(f"{description} is not a causal model. Choose one that chats.")
         self.name, self.identity = description, self._source.revision
+        self.is_slow = self._device.type == "cpu"
         self._dtype = torch.bfloat16 if has_bf16(self._device) else torch.float32
 
     @cached_property

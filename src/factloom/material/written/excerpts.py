@@ -1,7 +1,9 @@
 """Cut a document into excerpts: a statement or a few, each small enough to be asked about whole."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from factloom.data.corpus import Document
 from factloom.data.passages import split_document
@@ -11,6 +13,7 @@ from factloom.data.words import words
 
 # Bytes, since a script with fewer characters to a thought has more bytes to a character.
 _SHORTEST, _LONGEST, _CONTEXT = 80, 600, 300
+_BLOCK_BREAK = re.compile(r"[ \t]*\n[ \t]*(?:\n|[-*+|] |\d+[.)] )")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,14 +53,25 @@ def find_excerpts(document: Document) -> Iterator[Excerpt]:
         statements = (each for each in split_statements(section.text) if words(each.text))
         lines = [line for each in statements for line in _lines(each, place)]
         place += len(section.text)
-        start = 0
-        for end in range(1, len(lines) + 1):
-            if end == len(lines) or _size(lines[start:end]) >= _SHORTEST:
-                first = max(0, start - 1)
-                while first and _size(lines[first - 1 : start]) <= _CONTEXT:
-                    first -= 1
-                yield Excerpt(document, headings, lines[first:start], lines[start:end])
-                start = end
+        for start, end in pairwise(_cuts(lines, document.text)):
+            first = max(0, start - 1)
+            while first and _size(lines[first - 1 : start]) <= _CONTEXT:
+                first -= 1
+            yield Excerpt(document, headings, lines[first:start], lines[start:end])
+
+
+def _cuts(lines: Sequence[Line], text: str) -> list[int]:
+    """Cut between blocks where possible, so that an option stays with its own default."""
+    ends = [n for n in range(1, len(lines)) if _BLOCK_BREAK.match(text, lines[n - 1].end)]
+    cuts = [0]
+    for block_start, block_end in pairwise([0, *ends, len(lines)]):
+        for place in range(block_start + 1, block_end):
+            rest = lines[place : min(block_end, place + _SHORTEST)]
+            if min(_size(lines[cuts[-1] : place]), 2 * _size(rest)) >= _SHORTEST:
+                cuts.append(place)
+        if 2 * _size(lines[cuts[-1] : block_end]) >= _SHORTEST:
+            cuts.append(block_end)
+    return cuts if cuts[-1] == len(lines) else [*cuts, len(lines)]
 
 
 def _lines(statement: Statement, offset: int) -> Iterator[Line]:

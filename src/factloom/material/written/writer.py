@@ -1,4 +1,4 @@
-"""A model as the writer of material: it writes cards, and then answers them as a reader."""
+"""A model as the writer of material: it writes a quiz, and then takes it as a reader."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,8 @@ class ModelWriter:
         ]
         excerpts = [each for _, each in found]
         try:
-            replies = self._ask("Writing questions", list(map(prompts.writing_request, excerpts)))
+            requests = [prompts.writing_request(e, brief=self._speaker.is_slow) for e in excerpts]
+            replies = self._ask("Writing questions", requests)
             written = self._confirmed(excerpts, list(map(self._supported, excerpts, replies)))
         finally:
             self._speaker.release()
@@ -54,19 +55,17 @@ class ModelWriter:
 
     def _supported(self, excerpt: Excerpt, reply: Reply) -> list[Item]:
         items: dict[tuple[tuple[str, ...], str], Item] = {}
-        for card in prompts.read_cards(reply):
-            source = checks.source_of(card.answer, excerpt)
-            for question in card.questions:
-                if source is None:
-                    self._dropped["had an answer that is not in the text"] += 1
-                elif not checks.is_askable(question, card.answer):
-                    self._dropped["gave the answer away or did not stand alone"] += 1
-                elif (key := (checks.key_of(question), card.answer)) in items:
-                    self._dropped["were written twice"] += 1
-                else:
-                    item = Item("question", excerpt.document.id, source, self.name)
-                    items[key] = replace(item, question=question, answer=card.answer)
-        # Side by side, the wordings of one question would be answered alike without being read.
+        for question, answer in prompts.read_pairs(reply):
+            if (source := checks.source_of(answer, excerpt)) is None:
+                self._dropped["had an answer that is not in the text"] += 1
+            elif not checks.is_askable(question, answer):
+                self._dropped["gave the answer away or did not stand alone"] += 1
+            elif (key := (checks.key_of(question), answer)) in items:
+                self._dropped["were written twice"] += 1
+            else:
+                item = Item("question", excerpt.document.id, source, self.name)
+                items[key] = replace(item, question=question, answer=answer)
+        # In the writer's order, a reader could repeat its answers without reading the questions.
         return Random(0).sample(list(items.values()), len(items))
 
     def _confirmed(
