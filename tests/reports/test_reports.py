@@ -9,6 +9,7 @@ import pytest
 from conftest import DOCUMENTS
 
 import factloom
+from factloom.material.files import read_stored
 from factloom.recipes.files import load_recipe
 from factloom.runs.folder import RunFiles
 
@@ -35,14 +36,14 @@ def holds(opened, stored):
     return opened == stored
 
 
-@pytest.mark.parametrize("version", ["v1", "v2"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3"])
 def test_a_stored_format_still_opens(version, tmp_path):
     (stored_run,) = (STORED / version).glob("*/seed-0")
     run = shutil.copytree(stored_run, tmp_path / "run")
     stored = json.loads((run / "results.json").read_text())
     opened = factloom.Run(run).results.model_dump(mode="json")
     assert holds(opened, stored)
-    assert opened["scorer"] == opened["after"]["scorer"] == "squad"
+    assert opened["scorer"] == opened["after"]["scorer"] == stored.get("scorer", "squad")
     assert load_recipe(run / "recipe.toml").stages[0].steps == stored["train_steps"]
     assert "Who made Vell Bridge?" in factloom.report(run).read_text()
     assert (
@@ -63,6 +64,12 @@ def test_what_a_stored_run_taught_can_be_read():
     taught = RunFiles(STORED / "v2/default/seed-0").read_taught()
     assert taught.documents[1] == factloom.Document(**DOCUMENTS[1])
     assert taught.questions[2].answers == ("40 metres", "40")
+
+
+def test_stored_material_can_be_read_and_its_drills_are_still_drills():
+    items = read_stored(RunFiles(STORED / "v3/default/seed-0"))
+    assert items[0].text == DOCUMENTS[0]["text"]
+    assert [bool(each.drill) for each in items] == [each.kind == "question" for each in items]
 
 
 def test_a_newer_format_is_refused(run):

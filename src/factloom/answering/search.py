@@ -1,5 +1,6 @@
 """BM25 over a corpus's passages. It needs no model, and knows no language."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -26,10 +27,13 @@ class SearchIndex:
     def __init__(self, documents: Sequence[Document]) -> None:
         import bm25s  # It brings scipy, which takes a second to import.
 
-        self.passages = [passage for each in documents for passage in _passages(each)]
+        self._all = [passage for each in documents for passage in _passages(each)]
+        self.passages: dict[str | None, list[Found]] = defaultdict(list)
+        for passage in self._all:
+            self.passages[passage.doc_id].append(passage)
         self._index = bm25s.BM25()
         # bm25s cannot index a corpus without a single word.
-        terms = [_terms(each.text) or [" "] for each in self.passages]
+        terms = [_terms(each.text) or [" "] for each in self._all]
         self._index.index(terms, show_progress=False)
 
     def search(self, question: str, count: int) -> list[Found]:
@@ -38,7 +42,7 @@ class SearchIndex:
             return []
         scores = self._index.get_scores_from_ids(terms)
         best = (-scores).argsort(kind="stable")[:count]
-        return [self.passages[place] for place in best if scores[place] > 0]
+        return [self._all[place] for place in best if scores[place] > 0]
 
 
 def _passages(document: Document) -> Iterator[Found]:

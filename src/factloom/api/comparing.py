@@ -57,10 +57,8 @@ def compare(
         items, more = given_material(corpus, Path(material))
         remarks += more
     first = next((name for name, recipe in recipes.items() if recipe.stages), None)
-    taught, narrator = (
-        default_model(find_device()) if model is None else str(model),
-        Narrator(quiet),
-    )
+    taught = default_model(find_device()) if model is None else str(model)
+    narrator = Narrator(quiet)
     study = Study(
         title="Recipes compared",
         corpus=lambda _seed: corpus,

@@ -91,13 +91,11 @@ def teach(
 
     if model is None:  # A GPU's free memory, and so the default, may have changed since.
         model = files.read_manifest().model if files.is_run() else on_first(default_model, device)
-    source, marker, narrator = (
-        open_model(model),
-        open_judge(judge, corpus.questions),
-        Narrator(quiet),
-    )
+    source, narrator = open_model(model), Narrator(quiet)
+    marker = open_judge(judge, corpus.questions)
     earlier, remarks = find_earlier(corpus, model)
     corpus = replace(corpus, earlier=earlier.kept if earlier else None)
+
     items: Material | None = None
     if material is not None or not (begun and on_first(files.material.exists)):
         author = open_writer(writer, chosen, str(model), narrator)
@@ -108,10 +106,10 @@ def teach(
     elif writer != "auto":
         remarks.append("The run goes on with the material that it stored, so --writer is not used.")
     items = (material_to_resume(files, items) if begun else items) or ()
+
     plan = make_plan(chosen, corpus, items, source, device, seed, remarks_on(corpus) + remarks)
-    plan = replace(plan, judge=marker)
-    if str(recipe) in SHIPPED:
-        plan = replace(plan, recipe_name=str(recipe), settings=settings)
+    name = str(recipe) if str(recipe) in SHIPPED else None
+    plan = replace(plan, judge=marker, recipe_name=name, settings=settings)
 
     narrator.say(
         f"Teaching {counted(len(corpus.documents), 'document')} to {model} "

@@ -11,13 +11,13 @@ from factloom.errors import UserError
 from factloom.models.encoding import Codec
 from factloom.models.prompts import PromptFormat
 
+_LIKELY_HOLDERS = 20
 _HELD_SHARE = 0.8  # People's answers often differ from the text by a word or so.
 
 
 class Library:
     def __init__(self, documents: Sequence[Document]) -> None:
         self._documents = documents
-        self._words: dict[Found, set[str]] = {}
 
     def book(self, question: Question) -> str | None:
         if document := self._by_id.get(question.doc_id):
@@ -49,19 +49,16 @@ class Library:
         doc_id = question.doc_id if question.doc_id in self._by_id else None
 
         def holds(passage: Found) -> bool:
-            return doc_id in (None, passage.doc_id) and any(
-                len(answer & self._words_of(passage)) >= _HELD_SHARE * len(answer)
-                for answer in answers
-            )
+            held = set(strict_words(passage.text))
+            enough = any(len(each & held) >= _HELD_SHARE * len(each) for each in answers)
+            return enough and doc_id in (None, passage.doc_id)
 
         if any(map(holds, found)):
             return True
-        return False if any(map(holds, self._index.passages)) else None
-
-    def _words_of(self, passage: Found) -> set[str]:
-        if passage not in self._words:
-            self._words[passage] = set(strict_words(passage.text))
-        return self._words[passage]
+        likely = (p for each in question.answers for p in self._index.search(each, _LIKELY_HOLDERS))
+        return (
+            False if any(map(holds, self._index.passages[doc_id] if doc_id else likely)) else None
+        )
 
     @cached_property
     def _by_id(self) -> dict[str | None, Document]:

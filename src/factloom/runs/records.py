@@ -40,7 +40,7 @@ class Manifest(Record):
     """A digest of factloom's own source, which tells two builds of one version apart."""
     recipe_name: str | None = None
     settings: dict[str, str] = {}
-    """These two say how `teach` was asked for the recipe, if it was a shipped one."""
+    """These two say how `teach` was asked for the recipe. A user's own file has no name."""
 
 
 class StepRecord(Record):
