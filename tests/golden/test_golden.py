@@ -84,4 +84,7 @@ def test_batches_and_losses_are_those_of_the_release(case, model, tmp_path, monk
     recorded = json.loads((HERE / "recorded" / f"{case}.json").read_text())
     assert found["first_batches"] == recorded["first_batches"]
     assert found["all_batches"] == recorded["all_batches"]
-    assert found["losses"] == pytest.approx(recorded["losses"], rel=1e-4)
+    # Another token of replay moves the release's own losses by 1%. test_stored_starts.py runs the
+    # release on this processor, and holds the weights to it.
+    replayed = any(each.soft for each in batches[0])
+    assert found["losses"] == pytest.approx(recorded["losses"], rel=2e-2 if replayed else 1e-4)
