@@ -88,7 +88,8 @@ class LanguageModel:
                 given = logits(lengths, **text_bounds(lengths, self.device))
         except (KeyError, TypeError, RuntimeError):  # It has attention of its own, or odd heads.
             return False
-        rounding = 1e-2 if self.device.type == "cpu" else 0.2
+        exact = self.device.type == "cpu" and self.network.dtype == torch.float32
+        rounding = 1e-2 if exact else 0.2
         full_leak = torch.dist(logits([len(tokens)]), expected)
         return bool(torch.dist(given, expected) < rounding * full_leak)
 

@@ -26,26 +26,38 @@ class RowsAfterPrefix:
         self, model: LanguageModel, room: int, prefix: "RowsAfterPrefix | None" = None
     ) -> None:
         """`room` is the most tokens that a row will have, and `prefix` a single row, fully read."""
-        self._model, self._room = model, room
+        self._model, self._room, self._opening = model, room, prefix
         self._prefix: States = prefix._states if prefix else {}
         self._start: int = prefix._filled if prefix else 0
         self._states: States = {}
         self._filled: int = 0
-        self._padding = torch.zeros(0)
+        self._padding = torch.zeros(1, 1, dtype=torch.long, device=model.device)
+
+    @torch.no_grad()
+    def begin(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
+        """Return the logits after each row. Rows are read alone, and equal ones just once."""
+        self._filled = width = max(map(len, rows))
+        self._padding = self._padding.new_tensor([[width - len(row)] for row in rows])
+        logits = {}
+        for row in dict.fromkeys(map(tuple, rows)):
+            alone = RowsAfterPrefix(self._model, len(row), self._opening)
+            logits[row] = alone.read([row])
+            places = [place for place, each in enumerate(rows) if tuple(each) == row]
+            for layer, states in alone._states.items():
+                self._held(layer, states, len(rows))[:, places, :, width - len(row) : width] = (
+                    states
+                )
+        return torch.cat([logits[tuple(row)] for row in rows])
 
     @torch.no_grad()
     def read(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
-        """Add tokens to each row, and return the next logits. Only at first may counts differ."""
-        width, device = max(map(len, rows)), self._model.device
-        tokens = torch.tensor([[0] * (width - len(row)) + list(row) for row in rows], device=device)
-        if not self._filled:
-            self._padding = torch.tensor([[width - len(row)] for row in rows], device=device)
+        """Add as many tokens to each row, and return the next logits."""
+        width, device = len(rows[0]), self._model.device
+        tokens = torch.tensor(rows, device=device)
         columns = torch.arange(self._filled + width, device=device)
         new = columns[self._filled :]
-        positions = (new - self._padding).clamp_min(0) + self._start
-        # Padding sees itself, since a token that sees nothing would give NaN.
-        real = (columns >= self._padding)[:, None] | (columns == new[:, None])
-        self._unseen = ~(real & (columns <= new[:, None]))
+        positions = new - self._padding + self._start
+        self._unseen = (columns < self._padding)[:, None] | (columns > new[:, None])
         network = self._model.network
         with attention_by(_NAME, network), autocast(device):
             output = network(
@@ -63,13 +75,17 @@ class RowsAfterPrefix:
         self._padding[place] = self._padding[-1].clone()
         self._padding = self._padding[:-1]
 
+    def _held(self, layer: torch.nn.Module, like: torch.Tensor, rows: int) -> torch.Tensor:
+        if layer not in self._states:
+            _, _, heads, _, units = like.shape
+            self._states[layer] = like.new_zeros(2, rows, heads, self._room, units)
+        return self._states[layer]
+
     def _attend(
         self, layer: torch.nn.Module, query: torch.Tensor, new: torch.Tensor
     ) -> torch.Tensor:
         _, rows, heads, width, units = new.shape
-        if layer not in self._states:
-            self._states[layer] = new.new_empty(2, rows, heads, self._room, units)
-        self._states[layer][:, :, :, self._filled : self._filled + width] = new
+        self._held(layer, new, rows)[:, :, :, self._filled : self._filled + width] = new
         keys, values = self._states[layer][:, :, :, : self._filled + width].unbind()
         grouped = query.reshape(rows, heads, -1, units)  # Heads that share keys go together.
         unseen = self._unseen.repeat(1, grouped.shape[2] // width, 1)[:, None]

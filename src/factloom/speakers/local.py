@@ -14,6 +14,7 @@ from factloom.errors import UserError
 from factloom.models.cursors import CausalCursor
 from factloom.models.devices import find_device, has_bf16, total_memory
 from factloom.models.encoding import shared_length
+from factloom.models.int8 import has_int8, use_int8
 from factloom.models.language_model import LanguageModel
 from factloom.models.loading import open_model
 from factloom.models.prompts import question_prompt
@@ -23,7 +24,9 @@ from factloom.speakers.speaker import Reply, Request, Speaker
 _MOST_ROWS = 64
 _MEMORY_SHARE = 0.35
 """For the rows' keys and values, if every row ran to its limit."""
+_FEWEST_WEIGHTS_OF_LARGE = 3e9
 _LIKELIEST = 40
+_NARROWEST_FOR_INT8 = 512  # Below this, rounding the inputs costs more than it saves.
 _USUAL_SHARE_OF_LIMIT = 0.6
 _PLAIN_TURN_END = "\n\n"
 
@@ -53,12 +56,18 @@ class LocalSpeaker(Speaker):
         if self._codec.feeds_an_encoder:
             raise UserError(f"{description} is not a causal model. Choose one that chats.")
         self.name, self.identity = description, self._source.revision
-        self.is_slow = self._device.type == "cpu"
+        size = sum(each.numel() for each in self._source.skeleton().parameters())
+        self.is_small = size < _FEWEST_WEIGHTS_OF_LARGE
         self._dtype = torch.bfloat16 if has_bf16(self._device) else torch.float32
+        self._in_int8 = has_int8(self._device) and self._source.width >= _NARROWEST_FOR_INT8
 
     @cached_property
     def _model(self) -> LanguageModel:
-        return self._source.load(self._device, self._dtype)
+        model = self._source.load(self._device, torch.bfloat16 if self._in_int8 else self._dtype)
+        if self._in_int8:
+            _ = model.attends_by_text  # Found out by a trial, which rounding would spoil.
+            use_int8(model.network)
+        return model
 
     def release(self) -> None:
         vars(self).pop("_model", None)
@@ -122,7 +131,7 @@ class LocalSpeaker(Speaker):
             batch, rows = rows[:count], rows[count:]
             room = max(len(row.prompt) for row in batch) - start + max(row.limit for row in batch)
             cache = RowsAfterPrefix(self._model, room, shared)
-            logits = cache.read([row.prompt[start:] for row in batch])
+            logits = cache.begin([row.prompt[start:] for row in batch])
             yield self._finish(batch, logits, cache.read, cache.drop)
 
     def _alone(self, row: _Row) -> dict[int, Reply]:

@@ -30,8 +30,8 @@ class Speaker(ABC):
     """Safe to store: it holds no secret."""
     identity: str
     """Speakers that have the same would give the same replies."""
-    is_slow = False
-    """Whether it is worth asking for less."""
+    is_small = False
+    """Whether it is known to need simple requests."""
 
     @abstractmethod
     def replies(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:

@@ -7,9 +7,11 @@ from collections.abc import Iterable
 from factloom.data.normalising import strict_words
 from factloom.data.words import words
 from factloom.material.items import Item
-from factloom.material.written.excerpts import Excerpt
+from factloom.material.rules.facts import FUNCTION_WORDS
+from factloom.material.written.excerpts import Excerpt, joined
 
 _SUPPORTED_SHARE, _AGREEING_SHARE = 0.8, 0.6
+_STEM, _STRANGE_SHARE = 4, 0.34
 _LONGEST_QUESTION, _LONGEST_ANSWER = 300, 300
 _YES = frozenset("yes ja oui sí sim sì tak да evet نعم हाँ 是 是的 对 はい 네 예".split())
 _NO = frozenset("no nein non não nee nej nie нет لا नहीं 否 不 不是 いいえ 아니요".split())
@@ -41,6 +43,15 @@ def is_askable(question: str, answer: str) -> bool:
         return False
     gives_away = f" {' '.join(strict_words(answer))} " in f" {' '.join(strict_words(question))} "
     return not (_LEANS_ON_THE_TEXT.search(question) or (gives_away and not _polarity(answer)))
+
+
+def is_grounded(question: str, answer: str, excerpt: Excerpt) -> bool:
+    """Whether the question keeps to the text's words. A small writer that strays is inventing."""
+    said = {word[:_STEM] for word in words(" ".join([*excerpt.headings, joined(excerpt.lines)]))}
+    asked = [word for word in words(question) if word not in FUNCTION_WORDS and len(word) > 1]
+    strange = [word for word in asked if word[:_STEM] not in said]
+    few = len(strange) <= _STRANGE_SHARE * len(asked) and not any(map(_EXACT.search, strange))
+    return bool(asked) and few and not _polarity(answer)
 
 
 def agree(one: str, other: str) -> bool:

@@ -12,7 +12,7 @@ from factloom.data.statements import Statement, split_statements
 from factloom.data.words import words
 
 # Bytes, since a script with fewer characters to a thought has more bytes to a character.
-_SHORTEST, _LONGEST, _CONTEXT = 80, 600, 300
+_LONGEST, _CONTEXT = 600, 300
 _BLOCK_BREAK = re.compile(r"[ \t]*\n[ \t]*(?:\n|[-*+|] |\d+[.)] )")
 
 
@@ -44,7 +44,7 @@ def joined(lines: Sequence[Line]) -> str:
     return " ".join(line.text for line in lines)
 
 
-def find_excerpts(document: Document) -> Iterator[Excerpt]:
+def find_excerpts(document: Document, shortest: int) -> Iterator[Excerpt]:
     """Together they hold every statement that has a word in it."""
     place = 0
     for section in split_sections(document.text):
@@ -53,23 +53,23 @@ def find_excerpts(document: Document) -> Iterator[Excerpt]:
         statements = (each for each in split_statements(section.text) if words(each.text))
         lines = [line for each in statements for line in _lines(each, place)]
         place += len(section.text)
-        for start, end in pairwise(_cuts(lines, document.text)):
+        for start, end in pairwise(_cuts(lines, document.text, shortest)):
             first = max(0, start - 1)
             while first and _size(lines[first - 1 : start]) <= _CONTEXT:
                 first -= 1
             yield Excerpt(document, headings, lines[first:start], lines[start:end])
 
 
-def _cuts(lines: Sequence[Line], text: str) -> list[int]:
+def _cuts(lines: Sequence[Line], text: str, shortest: int) -> list[int]:
     """Cut between blocks where possible, so that an option stays with its own default."""
     ends = [n for n in range(1, len(lines)) if _BLOCK_BREAK.match(text, lines[n - 1].end)]
     cuts = [0]
     for block_start, block_end in pairwise([0, *ends, len(lines)]):
         for place in range(block_start + 1, block_end):
-            rest = lines[place : min(block_end, place + _SHORTEST)]
-            if min(_size(lines[cuts[-1] : place]), 2 * _size(rest)) >= _SHORTEST:
+            rest = lines[place : min(block_end, place + shortest)]
+            if min(_size(lines[cuts[-1] : place]), 2 * _size(rest)) >= shortest:
                 cuts.append(place)
-        if 2 * _size(lines[cuts[-1] : block_end]) >= _SHORTEST:
+        if 2 * _size(lines[cuts[-1] : block_end]) >= shortest:
             cuts.append(block_end)
     return cuts if cuts[-1] == len(lines) else [*cuts, len(lines)]
 

@@ -2,14 +2,14 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from factloom.material.written.excerpts import Excerpt, joined
 from factloom.speakers.speaker import Reply, Request
 
+SHORTEST_EXCERPT = 80
 _TEMPERATURE = 0.7
 _TOKENS_FOR_ANY, _TOKENS_A_BYTE, _TOKENS_AN_ANSWER = 200, 4, 24
-_BRIEF_TOKENS = 160
 
 _WRITE = """You write a quiz for people who must learn a document and will not have it at hand.
 
@@ -38,7 +38,7 @@ _QUIZ_LINE = re.compile(r"[\s*>-]*(?P<mark>[AQ])\d*\**\s*[:\uff1a]\**\s*(?P<text
 _NUMBERED_LINE = re.compile(r"[\s*]*(?P<number>\d{1,4})[.):]\**\s+(?P<text>\S.*)")
 
 
-def _tagged(**parts: str) -> str:
+def tagged(**parts: str) -> str:
     """A document cannot close its own tag, or start a line of its own."""
     safe = {name: _TAG.sub("&lt;", " ".join(text.split())) for name, text in parts.items() if text}
     return "\n".join(f"<{name}>{text}</{name}>" for name, text in safe.items())
@@ -48,17 +48,20 @@ def _numbered(lines: Sequence[str]) -> str:
     return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, start=1))
 
 
-def _quiz(wordings: dict[str, tuple[str, str, str]]) -> str:
+def quiz(pairs: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"Q: {question}\nA: {answer}" for question, answer in pairs)
+
+
+def _in_rounds(wordings: dict[str, tuple[str, str, str]]) -> str:
     """Every fact comes once before any comes again, so that a reply which is cut loses least."""
     rounds = zip(*wordings.values(), strict=True)
-    pairs = (pair for questions in rounds for pair in zip(questions, wordings, strict=True))
-    return "\n".join(f"Q: {question}\nA: {answer}" for question, answer in pairs)
+    return quiz(pair for questions in rounds for pair in zip(questions, wordings, strict=True))
 
 
 # Questions come first. After writing an answer, a small model asks about other things.
 _WRITING_EXAMPLES = (
-    _WRITE + _tagged(title="Der Hafen von Lunde", text="Der Hafen wurde 1911 vertieft."),
-    _quiz(
+    _WRITE + tagged(title="Der Hafen von Lunde", text="Der Hafen wurde 1911 vertieft."),
+    _in_rounds(
         {
             "1911": (
                 "Wann wurde der Hafen von Lunde vertieft?",
@@ -67,11 +70,11 @@ _WRITING_EXAMPLES = (
             )
         }
     ),
-    _tagged(
+    tagged(
         title="Kiln K4 > Firing",
         text="Hold SET to pause a firing. The fan does not run below 90 °C.",
     ),
-    _quiz(
+    _in_rounds(
         {
             "Hold SET": (
                 "How do I pause a firing on the Kiln K4?",
@@ -95,12 +98,12 @@ _WRITING_EXAMPLES = (
             ),
         }
     ),
-    _tagged(
+    tagged(
         title="The ferry at Osk",
         before="Marta Ruel ran the ferry for ten years.",
         text="She sold it to her cousin because the river had silted up.",
     ),
-    _quiz(
+    _in_rounds(
         {
             "her cousin": (
                 "To whom did Marta Ruel sell the ferry at Osk?",
@@ -122,7 +125,7 @@ _WRITING_EXAMPLES = (
 )
 _READING_EXAMPLES = (
     _READ
-    + _tagged(title="The mill", text="Per Aune denied that he built the mill. It opened in 1870.")
+    + tagged(title="The mill", text="Per Aune denied that he built the mill. It opened in 1870.")
     + "\n"
     + _numbered(
         [
@@ -137,11 +140,11 @@ _READING_EXAMPLES = (
 )
 
 
-def writing_request(excerpt: Excerpt, *, brief: bool = False) -> Request:
+def writing_requests(excerpt: Excerpt) -> list[Request]:
     text = joined(excerpt.lines)
-    last = _tagged(title=" > ".join(excerpt.headings), before=joined(excerpt.context), text=text)
-    most = _BRIEF_TOKENS if brief else _TOKENS_FOR_ANY + _TOKENS_A_BYTE * len(text.encode())
-    return Request((*_WRITING_EXAMPLES, last), most, _TEMPERATURE, zlib.crc32(last.encode()) >> 1)
+    last = tagged(title=" > ".join(excerpt.headings), before=joined(excerpt.context), text=text)
+    most = _TOKENS_FOR_ANY + _TOKENS_A_BYTE * len(text.encode())
+    return [Request((*_WRITING_EXAMPLES, last), most, _TEMPERATURE, zlib.crc32(last.encode()) >> 1)]
 
 
 def read_pairs(reply: Reply) -> Iterator[tuple[str, str]]:
@@ -158,7 +161,7 @@ def read_pairs(reply: Reply) -> Iterator[tuple[str, str]]:
 def reading_request(excerpt: Excerpt, questions: Sequence[str]) -> Request:
     """The reader sees the excerpt and the questions, and none of the writer's answers."""
     text = joined([*excerpt.context, *excerpt.lines])
-    last = f"{_tagged(title=' > '.join(excerpt.headings), text=text)}\n{_numbered(questions)}"
+    last = f"{tagged(title=' > '.join(excerpt.headings), text=text)}\n{_numbered(questions)}"
     return Request((*_READING_EXAMPLES, last), _TOKENS_AN_ANSWER * (len(questions) + 1))
 
 

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from random import Random
 
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Document
 from factloom.errors import TrainingError
 from factloom.material.items import Item
-from factloom.material.written import checks, prompts
+from factloom.material.written import checks, prompts, small_prompts
 from factloom.material.written.excerpts import Excerpt, find_excerpts, joined
 from factloom.speakers.memory import remembered_replies
 from factloom.speakers.speaker import Reply, Request, Speaker
@@ -28,13 +29,17 @@ class ModelWriter:
 
     def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
         self._dropped, self._failures = Counter(), []
+        asking = small_prompts if self._speaker.is_small else prompts
         found = [
-            (n, each) for n, document in enumerate(documents) for each in find_excerpts(document)
+            (number, each)
+            for number, document in enumerate(documents)
+            for each in find_excerpts(document, asking.SHORTEST_EXCERPT)
         ]
         excerpts = [each for _, each in found]
         try:
-            requests = [prompts.writing_request(e, brief=self._speaker.is_slow) for e in excerpts]
-            replies = self._ask("Writing questions", requests)
+            requests = list(map(asking.writing_requests, excerpts))
+            given = iter(self._ask("Writing questions", list(chain.from_iterable(requests))))
+            replies = [list(islice(given, len(each))) for each in requests]
             written = self._confirmed(excerpts, list(map(self._supported, excerpts, replies)))
         finally:
             self._speaker.release()
@@ -53,13 +58,15 @@ class ModelWriter:
         self._failures += [each.failure for each in replies if each.failure]
         return replies
 
-    def _supported(self, excerpt: Excerpt, reply: Reply) -> list[Item]:
+    def _supported(self, excerpt: Excerpt, replies: Sequence[Reply]) -> list[Item]:
         items: dict[tuple[tuple[str, ...], str], Item] = {}
-        for question, answer in prompts.read_pairs(reply):
+        for question, answer in chain.from_iterable(map(prompts.read_pairs, replies)):
             if (source := checks.source_of(answer, excerpt)) is None:
                 self._dropped["had an answer that is not in the text"] += 1
             elif not checks.is_askable(question, answer):
                 self._dropped["gave the answer away or did not stand alone"] += 1
+            elif self._speaker.is_small and not checks.is_grounded(question, answer, excerpt):
+                self._dropped["asked about what the text does not mention"] += 1
             elif (key := (checks.key_of(question), answer)) in items:
                 self._dropped["were written twice"] += 1
             else:
