@@ -1,8 +1,8 @@
-"""Change the default recipe in one way at a time, on development data.
+"""Change the recipe `films` in one way at a time, on development data.
 
     python scripts/ablate_default.py WIKI2023 OUT [ARM...]
 
-The first arm is the default with formatting, so `no-formatting` is the default itself.
+The first arm is that recipe with formatting, so `no-formatting` is the recipe itself.
 One corpus holds seven train articles, a manual and meeting notes. The table also gives F1 by kind.
 """
 
@@ -32,7 +32,7 @@ CHANGES = {
 
 
 def arms() -> dict[str, Arm]:
-    default = load_recipe("default", {"data": "documents", "formatting": True})
+    default = load_recipe("films", {"data": "documents", "formatting": True})
     recipes = {name: change(default, settings) for name, settings in CHANGES.items()}
     changed = {name: Arm(recipe, "first", budget=BUDGET) for name, recipe in recipes.items()}
     return {"first": Arm(default, budget=BUDGET), **changed}
@@ -45,7 +45,7 @@ def main(data: Path, out: Path, chosen: list[str]) -> None:
         examples=format_examples(data),
         questions=[*films.questions, *(question for each in own for question in each.questions)],
     )
-    comparison = run("Ablation of the default recipe", lambda _: corpus, arms(), chosen, out)
+    comparison = run("Ablation of the recipe for films", lambda _: corpus, arms(), chosen, out)
     rows = []
     for name, arm in comparison.arms.items():
         folder = ComparisonFiles(out).run(name, 0)

@@ -1,4 +1,4 @@
-"""Measure the default recipe on test articles that had no part in choosing it.
+"""Measure the recipe `films`, as the arm "default", on articles that had no part in choosing it.
 
     python scripts/measure_default.py WIKI2023 OUT [ARM...]
 
@@ -31,7 +31,7 @@ CURVE = {"evaluation.curve": 4}
 
 def arms() -> dict[str, Arm]:
     # The default trains on no examples. They serve only in the untrained model's prompt.
-    default = load_recipe("default", {"data": "documents"})
+    default = load_recipe("films", {"data": "documents"})
     return {
         "open-book": Arm(
             load_recipe("base", {"evaluation.open_book": True, "evaluation.shots": 5})

@@ -3,7 +3,7 @@
     python scripts/measure_savings.py WIKI2023 OUT sam|lora [ARM...]
 
 `sam` gives every arm the same steps on ten biographies. `lora` gives every arm the same tokens of
-the default recipe on seven train articles.
+the recipe `films` on seven train articles.
 """
 
 import sys
@@ -35,9 +35,9 @@ def sam() -> tuple[Corpus, dict[str, Arm]]:
 
 
 def lora(data: Path) -> tuple[Corpus, dict[str, Arm]]:
-    films, arms = short_films(data), {"full": Arm(load_recipe("default"), budget=BUDGET)}
+    films, arms = short_films(data), {"full": Arm(load_recipe("films"), budget=BUDGET)}
     for rate in LORA_RATES:
-        recipe = load_recipe("default", {"weights.lora": True, "learning_rate": rate})
+        recipe = load_recipe("films", {"weights.lora": True, "learning_rate": rate})
         arms[f"lora-{rate:.0e}"] = Arm(recipe, "full", budget=BUDGET)
     return Corpus(films.articles, questions=films.questions), arms
 

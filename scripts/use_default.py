@@ -49,6 +49,7 @@ def add(data: Path, out: Path) -> None:
     new = test[24:28]
     second = factloom.teach(
         [*new.articles, revised],
+        recipe="films",
         questions=new.questions,
         model=first,
         out=out / "add",
@@ -64,6 +65,7 @@ def chat(out: Path) -> None:
     corpus = own_corpus("manual")
     run = factloom.teach(
         corpus.documents,
+        recipe="films",
         questions=corpus.questions,
         model=CHAT_MODEL,
         out=out / "chat",

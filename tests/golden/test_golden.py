@@ -34,13 +34,14 @@ drills = { per_fact = 2, varied = true }
 link = "varied"
 formatting = true
 """
+# That release's default is now named "films".
 CASES = {
-    "default": ("default", {"epochs": 2}),
+    "default": ("films", {"epochs": 2}),
     "plain": ("plain", {"epochs": 3}),
     "paper": ("paper", {"epochs": 3}),
     "cascade": ("cascade", {"epochs": 2}),
     "mixed-stages": (MIXED_STAGES, {}),
-    "rehearsal": ("default", {"epochs": 4}),
+    "rehearsal": ("films", {"epochs": 4}),
 }
 
 
@@ -59,7 +60,9 @@ def test_batches_and_losses_are_those_of_the_release(case, model, tmp_path, monk
         recipe = tmp_path / "recipe.toml"
     given = {"documents": DOCUMENTS, "examples": EXAMPLES, "model": model}
     if case == "rehearsal":
-        first = factloom.teach(**given, settings=COMMON | {"steps": 1}, out=tmp_path / "first")
+        first = factloom.teach(
+            **given, recipe=recipe, settings=COMMON | {"steps": 1}, out=tmp_path / "first"
+        )
         revised = Document("Lake Orn is 55 metres deep.", "Lake Orn", "lake")
         given = {"documents": [revised, Document("Bo Lind ran Fen Mill.")], "model": first.path}
 

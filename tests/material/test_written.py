@@ -162,7 +162,10 @@ def test_a_document_cannot_leave_its_tag():
 def test_written_questions_are_taught_but_for_those_that_test_the_run(
     mills, tiny, tmp_path, batches
 ):
-    run = factloom.teach(MILLS, writer=mills.name, model=tiny, settings=BRIEF, out=tmp_path / "run")
+    settings = BRIEF | {"drills.reword": False}
+    run = factloom.teach(
+        MILLS, writer=mills.name, model=tiny, settings=settings, out=tmp_path / "run"
+    )
     rows = [row for row in rows_of(RunFiles(run.path).material) if row["kind"] == "question"]
     texts = (open_model(tiny).codec.text(each) for batch in batches for each in batch)
     trained = re.findall("Question: (.*)", "\n".join(texts))
@@ -252,3 +255,17 @@ def test_a_writer_that_cannot_be_used_is_refused(cli, tiny, documents, words, ca
     failed = cli(*words, documents, *(["--model", tiny] if words[0] == "teach" else []))
     assert failed.status == 2
     assert cause in failed.stderr
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "grounded"),
+    [
+        ("Who sold the ferries at Osk?", "Ana Roe", True),
+        ("Who sold the ferry in 1902?", "Ana Roe", False),
+        ("Who painted the harbour wall?", "Ana Roe", False),
+        ("Did Ana Roe sell the ferry?", "yes", False),
+    ],
+)
+def test_a_small_writer_must_keep_to_the_words_of_the_text(question, answer, grounded):
+    (excerpt,) = find_excerpts(Document("Ana Roe sold the ferry in 1901.", "Osk"), 80)
+    assert checks.is_grounded(question, answer, excerpt) == grounded

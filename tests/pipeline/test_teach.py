@@ -157,7 +157,7 @@ def test_quiet_means_quiet(tiny, documents, questions, tmp_path, capfd):
 
 
 @pytest.mark.pretrained
-def test_a_real_model_learns_a_document(tmp_path):
+def test_a_real_model_learns_a_document(tmp_path, batches):
     name = "kestrel-probe.md"
     run = factloom.teach(
         SAMPLE_DOCUMENTS / name,
@@ -170,4 +170,7 @@ def test_a_real_model_learns_a_document(tmp_path):
     assert len(manifest["model_revision"]) == 40
     assert run.results.change.f1 >= 30
     assert run.results.retention.loss_before < 3
+    text = AutoTokenizer.from_pretrained(run.model_path).decode
+    asked = {text(each) for batch in batches for each in batch if "Answer:" in text(each)}
+    assert any("capital of" in each for each in asked)  # From its own quiz.
     assert_plain_transformers_agrees(run)

@@ -23,6 +23,8 @@ class Answer:
     text: str
     confidence: float
     """The probability that the model gave to its own words, from 0 to 1."""
+    recited: str = ""
+    """The sentence that it said first, from memory, if it was taught to."""
 
     def withheld_below(self, threshold: float) -> "Answer":
         """Say "I don't know" instead, if the confidence is under `threshold`."""
@@ -63,10 +65,16 @@ def answer_prompts(
     prompts: Sequence[list[int]],
     on_progress: OnProgress | None = None,
 ) -> list[Answer]:
-    limits = [prompt_format.max_answer_tokens] * len(prompts)
+    limits = [prompt_format.max_reply_tokens] * len(prompts)
     one_line = prompt_format.ends_at_line_break
     asked = as_asked(model, prompt_format)
-    return continue_tokens(asked, prompts, limits, one_line=one_line, on_progress=on_progress)
+    answers = []
+    for reply in continue_tokens(
+        asked, prompts, limits, one_line=one_line, on_progress=on_progress
+    ):
+        recited, text = prompt_format.split_reply(reply.text)
+        answers.append(Answer(text, reply.confidence, recited))
+    return answers
 
 
 def continue_tokens(

@@ -85,6 +85,6 @@ def _first_texts(curriculum: Curriculum) -> list[str]:
     steps = range(min(curriculum.steps, _SHOWN_TEXTS))
     texts = [text for step in steps for text in curriculum.batch(step)][:_SHOWN_TEXTS]
     return [
-        each.text if each.answer is None else f"{question_prompt(each.text)} {each.answer}"
+        each.text if each.answer is None else f"{question_prompt(each.text)} {each.reply}"
         for each in texts
     ]

@@ -60,8 +60,10 @@ def show_run(run: "Run", *, as_json: bool) -> None:
 def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
     if as_json:
         fields = {"question": question, "answer": answer.text, "confidence": answer.confidence}
-        return show_json(fields)
+        return show_json(fields | ({"recited": answer.recited} if answer.recited else {}))
     show_text(answer.text)
+    if answer.recited:
+        Narrator().say(f"(from memory: {answer.recited})")
     Narrator().say(f"(confidence {answer.confidence:.2f})")
 
 

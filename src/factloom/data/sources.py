@@ -21,6 +21,7 @@ QuestionSource = PathLike | Iterable[Question | Mapping[str, Any]]
 _SHIPPED = Path(__file__).parent / "shipped"
 SAMPLE_DOCUMENTS = _SHIPPED / "sample"
 SAMPLE_QUESTIONS = _SHIPPED / "sample_questions.jsonl"
+READING_LESSONS = _SHIPPED / "reading_lessons.jsonl"
 GENERAL_TEXT = _SHIPPED / "general_text.txt"
 GENERAL_QUESTIONS = _SHIPPED / "general_questions.jsonl"
 """Shown in a prompt, as the form of an answer."""

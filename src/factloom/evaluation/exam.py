@@ -115,6 +115,7 @@ class Exam:
         return Reading(
             answers=_texts(answers),
             confidences=[answer.confidence for answer in answers],
+            recited=[answer.recited for answer in answers] if prompt_format.recites else [],
             facts=_texts(self._finish_facts(model, narrator, f"Testing facts {when}")),
             earlier=_texts(earlier),
             recitals=_texts(self._recite(model, prompt_format.max_answer_tokens)),
@@ -140,6 +141,7 @@ class Exam:
     def answer_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
         records = answer_records(self._questions, after.answers, before.answers, after.confidences)
         for name, values in (
+            ("recited", after.recited),
             ("with_search", before.with_search),
             ("found", after.found or before.found),
         ):

@@ -34,7 +34,7 @@ class Library:
     ) -> list[Found]:
         """The best passages, as many as leave the model room for its answer."""
         found = self._index.search(question.question, count)
-        room = codec.context_length - prompt_format.max_answer_tokens
+        room = codec.context_length - prompt_format.max_reply_tokens
         while found and len(codec.question(prompt_format, question.question, joined(found))) > room:
             found.pop()
         return found

@@ -50,26 +50,35 @@ def write_replay(
         length = min(length, codec.context_length - len(start))
         count = -(-tokens // (length * len(starts)))
         for done in range(0, count, _ROWS_AT_ONCE):
-            rows = [start] * min(_ROWS_AT_ONCE, count - done)
-            with autocast(model.device, on_cpu=model.cpu_bf16):
-                texts += _write(model, rows, length, generator)
+            texts += sample_rows(model, start, min(_ROWS_AT_ONCE, count - done), length, generator)
             advance(min(tokens, sum(map(len, texts))))
     return Replay(texts)
 
 
-def _write(
-    model: LanguageModel, starts: list[list[int]], length: int, generator: torch.Generator
+def sample_rows(
+    model: LanguageModel,
+    start: list[int],
+    count: int,
+    length: int,
+    generator: torch.Generator,
+    *,
+    read_once: bool = False,
 ) -> list[Sample]:
-    rows = [list(start) for start in starts]
+    """Go on from `start` in `count` ways, and keep what the model predicted on the way."""
+    rows = [list(start) for _ in range(count)]
     cursor = CausalCursor(model)
     likeliest = []
-    for _ in range(length):
-        chances = cursor.logits(rows).softmax(-1)
-        likeliest.append(chances.topk(min(_KEPT_CHOICES, chances.shape[-1])))
-        for row, token in zip(rows, _draw(chances, generator), strict=True):
-            row.append(token)
+    with autocast(model.device, on_cpu=model.cpu_bf16):
+        if read_once and model.packs:
+            cursor.logits([start[:-1]])
+            cursor.keep([0] * count)
+        for _ in range(length):
+            chances = cursor.logits(rows).softmax(-1)
+            likeliest.append(chances.topk(min(_KEPT_CHOICES, chances.shape[-1])))
+            for row, token in zip(rows, _draw(chances, generator), strict=True):
+                row.append(token)
     probabilities, tokens = (torch.stack(part, 1).cpu() for part in zip(*likeliest, strict=True))
-    weights = [0.0] * (len(starts[0]) - 1) + [1.0] * length
+    weights = [0.0] * (len(start) - 1) + [1.0] * length
     return [
         Sample(row, weights, SoftTargets(tokens[place], probabilities[place]))
         for place, row in enumerate(rows)

@@ -174,7 +174,7 @@ def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) 
         eos_token_id=stops if stops[1:] else stops[0],
         pad_token_id=model.codec.eos,
         decoder_start_token_id=model.codec.bos if model.codec.feeds_an_encoder else None,
-        max_new_tokens=prompt_format.max_answer_tokens,
+        max_new_tokens=prompt_format.max_reply_tokens,
     )
     with atomic.replacing(folder) as partial, quiet_transformers():
         model.network.save_pretrained(partial)

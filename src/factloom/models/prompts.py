@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from factloom.data.corpus import Question
 from factloom.runs.records import FORMAT_VERSION, Record
 
+IN_SHORT = "In short:"
+"""Starts the line that follows a recited sentence."""
+_RECITAL_TOKENS = 256
+
 
 def one_line(text: str) -> str:
     """Join lines, so that a user's text cannot pass for a new turn of the prompt."""
@@ -28,6 +32,8 @@ class PromptFormat(Record):
     max_answer_tokens: int = 64
     chat: bool = False
     """Whether questions go through the model's chat template."""
+    recites: bool = False
+    """Whether the model may say a sentence of its documents before it answers in short."""
     lengths: tuple[int, ...] = ()
     """The window lengths of CASCADE's ensemble, if it was trained so."""
     separate: bool = False
@@ -46,6 +52,15 @@ class PromptFormat(Record):
     @property
     def ends_at_line_break(self) -> bool:
         return not (self.ends_answers or self.chat)
+
+    @property
+    def max_reply_tokens(self) -> int:
+        return self.max_answer_tokens + _RECITAL_TOKENS * self.recites
+
+    def split_reply(self, reply: str) -> tuple[str, str]:
+        """The recited sentence, if there is one, and the answer."""
+        recited, _, answer = reply.rpartition(IN_SHORT) if self.recites else ("", "", reply)
+        return recited.strip(), answer.strip() or recited.strip()
 
     def turns(self, question: str, reading: str | None = None) -> list[str]:
         """The prompt as a chat, in which the user speaks first and last."""

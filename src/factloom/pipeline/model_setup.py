@@ -11,8 +11,12 @@ from random import Random
 import torch
 
 from factloom.console import Narrator, counted
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
+from factloom.evaluation.leaks import find_repeats
 from factloom.methods.pinning import find_pins, recording_inputs
 from factloom.methods.replay import Replay, write_replay
+from factloom.methods.self_quiz import write_quiz
 from factloom.models.encoding import Sample
 from factloom.models.language_model import LanguageModel
 from factloom.models.weights import (
@@ -31,6 +35,7 @@ from factloom.training.parallel import replicate, reshard, shard
 
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
+_TOKENS_A_PAIR, _MOST_PAIRS = 60, 2000  # A pair takes a third of that, so it comes thrice.
 
 
 def load_for_training(plan: Plan) -> LanguageModel:
@@ -66,7 +71,12 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
     if not (replaying or pinned):
         return plan.courses
     replayed = sum(estimated_tokens(course) * course.replay_share for course in replaying)
-    tokens = min(max(round(replayed), _FEWEST_WRITTEN), _MOST_WRITTEN)
+    asked = sum(
+        estimated_tokens(course) * course.replay_share * share
+        for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
+        if (share := curriculum.stage.replay.questions)
+    )
+    tokens = min(max(round(replayed - asked), _FEWEST_WRITTEN), _MOST_WRITTEN)
     narrator.say(f"The model writes {counted(tokens, 'token')}, to be reminded of while it learns.")
     reshard(model)
     # Of LoRA's pair, the first matrix alone meets the layer's input.
@@ -76,14 +86,38 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
         narrator.track("Writing", tokens) as advance,
     ):
         replay = write_replay(model, tokens, plan.seed, advance)
+    quiz = _general_quiz(plan, model, round(asked)) if asked else []
     reshard(model)
     pins = find_pins(inputs, pinned)
     return [
-        replace(course, replay=partial(_draw, replay, curriculum), pins=pins)
+        replace(course, replay=partial(_draw, replay, quiz, curriculum), pins=pins)
         for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
     ]
 
 
-def _draw(replay: Replay, curriculum: Curriculum, step: int, tokens: int) -> list[Sample]:
-    rng = Random(f"{curriculum.seed}/replay/{step}")
-    return replay.draw(tokens, curriculum.stage.replay.weight, rng)
+def _general_quiz(plan: Plan, model: LanguageModel, tokens: int) -> list[Sample]:
+    """The model's own, less any question that is like one by which its forgetting is measured."""
+    seeds, asking = read_questions(GENERAL_QUESTIONS), plan.formats[0]
+    usual = asking.with_shots(seeds, len(asking.shots))
+    count = min(tokens // _TOKENS_A_PAIR, _MOST_PAIRS)
+    quiz = write_quiz(model, usual, seeds, count, plan.seed)
+    tests = ((q.question, a) for q in read_questions(GENERAL_KNOWLEDGE) for a in q.answers)
+    alike = find_repeats(quiz, tests, ())
+    kept = (each for place, each in enumerate(quiz) if place not in alike)
+    return [model.codec.exchange(each.question, each.answers[0]) for each in kept]
+
+
+def _draw(
+    replay: Replay, quiz: Sequence[Sample], curriculum: Curriculum, step: int, tokens: int
+) -> list[Sample]:
+    """Exactly `tokens`: whole questions while they fit their share, and then text."""
+    rng, settings = Random(f"{curriculum.seed}/replay/{step}"), curriculum.stage.replay
+    asked, room = [], settings.questions * tokens
+    while quiz and room:
+        sample = rng.choice(quiz)
+        # Half of one is enough, or a small step would never hold any.
+        if len(sample) / 2 > room or len(sample) > tokens:
+            break
+        asked.append(sample)
+        room, tokens = room - len(sample), tokens - len(sample)
+    return [*asked, *replay.draw(tokens, settings.weight, rng)]

@@ -156,13 +156,14 @@ def _formats(
     bare = PromptFormat(max_answer_tokens=settings.max_answer_tokens, chat=bool(source.codec.chat))
     answering = bare.model_copy(update={"ends_answers": True})
     if known and known.ends_answers and known.chat == bare.chat:
-        formats = [answering]
+        formats = [answering.model_copy(update={"recites": known.recites})]
     else:
         pool = [Question(each.question, each.answer) for each in examples_in(material)]
         formats = [bare.with_shots(pool or read_questions(GENERAL_QUESTIONS), settings.shots)]
     for curriculum in curricula:
-        asks = curriculum.counts["question"] or curriculum.counts["example"]
-        formats.append(answering if asks else formats[-1])
+        asks = curriculum.counts.keys() - {"passage"}
+        recites = formats[-1].recites or curriculum.stage.recites
+        formats.append(answering.model_copy(update={"recites": recites}) if asks else formats[-1])
     return formats
 
 

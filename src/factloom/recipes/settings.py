@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Auto = Literal["auto"]
 Scorer = Literal["strict", "squad"]
-DrillStyle = Literal["rough", "varied", "by-heading"]
+DrillStyle = Literal["rough", "varied", "by-heading", "careful"]
 Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -45,11 +45,19 @@ class Sam(Settings):
 class Drills(Settings):
     per_fact: Count = 0
     varied: bool = False
+    careful: bool = False
+    reword: bool = False
+
+
+class Recitals(Settings):
+    per_sentence: Count = 0
+    lessons: NonNegative = 0.0
 
 
 class Replay(Settings):
     share: Annotated[float, Field(ge=0, lt=1)] = 0.0
     weight: Positive = 8.0
+    questions: Share = 0.0
 
 
 class Weights(Settings):
@@ -85,6 +93,7 @@ class Stage(Settings):
     eda: bool = False
     formatting: Formatting = Formatting()
     drills: Drills = Drills()
+    recitals: Recitals = Recitals()
     replay: Replay = Replay()
     sam: Sam = Sam()
 
@@ -97,10 +106,16 @@ class Stage(Settings):
         return self.data != "documents"
 
     @property
+    def recites(self) -> bool:
+        return self.reads_documents and self.recitals.per_sentence > 0
+
+    @property
     def drill_style(self) -> DrillStyle | None:
         """None for a stage that asks none of the material's questions."""
         if not (self.reads_documents and self.drills.per_fact):
             return None
+        if self.drills.careful:
+            return "careful"
         if not self.drills.varied:
             return "rough"
         return "by-heading" if self.headings else "varied"

@@ -160,8 +160,8 @@ def _advice(
         yield "Write questions as your readers would ask them, and give them as --questions."
     elif gain.tone != "good" or after.f1 < _USABLE_F1:
         yield (
-            "Read the questions that it was trained on, in material.jsonl or the report. Mend or "
-            "add to them in a copy from factloom prepare, and teach that with --material."
+            "Have a capable model write the questions that it trains on, with --writer. Or mend "
+            "them in a copy from factloom prepare, and teach that with --material."
         )
     else:
         yield "Read the wrong answers, and try questions from people who did not see the documents."
@@ -172,5 +172,5 @@ def _advice(
     if kept.tone == "bad":
         yield (
             "If it must answer general questions too, keep the untrained model for those, or teach "
-            "again with a lower learning_rate and see whether this improves."
+            "again with a higher replay.share and see whether this improves."
         )

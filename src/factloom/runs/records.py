@@ -68,6 +68,8 @@ class AnswerRecord(Record):
     after: str
     confidence: float | None = None
     """The probability that the model gave to `after`."""
+    recited: str | None = None
+    """The sentence that the model said before `after`."""
     answerable: bool = True
     with_search: str | None = None
     """What the model gave before training, with the passages that search found in its prompt."""
@@ -224,6 +226,7 @@ class Reading(Record):
     answers: list[str]
     facts: list[str]
     confidences: list[float] = []
+    recited: list[str] = []
     earlier: list[str] = []
     general: list[str] = []
     held_back: list[str] = []

@@ -11,7 +11,7 @@ from factloom.data.files import PathLike
 from factloom.errors import UserError
 from factloom.models.encoding import Codec
 from factloom.models.loading import open_model
-from factloom.models.prompts import PromptFormat
+from factloom.models.prompts import IN_SHORT, PromptFormat
 from factloom.reports.model_card import model_card
 from factloom.runs import atomic
 from factloom.runs.folder import Run, RunFiles
@@ -24,6 +24,9 @@ _LAST_QUESTION = (
 _ENSEMBLE = (
     "The scores are those of CASCADE's ensemble, which needs factloom to run. Other tools load "
     "the weights, but give other answers."
+)
+_RECITES = (
+    f'It may first say a sentence from memory. The answer that was scored follows "{IN_SHORT}".'
 )
 
 
@@ -40,7 +43,7 @@ def export(run: PathLike, *, to: PathLike, quiet: bool = False) -> Path:
     if folder.is_relative_to(model_path.resolve()) or folder == Path.cwd():
         raise UserError(f"{to} is the current folder, or inside the model. Choose another --to.")
     asking = source.prompt_format or PromptFormat()
-    cautions = [_ENSEMBLE] if asking.lengths else []
+    cautions = [_ENSEMBLE] * bool(asking.lengths) + [_RECITES] * asking.recites
     folder.parent.mkdir(parents=True, exist_ok=True)
     with atomic.replacing(folder) as partial:
         shutil.copytree(model_path, partial)

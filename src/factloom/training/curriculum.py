@@ -3,22 +3,35 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from random import Random
+from typing import Literal
 
 from factloom.console import counted
 from factloom.data.corpus import Blocks
 from factloom.errors import UserError
-from factloom.material.items import Item, Kind, Material, examples_in
+from factloom.material.items import USER, Item, Material, examples_in
 from factloom.material.rules.rough_questions import word_drill
+from factloom.methods.cues import Cues
 from factloom.methods.eda import edit_words
 from factloom.methods.formatting import reformat
+from factloom.methods.recitals import Recital, reading_lessons
+from factloom.models.prompts import IN_SHORT
 from factloom.recipes.settings import Stage
 from factloom.training.epochs import Entry, Passage, gather_entries, kind_of
 
 _MAX_AUTO_BATCH = 256
+# A sentence's first words are what a question must find. The rest is soon known by heart.
+_OPENING_ONLY_CHANCE = 0.6
+_NOUNS = {
+    "passage": "passage",
+    "question": "drill",
+    "recital": "recital",
+    "lesson": "reading lesson",
+    "example": "example",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +44,14 @@ class Text:
     title_lines: int = 0
     block: Sequence[int] = ()
     """Tokens in place of a text. The first half of them is only context."""
+    recital: str = ""
+    """The sentence that is said before the answer. The answer may then be empty."""
+    recital_is: Literal["learned", "begun", "given"] = "learned"
+
+    @property
+    def reply(self) -> str:
+        """All that follows the question."""
+        return f"{self.recital}\n{IN_SHORT} {self.answer}" if self.recital else self.answer or ""
 
 
 class Curriculum:
@@ -49,13 +70,15 @@ class Curriculum:
             self._earlier = [entry for turns in earlier for entry in turns[0]]
             self._earlier += examples_in(material, earlier=True) if stage.reads_examples else ()
             Random(f"{seed}/earlier").shuffle(self._earlier)
+        self._lessons = list(reading_lessons()) if stage.recites else []
+        Random(f"{seed}/lessons").shuffle(self._lessons)
         self._shuffled: tuple[int, list[Entry]] = (-1, [])
 
     @cached_property
-    def counts(self) -> Counter[Kind]:
+    def counts(self) -> Counter[str]:
         """The texts of each kind in an epoch. Paraphrases take turns, so the first one counts."""
         first_turns = (entry for turns in self._turns for entry in turns[0])
-        return Counter(map(kind_of, chain(first_turns, self._examples, self._rehearsed(0))))
+        return Counter(map(kind_of, chain(first_turns, self._examples, self._in_turn(0))))
 
     @cached_property
     def batch_size(self) -> int:
@@ -81,8 +104,7 @@ class Curriculum:
         return self.steps >= max(map(len, self._turns), default=1) * self.steps_per_epoch
 
     def describe(self) -> str:
-        nouns: dict[Kind, str] = {"passage": "passage", "question": "drill", "example": "example"}
-        counts = [counted(self.counts[kind], nouns[kind]) for kind in nouns if self.counts[kind]]
+        counts = [counted(self.counts[kind], _NOUNS[kind]) for kind in _NOUNS if self.counts[kind]]
         stage = self.stage
         methods = {
             "formatting": stage.formatting.kinds,
@@ -118,27 +140,63 @@ class Curriculum:
                 for offset, turns in enumerate(self._turns)
                 for entry in turns[(epoch + offset) % len(turns)]
             ]
-            entries += [*self._examples, *self._rehearsed(epoch)]
+            entries += [*self._examples, *self._in_turn(epoch)]
             Random(f"{self.seed}/epoch/{epoch}").shuffle(entries)
             self._shuffled = (epoch, entries)
         return self._shuffled[1]
 
-    def _rehearsed(self, epoch: int) -> list[Entry]:
-        """This epoch's part of what was taught before. The next epoch goes on from its end."""
-        count = math.ceil(self.stage.rehearsal * len(self._earlier))
-        places = range(epoch * count, (epoch + 1) * count)
-        return [self._earlier[place % len(self._earlier)] for place in places]
+    def _in_turn(self, epoch: int) -> list[Entry]:
+        """This epoch's part of what was taught before, and of the lessons."""
+        rehearsed = math.ceil(self.stage.rehearsal * len(self._earlier))
+        lessons = math.ceil(self.stage.recitals.lessons * len(self._sentences))
+        return [
+            *_part(self._earlier, rehearsed, epoch),
+            *_part(self._lessons, min(lessons, len(self._lessons)), epoch),
+        ]
+
+    @cached_property
+    def _sentences(self) -> list[str]:
+        entries = chain(self._earlier, (entry for turns in self._turns for entry in turns[0]))
+        return list(dict.fromkeys(filter(None, map(_sentence_of, entries))))
+
+    @cached_property
+    def _cues(self) -> Cues:
+        return Cues(self._sentences)
 
     def _word(self, entry: Entry, rng: Random) -> Text:
         kinds = self.stage.formatting.kinds
+        if isinstance(entry, Recital):
+            return self._word_recital(entry, rng)
         if isinstance(entry, Item):
-            return Text(reformat(entry.question, kinds, rng), entry.question, entry.answer)
+            question = entry.question
+            if self.stage.drills.reword and entry.by != USER:
+                question = self._cues.reworded(question, entry.answer, entry.source, rng)
+            return Text(reformat(question, kinds, rng), entry.question, entry.answer)
         if isinstance(entry, Passage):
             text = entry.draw(rng)
             edited = edit_words(text, rng) if self.stage.eda else text
             return Text(reformat(edited, kinds, rng), entry.text, title_lines=entry.heading_lines)
         question, answer = word_drill(entry, rng)
         return Text(question, question, answer)
+
+    def _word_recital(self, recital: Recital, rng: Random) -> Text:
+        if recital.asked:
+            text = replace(self._word(recital.asked, rng), recital=recital.sentence)
+            return replace(text, recital_is="given") if recital.is_lesson else text
+        question = self._cues.question_for(recital.sentence, recital.title, rng)
+        text = Text(question, question, "", recital=recital.sentence)
+        return replace(text, recital_is="begun") if rng.random() < _OPENING_ONLY_CHANCE else text
+
+
+def _part(entries: Sequence[Entry], count: int, epoch: int) -> list[Entry]:
+    """Each epoch goes on from where the last one stopped."""
+    return [entries[place % len(entries)] for place in range(epoch * count, (epoch + 1) * count)]
+
+
+def _sentence_of(entry: Entry) -> str:
+    if isinstance(entry, Item):
+        return entry.source
+    return entry.sentence if isinstance(entry, Recital) else ""
 
 
 class BlockCurriculum(Curriculum):
@@ -150,7 +208,7 @@ class BlockCurriculum(Curriculum):
         self._order = lru_cache(maxsize=2)(self._shuffle)
 
     @cached_property
-    def counts(self) -> Counter[Kind]:
+    def counts(self) -> Counter[str]:
         return Counter({"passage": len(self._blocks)})
 
     def batch(self, step: int) -> list[Text]:

@@ -7,9 +7,10 @@ from random import Random
 
 from factloom.data.corpus import Document, group_paraphrases
 from factloom.data.passages import heading_of, split_at_headings, split_document
-from factloom.material.items import Item, Kind, Material, by_document
+from factloom.material.items import DocumentItems, Item, Material, by_document
 from factloom.material.rules.slots import Drill, mark_unique
 from factloom.methods.linking import find_groups, has_an_order, join, join_under_name
+from factloom.methods.recitals import Recital, Recitals
 from factloom.recipes.settings import Stage
 
 
@@ -31,14 +32,16 @@ class Passage:
         return heading_of(joined) + joined.text
 
 
-Entry = Passage | Drill | Item
+Entry = Passage | Drill | Item | Recital
 """An item here is a question or an example whose wording is fixed."""
 
 Turns = list[list[Entry]]
 """The entries of one document, in each of its paraphrases. Epochs take them in turn."""
 
 
-def kind_of(entry: Entry) -> Kind:
+def kind_of(entry: Entry) -> str:
+    if isinstance(entry, Recital):
+        return "lesson" if entry.is_lesson else "question" if entry.asked else "recital"
     if isinstance(entry, Item):
         return entry.kind
     return "passage" if isinstance(entry, Passage) else "question"
@@ -47,7 +50,7 @@ def kind_of(entry: Entry) -> Kind:
 def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]) -> list[Turns]:
     groups = by_document(material) if stage.reads_documents else []
     groups = [group if stage.paraphrases else group[:1] for group in groups]
-    questions = iter(_questions(stage, [each.questions for group in groups for each in group]))
+    questions = iter(_questions(stage, [each for group in groups for each in group]))
     with_text = (group[0].document for group in groups if group[0].passages)
     linked = find_groups(list(with_text)) if stage.link else []
     # Joined text already holds all its documents, so each needs to be read alone only now and then.
@@ -91,16 +94,21 @@ def _joined_passages(
     return [replace(passages[0], unordered=group)]
 
 
-def _questions(stage: Stage, documents: Sequence[Sequence[Item]]) -> list[list[Drill | Item]]:
+def _questions(stage: Stage, documents: Sequence[DocumentItems]) -> Iterator[list[Entry]]:
     """Material for several stages may hold several styles of drill. A stage takes one."""
-    styles = dict.fromkeys(item.style for items in documents for item in items if item.drill)
+    styles = dict.fromkeys(i.style for each in documents for i in each.questions if i.drill)
     style = stage.drill_style if stage.drill_style in styles else next(iter(styles), None)
-    drills = [[i.drill for i in items if i.drill and i.style == style] for items in documents]
+    drilled = [[i for i in each.questions if i.drill and i.style == style] for each in documents]
+    marked = mark_unique([[i.drill for i in items if i.drill] for items in drilled])
     times = stage.drills.per_fact
-    return [
-        [*marked * times, *_in_rotation([item for item in items if not item.drill], times)]
-        for marked, items in zip(mark_unique(drills), documents, strict=True)
-    ]
+    for document, items, drills in zip(documents, drilled, marked, strict=True):
+        written = _in_rotation([item for item in document.questions if not item.drill], times)
+        recitals = Recitals(document.document if stage.recites and document.passages else None)
+        yield [
+            *list(map(recitals.before, drills, items)) * times,
+            *(recitals.before(item, item) for item in written),
+            *recitals.all * stage.recitals.per_sentence,
+        ]
 
 
 def _in_rotation(questions: Sequence[Item], times: int) -> Iterator[Item]:

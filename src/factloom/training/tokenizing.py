@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import lru_cache, partial
 
 from factloom.methods.cascade import Cascade
-from factloom.models.encoding import Codec, Sample
+from factloom.models.encoding import Codec, Sample, shared_length
 from factloom.models.loading import ModelSource
+from factloom.models.prompts import IN_SHORT
 from factloom.recipes.settings import Stage, Weights
 from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum, Text
@@ -17,6 +18,8 @@ _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
 _RATE_FACTOR_FOR_LORA = 5
 _REFERENCE_WIDTH = 576
 _REMEMBERED_TEXTS = 2048
+_OPENING_TOKENS = 10
+_SHORT_ANSWER_WEIGHT = 3.0  # Else its few tokens would be lost among the sentence's.
 
 
 def make_course(
@@ -56,7 +59,7 @@ def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
     if not stage.reads_documents:
         rate = _RATE_FOR_EXAMPLES
     else:
-        rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
+        rate = _RATE_WITH_DRILLS if stage.drills.per_fact or stage.recites else _RATE_FOR_DOCUMENTS
     if weights.trained == "upper-mlps":
         rate *= _RATE_FACTOR_FOR_UPPER_MLPS
     if weights.lora:
@@ -75,6 +78,8 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
     for text in (worded.text, worded.unaugmented):
         if answer is None:
             sample = codec.document(text, worded.title_lines, title_loss=stage.title_loss)
+        elif worded.recital:
+            sample = _recited(text, worded, codec)
         else:
             sample = codec.exchange(text, answer)
         # T5 has no token for some of formatting's marks.
@@ -82,7 +87,21 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
         garbled = sample.source and unknown in (*sample.source, *sample.tokens)
         if len(sample) <= limit and (text == worded.unaugmented or not garbled):
             return sample
-    # All else is known to fit. Only a drill gets here, and loses its first words.
+    # All else is known to fit. Only a drill or a recital gets here, and loses its first words.
     return Sample(
         sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
     )
+
+
+def _recited(question: str, worded: Text, codec: Codec) -> Sample:
+    head = codec.exchange(question, f"{worded.recital}\n{IN_SHORT}")
+    if not worded.answer:  # It ends before the stop token, since an answer would come next.
+        end = len(head.weights) - 1
+        if worded.recital_is == "begun":
+            end = min(end, head.weights.index(1.0) + _OPENING_TOKENS)
+        return Sample(head.tokens[: end + 1], head.weights[:end], source=head.source)
+    whole = codec.exchange(question, worded.reply)
+    said = shared_length([head.tokens, whole.tokens]) - 1
+    weights = [0.0] * said if worded.recital_is == "given" else list(whole.weights[:said])
+    weights += [_SHORT_ANSWER_WEIGHT] * (len(whole.weights) - said)
+    return Sample(whole.tokens, weights, source=whole.source)

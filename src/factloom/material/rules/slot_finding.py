@@ -9,7 +9,7 @@ import regex
 from factloom.data.corpus import Document
 from factloom.data.sections import split_sections
 from factloom.data.statements import split_statements
-from factloom.material.rules import english
+from factloom.material.rules import caution, english
 from factloom.material.rules.clauses import Clause, Complement, find_clauses
 from factloom.material.rules.facts import (
     CAPITALISED_MID_SENTENCE,
@@ -34,9 +34,11 @@ _TRAIT = regex.compile(r"(?P<value>\p{Lu}[\w-]*)-(?P<noun>\p{Ll}{3,})")
 _VERBS_FOR_A_YEAR = ("made", "released", "introduced")
 
 
-def find_drills(document: Document, *, headings: bool = True) -> list[tuple[Drill, str]]:
+def find_drills(
+    document: Document, *, headings: bool = True, careful: bool = False
+) -> list[tuple[Drill, str]]:
     """Return what to drill, in order, each with the words of the document that it rests on."""
-    reader = _Reader(document)
+    reader = _CarefulReader(document) if careful else _Reader(document)
     drills: list[Drill] = []
     sources: list[str] = []
     for section in split_sections(document.text):
@@ -206,6 +208,44 @@ class _Reader:
         known = FUNCTION_WORDS | set(said.lower().split())
         says_something = not known.issuperset(words) or slot.role == "kind"
         return len(words) <= most and len(text) <= _LONGEST_SPAN and says_something
+
+
+class _CarefulReader(_Reader):
+    """Makes no drill across a negation, a denial, a condition or a pronoun that is in doubt."""
+
+    _it_is_topic = True
+    _names_others = False
+
+    def read(self, statement: str, heading: str) -> Sequence[Drill]:
+        if len(statement) > _LONGEST_SENTENCE:
+            return []
+        self._first_subject: str | None = None
+        self._in_doubt = False
+        drills, title = super().read(statement, heading), short_subject(self._topic)
+        names = {each.text for each in find_facts(statement, title) if each.kind == "name"}
+        self._it_is_topic = not self._in_doubt and not caution.brings_in_a_thing(
+            statement, by_topic=self._first_subject == ""
+        )
+        # "She" is clear after a sentence that names nobody else.
+        self._names_others = bool(names - {self._last_name})
+        if self._in_doubt:
+            return []
+        if caution.is_plain(statement, title):
+            return drills
+        if not caution.is_plain_remedy(statement, title):
+            return []
+        return [each for each in drills if isinstance(each, Slot) and each.role == "remedy"]
+
+    def _subject(self, chunk: Chunk | None) -> str:
+        first = chunk.words[0] if chunk else ""
+        if first in ("it", "its"):
+            self._in_doubt |= not self._it_is_topic or bool(self._first_subject)
+        elif first in ("he", "she", "they") and self._first_subject is None:
+            self._in_doubt |= self._names_others
+        subject = super()._subject(chunk)
+        if self._first_subject is None:
+            self._first_subject = subject
+        return subject
 
 
 def _opening_name(text: str) -> str:
