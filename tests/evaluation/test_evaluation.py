@@ -71,6 +71,15 @@ def test_seeds_that_disagree_widen_the_interval():
     assert (scores.em, scores.n, scores.intervals["em"]) == (50, 100, (0, 100))
 
 
+def test_three_documents_that_score_alike_do_not_give_an_interval_of_no_width():
+    records = [
+        each.model_copy(update={"doc_id": str(n // 20)})
+        for n, each in enumerate(answers("yn" * 30))
+    ]
+    expected = 100 * np.array(stats.binom.interval(0.95, 60, 0.5)) / 60
+    assert summarise_seeds({0: records}).intervals["em"] == pytest.approx(expected, abs=2)
+
+
 def test_a_difference_is_paired_on_shared_seeds_and_questions():
     arm = {0: answers("ynyn"), 1: answers("yyyy")}
     same = summarise_difference(arm, {0: answers("ynyn")})

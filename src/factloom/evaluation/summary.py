@@ -1,12 +1,13 @@
 """From stored answers to mean scores with intervals."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from factloom.evaluation.intervals import bootstrap_intervals, clusters_of
+from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
 from factloom.evaluation.scores import METRICS, RIGHT_OVER_F1, is_refusal, score_answer
 from factloom.recipes.settings import Scorer
 from factloom.runs.records import AnswerRecord, Interval, Measure, Scores
@@ -15,6 +16,7 @@ Moment = Literal["before", "after", "with_search"]
 BySeed = Mapping[int, Sequence[AnswerRecord]]
 
 COLUMNS = (*METRICS, "answered", "precision", "refused_unanswerable", "judged")
+_FEWEST_TO_RESAMPLE_ALONE = 5
 
 
 def summarise(
@@ -61,7 +63,8 @@ def hit_rate(records: Sequence[AnswerRecord]) -> Measure | None:
     if not (searched := [each for each in records if each.found is not None]):
         return None
     hits = np.array([[100.0 * bool(each.found)] for each in searched])
-    (interval,) = bootstrap_intervals(hits, clusters_of([each.doc_id for each in searched]))
+    clusters = clusters_of([each.doc_id for each in searched])
+    (interval,) = _intervals(hits, clusters, [0] * len(hits))
     return Measure(value=hits.mean(), interval=interval, n=len(hits))
 
 
@@ -95,6 +98,18 @@ def _gaps(these: NDArray[np.float64], those: NDArray[np.float64]) -> NDArray[np.
     return gaps
 
 
+def _intervals(
+    values: NDArray[np.float64], clusters: Sequence[Cluster], seeds: Sequence[int]
+) -> list[Interval]:
+    """A few documents may score alike by chance, so the questions' own interval is kept too."""
+    by_document = bootstrap_intervals(values, clusters, seeds)
+    if len(set(clusters)) >= _FEWEST_TO_RESAMPLE_ALONE:
+        return by_document
+    places = [place for _, run in groupby(seeds) for place, _ in enumerate(run)]
+    both = zip(by_document, bootstrap_intervals(values, places, seeds), strict=True)
+    return [(min(one[0], other[0]), max(one[1], other[1])) for one, other in both]
+
+
 def _means(runs: BySeed, scores: Sequence[NDArray[np.float64]], scorer: Scorer) -> Scores:
     values = np.concatenate(scores)
     rows = [(seed, record) for seed, records in runs.items() for record in records]
@@ -107,7 +122,7 @@ def _means(runs: BySeed, scores: Sequence[NDArray[np.float64]], scorer: Scorer) 
         columns = np.flatnonzero((counted == applies[:, None]).all(axis=0))
         if (places := np.flatnonzero(applies)).size:
             part, names = values[np.ix_(places, columns)], [COLUMNS[each] for each in columns]
-            ends = bootstrap_intervals(
+            ends = _intervals(
                 part, [clusters[each] for each in places], [rows[each][0] for each in places]
             )
             means |= zip(names, part.mean(axis=0).tolist(), strict=True)
