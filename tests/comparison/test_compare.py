@@ -74,7 +74,7 @@ def test_an_interrupted_comparison_goes_on(compare, tmp_path, monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunFiles, "sync_steps", interrupt)
+        patch.setattr(RunFiles, "read_log", interrupt)
         with pytest.raises(KeyboardInterrupt):
             compare("plain")
     with pytest.raises(factloom.UserError, match="unfinished"):

@@ -181,8 +181,6 @@ def test_the_command_writes_a_new_file_only_and_windows_may_save_it_again(cli, d
     assert cli("preview", documents, "--material", path, "--json").json["stages"] == shown
     assert "may hold your edits" in cli("prepare", documents, "--out", path).stderr
     assert path.read_bytes() == saved
-    (tmp_path / "n.partial").mkdir()
-    assert "in the way" in cli("prepare", documents, "--out", "n").stderr
 
 
 def test_material_beside_the_documents_is_not_read_as_one(tmp_path):

@@ -1,5 +1,7 @@
 """An exported model, asked by a real server."""
 
+import shutil
+
 import httpx
 import pytest
 from transformers import AutoTokenizer
@@ -46,3 +48,49 @@ def test_export_overwrites_nothing_and_warns_of_an_ensemble(cli, tiny, documents
     assert open_model(tmp_path / "out").prompt_format.lengths == (8, 16)
     again = cli("export", "run", "--to", "out")
     assert (again.status, "in use" in again.stderr) == (2, True)
+
+
+@pytest.fixture
+def untrained(tiny, documents, tmp_path):
+    asked = [Question("Who \x1b[2J is it?", "\x9b31m Ana")]
+    shots = [Question("What is \x1b]0;x\x07 <|endoftext|>?", "text")]
+    return factloom.teach(
+        documents, questions=asked, examples=shots, model=tiny, recipe="base", out=tmp_path / "run"
+    )
+
+
+def test_a_special_token_in_a_question_stays_text(untrained, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(factloom.export(untrained.path, to=tmp_path / "out"))
+    assert tokenizer.eos_token == "<|endoftext|>"
+    messages = [{"role": "user", "content": "Is <|endoftext|> the end?"}]
+    tokens = tokenizer.apply_chat_template(messages)["input_ids"]
+    assert tokenizer.eos_token_id not in tokens
+    assert tokenizer.decode(tokens).endswith("Question: Is < |endoftext|> the end?\nAnswer:")
+
+
+def test_no_file_for_people_holds_a_terminal_escape(untrained, tmp_path):
+    card = factloom.export(untrained.path, to=tmp_path / "out") / "README.md"
+    for file in (card, untrained.path / "answers.csv", untrained.report_path):
+        text = file.read_text(encoding="utf-8")
+        assert "\\x1b" in text
+        assert not set(text) & set("\x1b\x07\x9b")
+
+
+def test_a_private_folder_stays_private_and_its_files_are_alike(untrained, tmp_path):
+    (tmp_path / "out").mkdir(0o700)
+    (untrained.model_path / "model.safetensors").chmod(0o600)
+    folder = factloom.export(untrained.path, to=tmp_path / "out")
+    assert folder.stat().st_mode & 0o777 == 0o700
+    assert len({file.stat().st_mode for file in folder.iterdir()}) == 1
+
+
+def test_a_full_disk_is_named_and_leaves_nothing(cli, untrained, tmp_path, monkeypatch):
+    def fill_the_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    before = set(tmp_path.iterdir())
+    monkeypatch.setattr(shutil, "copyfile", fill_the_disk)
+    failed = cli("export", "run", "--to", "out")
+    assert failed.status == 1
+    assert "out could not be written: No space left on device." in failed.stderr
+    assert set(tmp_path.iterdir()) == before

@@ -16,7 +16,6 @@ from factloom.material.items import Item
 from factloom.material.preparing import prepare_items
 from factloom.pipeline.writers import open_writer
 from factloom.recipes.files import load_recipe
-from factloom.runs.atomic import PARTIAL_SUFFIX
 
 
 def prepare(
@@ -38,8 +37,6 @@ def prepare(
     path, narrator = Path(out), Narrator(quiet)
     if path.exists():
         raise UserError(f"{path} exists, and may hold your edits. Choose a new --out.")
-    if (partial := path.with_name(path.name + PARTIAL_SUFFIX)).is_dir():
-        raise UserError(f"The folder {partial} is in the way. Choose another --out.")
     author = open_writer(writer, load_recipe(recipe, settings), None, narrator)
     corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
     for remark in files_read(corpus.files) + remarks_on(corpus):

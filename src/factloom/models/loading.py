@@ -29,6 +29,7 @@ from transformers.models.auto.modeling_auto import (
 from factloom.data.files import PathLike
 from factloom.errors import UserError
 from factloom.models.chat import ChatTemplate
+from factloom.models.checksums import require_intact, write_checksums
 from factloom.models.encoding import Codec, Seq2SeqCodec
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
@@ -88,6 +89,7 @@ class ModelSource:
         return replace(self, codec=Codec(tokenizer, self.codec.context_length, template))
 
     def load(self, device: torch.device, dtype: torch.dtype = torch.float32) -> LanguageModel:
+        require_intact(Path(self.name))
         with _explained(self.name):
             network, loaded = self._kind.from_pretrained(
                 self.name, dtype=dtype, trust_remote_code=_trusts(), output_loading_info=True
@@ -180,6 +182,7 @@ def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) 
         model.network.save_pretrained(partial)
         model.codec.tokenizer.save_pretrained(partial)
         save_prompt_format(prompt_format, partial)
+        write_checksums(partial)
 
 
 def save_prompt_format(prompt_format: PromptFormat, folder: Path) -> None:

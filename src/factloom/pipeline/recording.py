@@ -20,7 +20,7 @@ from factloom.recipes.files import to_toml
 from factloom.recipes.settings import Scorer
 from factloom.reports.answer_sheet import write_answer_sheet
 from factloom.runs import atomic
-from factloom.runs.folder import RunFiles, read_record, write_lines, write_record
+from factloom.runs.folder import RunFiles, write_lines, write_record
 from factloom.runs.records import (
     AnswerRecord,
     Earlier,
@@ -64,7 +64,7 @@ def _all_taught(corpus: Corpus) -> Taught:
 
 
 def record_results(plan: Plan, files: RunFiles, after: Reading, narrator: Narrator) -> None:
-    before = read_record(files.first_reading, Reading)
+    before = files.read_first_reading()
     answers = _with_repeats(plan, plan.exam.answer_records(before, after))
     if plan.judge:
         answers = judge_answers(answers, plan.judge, narrator)

@@ -1,4 +1,4 @@
-"""What a run that has begun goes on with: its own stored recipe and material.
+"""What a run that has begun goes on with: its own stored recipe, material and checkpoint.
 
 So a later release may change a shipped recipe, or how material is prepared.
 """
@@ -6,6 +6,7 @@ So a later release may change a shipped recipe, or how material is prepared.
 from collections.abc import Mapping
 from typing import Any
 
+from factloom.console import Narrator
 from factloom.data.files import PathLike
 from factloom.errors import UserError
 from factloom.material.files import read_stored
@@ -13,7 +14,9 @@ from factloom.material.items import Material
 from factloom.pipeline.identity import FREE_TO_CHANGE
 from factloom.recipes.files import change, load_recipe
 from factloom.recipes.settings import Recipe
+from factloom.runs import atomic
 from factloom.runs.folder import RunFiles
+from factloom.training.checkpoints import latest_checkpoint
 
 
 def recipe_to_resume(files: RunFiles, recipe: PathLike, settings: Mapping[str, Any]) -> Recipe:
@@ -40,3 +43,21 @@ def material_to_resume(files: RunFiles, given: Material | None) -> Material | No
             "that it stored. Leave out --material, or choose a new --out."
         )
     return given if stored is None else stored
+
+
+def return_to_checkpoint(files: RunFiles, narrator: Narrator) -> None:
+    """Name any damage before training, and drop what was written after the last checkpoint."""
+    if files.first_reading.exists():
+        files.read_first_reading()
+    if checkpoint := latest_checkpoint(files.checkpoints):
+        checkpoint.require_intact()
+    files.restore_log(checkpoint.log(files.read_log()) if checkpoint else b"")
+    if checkpoint and (lost := checkpoint.step - sum(row.step > 0 for row in files.read_steps())):
+        narrator.say(
+            f"Steps that are lost from {files.metrics}: {lost:,}. The model is not affected, but "
+            "the run's count of tokens and seconds will leave them out."
+        )
+    # Formats 1 and 2 saved a model under these names first.
+    for pattern in ("model.partial", "model/length-*.partial"):
+        for leftover in files.path.glob(pattern):
+            atomic.remove(leftover)

@@ -18,6 +18,7 @@ from factloom.pipeline.identity import require_same_run
 from factloom.pipeline.model_setup import load_alone, load_for_training
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.recording import record_results, record_start
+from factloom.pipeline.resuming import return_to_checkpoint
 from factloom.pipeline.stages import train_stages
 from factloom.reports.run_page import write_run_report
 from factloom.runs import atomic, claims
@@ -67,6 +68,7 @@ def carry_out(
             on_first(require_available, folder, resume=resume)
             if models and not on_first(files.results.exists):
                 on_first(record_start, plan, files)
+                on_first(return_to_checkpoint, files, narrator)
                 _measure_before(plan, models[0], files, narrator, as_arm=as_arm)
                 if plan.separate_lengths:
                     models.clear()

@@ -33,7 +33,6 @@ def train_stages(
     first = plan.separate_lengths.index(length) * own_steps if length else 0
     checkpoint = latest_checkpoint(files.checkpoints)
     done = checkpoint.step if checkpoint else 0
-    processes.on_first(files.rewind_steps, checkpoint.log_bytes if checkpoint else 0)
     courses = prepare_courses(plan, model, narrator) if done < first + own_steps else []
     courses = [_for_length(course, length) for course in courses]
     probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
@@ -64,10 +63,8 @@ def train_stages(
                 any, zip(*processes.gather((interrupted.is_set(), due)), strict=True)
             )
             if stopping or due or record.step == first + own_steps:
-                log_bytes = processes.on_first(files.sync_steps)
-                save_checkpoint(
-                    files.checkpoints, model, optimizer, step=record.step, log_bytes=log_bytes
-                )
+                log = processes.on_first(files.read_log)
+                save_checkpoint(files.checkpoints, model, optimizer, step=record.step, log=log)
                 saved_at = time.monotonic()
             if stopping:
                 break

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Sequence
 from pathlib import Path
 
+from factloom.console import printable
 from factloom.runs import atomic
 from factloom.runs.records import AnswerRecord
 
@@ -22,4 +23,5 @@ def write_answer_sheet(path: Path, answers: Sequence[AnswerRecord]) -> None:
 
 def _as_text(cell: str | None) -> str:
     """A spreadsheet would run "=SUM(A1)". An apostrophe before it keeps it text."""
-    return f"'{cell}" if cell and cell.lstrip().startswith(_FORMULA_STARTS) else cell or ""
+    text = printable(cell or "")
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text

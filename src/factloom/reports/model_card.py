@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
-from factloom.console import counted
+from factloom.console import counted, printable
 from factloom.reports.tables import results_table
 from factloom.runs.folder import Run, RunFiles
 
@@ -29,4 +29,4 @@ def model_card(files: RunFiles, prompt: str | None, cautions: Sequence[str]) -> 
         "## Scores",
         results_table(Run(files.path).results).markdown(),
     ]
-    return "\n\n".join(paragraphs)
+    return printable("\n\n".join(paragraphs))

@@ -62,7 +62,8 @@ class Table:
         rule = (
             "|" + " --- |" * self.text_columns + " ---: |" * len(self.header[self.text_columns :])
         )
-        return "\n".join([line(self.header), rule, *map(line, self.rows), "", self.caption]) + "\n"
+        lines = [line(self.header), rule, *map(line, self.rows), "", self.caption, ""]
+        return printable("\n".join(lines))
 
 
 def with_interval(scores: Scores | None, metric: str, sign: str = "") -> str:

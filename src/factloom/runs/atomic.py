@@ -5,26 +5,28 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-PARTIAL_SUFFIX = ".partial"
+_PREFIX, _SUFFIX = ".factloom-", ".partial"
+LEFTOVERS = f"{_PREFIX}*{_SUFFIX}"
+"""The pattern of what a write leaves behind if its process is killed."""
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a place for a file or folder, which becomes `path` once it is whole and on disk."""
-    partial = path.with_name(path.name + PARTIAL_SUFFIX)
-    remove(partial)
-    try:
+    with TemporaryDirectory(_SUFFIX, _PREFIX, path.parent) as scratch:
+        partial = Path(scratch, path.name)
         yield partial
-        for file in partial.iterdir() if partial.is_dir() else [partial]:
+        for file in [partial, *partial.rglob("*")]:
             if file.is_file():
                 with file.open("r+b") as written:
                     os.fsync(written.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
         if path.is_dir():
             remove(path)
         partial.replace(path)
-    finally:
-        remove(partial)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -7,17 +7,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from factloom.errors import UserError
-from factloom.runs.atomic import PARTIAL_SUFFIX
+from factloom.runs import atomic
 
 _LOCK = ".lock"
 
 
 def require_unused(path: Path, marker: str) -> None:
     """Refuse a path that holds anything but what a start that died at once may have left."""
-    ours = {_LOCK, marker + PARTIAL_SUFFIX}
-    if path.exists() and (
-        not path.is_dir() or any(each.name not in ours for each in path.iterdir())
-    ):
+    # Formats 1 and 2 wrote the marker under this name first.
+    ours = {path / _LOCK, path / f"{marker}.partial", *path.glob(atomic.LEFTOVERS)}
+    if path.exists() and (not path.is_dir() or set(path.iterdir()) - ours):
         raise UserError(f"{path} is in use for something else. Choose a new or empty --out.")
 
 
@@ -35,6 +34,8 @@ def exclusive(path: Path) -> Iterator[None]:
             f"{path} cannot be written: {error.strerror}. Choose another --out."
         ) from None
     try:
+        for leftover in [*path.glob(atomic.LEFTOVERS), *path.glob(f"*/{atomic.LEFTOVERS}")]:
+            atomic.remove(leftover)
         yield
     finally:
         lock.release()

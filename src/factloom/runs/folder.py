@@ -2,15 +2,12 @@
 
 import hashlib
 import json
-import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
-
-from factloom.data.files import read_text
 from factloom.errors import UserError
 from factloom.runs import atomic
 from factloom.runs.records import (
@@ -20,6 +17,7 @@ from factloom.runs.records import (
     FactRecord,
     Fingerprint,
     Manifest,
+    Reading,
     Record,
     Results,
     StepRecord,
@@ -27,6 +25,8 @@ from factloom.runs.records import (
 )
 
 R = TypeVar("R", bound=Record)
+
+_RESTORE = "Restore it from a copy."
 
 
 @dataclass(frozen=True)
@@ -148,7 +148,7 @@ class RunFiles:
         return read_record(self.manifest, Manifest)
 
     def read_steps(self) -> list[StepRecord]:
-        return _read_lines(self.metrics, StepRecord)
+        return _read_lines(self.metrics, StepRecord, "It is only a log, so you may delete it.")
 
     def read_answers(self) -> list[AnswerRecord]:
         return _read_lines(self.answers, AnswerRecord)
@@ -171,6 +171,10 @@ class RunFiles:
     def read_recitals(self) -> list[AnswerRecord]:
         return _read_lines(self.recitals, AnswerRecord)
 
+    def read_first_reading(self) -> Reading:
+        remedy = "Delete it and go on with --resume, and the model is measured again."
+        return read_record(self.first_reading, Reading, remedy)
+
     def read_taught(self) -> Taught | None:
         """Format 1 did not store it."""
         return read_record(self.taught, Taught) if self.taught.exists() else None
@@ -179,16 +183,17 @@ class RunFiles:
         with self.metrics.open("a", encoding="utf-8") as log:
             log.write(record.model_dump_json(exclude_none=True) + "\n")
 
-    def sync_steps(self) -> int:
-        """Force the log to disk and return its size, for a checkpoint to remember."""
-        with self.metrics.open("ab") as log:
-            os.fsync(log.fileno())
-            return log.tell()
+    def read_log(self) -> bytes:
+        """metrics.jsonl as it stands, for a checkpoint to keep."""
+        return self.metrics.read_bytes() if self.metrics.exists() else b""
 
-    def rewind_steps(self, size: int) -> None:
-        """Drop what was logged after a checkpoint, since those steps will be taken again."""
-        with self.metrics.open("ab") as log:
-            log.truncate(size)
+    def restore_log(self, log: bytes) -> None:
+        """Start metrics.jsonl again with the whole rows of `log`."""
+        with atomic.replacing(self.metrics) as partial, partial.open("wb") as file:
+            for line in log.splitlines():
+                with suppress(ValueError):
+                    StepRecord.model_validate_json(line)
+                    file.write(line + b"\n")
 
 
 def write_record(path: Path, record: Record) -> None:
@@ -199,8 +204,8 @@ def write_lines(path: Path, records: Iterable[Record]) -> None:
     atomic.write_text(path, "".join(record.model_dump_json() + "\n" for record in records))
 
 
-def read_record(path: Path, kind: type[R]) -> R:
-    return _parse(read_text(path), kind, path)
+def read_record(path: Path, kind: type[R], remedy: str = _RESTORE) -> R:
+    return _parse(path.read_bytes(), kind, path, remedy)
 
 
 def fingerprint(items: Sequence[Any]) -> Fingerprint:
@@ -215,18 +220,19 @@ def fingerprint(items: Sequence[Any]) -> Fingerprint:
     return Fingerprint(count=len(items), sha256=digest.hexdigest())
 
 
-def _read_lines(path: Path, kind: type[R]) -> list[R]:
+def _read_lines(path: Path, kind: type[R], remedy: str = _RESTORE) -> list[R]:
     if not path.exists():
         return []
-    with path.open(encoding="utf-8") as lines:
-        return [_parse(line, kind, path) for line in lines]
+    with path.open("rb") as lines:
+        return [_parse(line, kind, path, remedy) for line in lines]
 
 
-def _parse(text: str, kind: type[R], path: Path) -> R:
+def _parse(content: bytes, kind: type[R], path: Path, remedy: str) -> R:
     try:
-        stored = json.loads(text)
-        if isinstance(stored, dict) and stored.get("format_version", 0) > FORMAT_VERSION:
+        stored = json.loads(content)
+        version = stored.get("format_version") if isinstance(stored, dict) else None
+        if isinstance(version, int) and version > FORMAT_VERSION:
             raise UserError(f"{path} was written by a newer factloom. Upgrade to open it.")
         return kind.model_validate(stored)
-    except (json.JSONDecodeError, ValidationError) as error:
-        raise UserError(f"{path} is damaged: {error}") from None
+    except ValueError as error:
+        raise UserError(f"{path} is damaged. {remedy} The cause: {error}") from None

@@ -1,8 +1,11 @@
-"""Checkpoints: a safetensors file each, with the trained weights and AdamW's state by name."""
+"""Checkpoints: a safetensors file each, with the trained weights, AdamW's state and the log."""
 
+import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
@@ -15,14 +18,29 @@ from factloom.models.weights import trained_parameters
 from factloom.runs import atomic
 from factloom.training.parallel import placed_like, reshard, whole
 
+_LOG = "log/metrics.jsonl"
+
 
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
     step: int
     """The steps taken so far, over all stages."""
-    log_bytes: int
-    """The size of metrics.jsonl at that step."""
+    sha256: str | None
+    """Formats 1 and 2 stored neither this nor the log."""
+
+    def require_intact(self) -> None:
+        with safe_open(self.path, "pt") as stored:
+            tensors = ((key, stored.get_tensor(key)) for key in sorted(stored.keys()))
+            if self.sha256 and self.sha256 != _digest(self.step, tensors):
+                raise _damaged(self.path, "it does not match its checksum")
+
+    def log(self, on_disk: bytes) -> bytes:
+        """metrics.jsonl as it was at this step. An older checkpoint knows only its size."""
+        with safe_open(self.path, "pt") as stored:
+            if size := stored.metadata().get("log_bytes"):
+                return on_disk[: int(size)]
+            return bytes(stored.get_tensor(_LOG).numpy())
 
     @torch.no_grad()
     def restore_weights(self, model: LanguageModel) -> None:
@@ -36,7 +54,7 @@ class Checkpoint:
         with safe_open(self.path, "pt") as stored:
             for key in stored.keys():  # noqa: SIM118 - the file is no mapping.
                 part, name = key.split("/", 1)
-                if part != "weight":
+                if part != "weight" and key != _LOG:
                     tensor = placed_like(stored.get_tensor(key), parameters[name])
                     optimizer.state[parameters[name]][part] = tensor
 
@@ -47,7 +65,7 @@ def save_checkpoint(
     optimizer: torch.optim.Optimizer | None,
     *,
     step: int,
-    log_bytes: int,
+    log: bytes,
 ) -> None:
     """Write a checkpoint, and only then remove the one before. A stage's end needs no optimizer."""
     # The loop sees a ruined update only in the next step's loss, which may be too late.
@@ -55,7 +73,7 @@ def save_checkpoint(
     trained = trained_parameters(model.network)
     if not whole(get_total_norm([each.detach() for each in trained.values()])).isfinite():
         raise TrainingError.diverged("The weights' norm", step)
-    tensors = {}
+    tensors = {_LOG: torch.from_numpy(np.frombuffer(log, np.uint8).copy())}
     for name, parameter in trained.items():
         state = optimizer.state.get(parameter, {}) if optimizer else {}
         for part, tensor in {"weight": parameter, **state}.items():
@@ -63,14 +81,15 @@ def save_checkpoint(
             gathered = whole(tensor.detach())
             if processes.rank() == 0:
                 tensors[f"{part}/{name}"] = gathered.cpu().contiguous()
-    processes.on_first(_write, folder, tensors, step, log_bytes)
+    processes.on_first(_write, folder, tensors, step)
 
 
-def _write(folder: Path, tensors: dict[str, torch.Tensor], step: int, log_bytes: int) -> None:
+def _write(folder: Path, tensors: dict[str, torch.Tensor], step: int) -> None:
     path = folder / f"step-{step:09d}.safetensors"
+    metadata = {"step": str(step), "sha256": _digest(step, sorted(tensors.items()))}
     try:
         with atomic.replacing(path) as partial:
-            save_file(tensors, partial, {"step": str(step), "log_bytes": str(log_bytes)})
+            save_file(tensors, partial, metadata)
     except (OSError, SafetensorError) as error:
         raise TrainingError(
             f"The checkpoint {path} could not be written: {error}. "
@@ -87,7 +106,22 @@ def latest_checkpoint(folder: Path) -> Checkpoint | None:
         return None
     try:
         with safe_open(path, "pt") as stored:
-            metadata = stored.metadata()
-    except SafetensorError as error:
-        raise UserError(f"{path} is damaged ({error}). Delete it to start over.") from None
-    return Checkpoint(path, int(metadata["step"]), int(metadata["log_bytes"]))
+            metadata = stored.metadata() or {}
+        return Checkpoint(path, int(metadata["step"]), metadata.get("sha256"))
+    except (SafetensorError, KeyError, ValueError) as error:
+        raise _damaged(path, error) from None
+
+
+def _digest(step: int, tensors: Iterable[tuple[str, torch.Tensor]]) -> str:
+    digest = hashlib.sha256(str(step).encode())
+    for name, tensor in tensors:
+        digest.update(name.encode())
+        digest.update(tensor.reshape(-1).view(torch.uint8).numpy().data)
+    return digest.hexdigest()
+
+
+def _damaged(path: Path, cause: object) -> UserError:
+    return UserError(
+        f"{path} is damaged ({cause}). Restore it from a copy, or delete it, and then --resume "
+        "trains from the first step."
+    )
