@@ -4,11 +4,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import tarfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from pathlib import Path
 from threading import Thread
 
@@ -62,6 +64,17 @@ FEW_GENERAL_QUESTIONS = read_questions(GENERAL_KNOWLEDGE)[:1]
 def material_of(corpus, *stages):
     writer = rules_for(Recipe(stages=list(stages)))
     return list(prepare_items(corpus.documents, corpus.examples, writer))
+
+
+def source_of_release(commit, folder):
+    """Unpack a release from git's history, and return what PYTHONPATH must be to run it."""
+    command = ["git", "archive", commit, "src"]
+    archive = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True)
+    if archive.returncode:
+        pytest.skip("This checkout lacks the history.")
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as release:
+        release.extractall(folder, filter="data")
+    return str(folder / "src")
 
 
 def curriculum_of(stage, corpus, fits=lambda _: True):

@@ -4,12 +4,9 @@ import json
 import os
 import subprocess
 import sys
-import tarfile
-from io import BytesIO
-from pathlib import Path
 
 import pytest
-from conftest import QUESTIONS
+from conftest import QUESTIONS, source_of_release
 from pipeline.test_resume import after_step, outcome, press_ctrl_c
 from safetensors.torch import load_file
 from torch.testing import assert_close
@@ -67,21 +64,13 @@ def another_default(monkeypatch, tmp_path):
 def test_a_run_that_an_earlier_release_began_ends_as_it_would_have(
     version, given, jsonl, tmp_path, another_default
 ):
-    archive = subprocess.run(
-        ["git", "archive", RELEASES[version], "src"],
-        cwd=Path(__file__).parents[2],
-        capture_output=True,
-    )
-    if archive.returncode:
-        pytest.skip("This checkout lacks the history.")
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as release:
-        release.extractall(tmp_path, filter="data")
+    source = source_of_release(RELEASES[version], tmp_path)
     if version == 2:  # That release left such a question out, and this one would ask it.
         impossible = {"question": "Why?", "answers": [], "is_impossible": True}
         given["questions"] = str(jsonl("squad.jsonl", [*QUESTIONS, impossible]))
     lines = 'factloom.teach(**given, out="whole")\nfrom factloom.runs.folder import RunFiles\n'
     lines += 'kill_at(RunFiles, "append_step", 5)'
-    run_until_killed(lines, given, tmp_path, PYTHONPATH=str(tmp_path / "src"))
+    run_until_killed(lines, given, tmp_path, PYTHONPATH=source)
     assert RunFiles(tmp_path / "killed").read_manifest().format_version == version
 
     another_default()

@@ -52,7 +52,7 @@ def said(answers, general=None, rise=0.047):
             "includes zero",
         ),
         (
-            records(40, 2, before=[], after=[0, 1]),
+            records(5, before=[], after=[0, 1, 2]),
             "There is no measurable gain.",
             "rule out chance",
         ),
