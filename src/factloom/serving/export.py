@@ -17,6 +17,7 @@ from factloom.models.prompts import IN_SHORT, PromptFormat
 from factloom.reports.model_card import model_card
 from factloom.runs import atomic
 from factloom.runs.folder import Run, RunFiles
+from factloom.serving.older_tools import restate_settings
 
 _QUESTION_MARK = "\ue000"
 # A space inside a special token's text keeps it text, as it is when factloom asks.
@@ -63,6 +64,8 @@ def export(run: PathLike, *, to: PathLike, quiet: bool = False) -> Path:
             _copy_contents(model_path, partial)
             if not (asking.chat or asking.separate or source.codec.feeds_an_encoder):
                 _teach_other_tools(source.codec, asking, partial)
+            for config in partial.rglob("config.json"):
+                restate_settings(config.parent)
             (partial / "README.md").write_text(card, encoding="utf-8")
     except OSError as error:
         raise TrainingError(f"{to} could not be written: {error.strerror or error}.") from error
