@@ -24,7 +24,7 @@ from factloom.speakers.speaker import Reply, Request, Speaker
 _MOST_ROWS = 64
 _MEMORY_SHARE = 0.35
 """For the rows' keys and values, if every row ran to its limit."""
-_FEWEST_WEIGHTS_OF_LARGE = 3e9
+_FEWEST_WEIGHTS_OF_LARGE = 3.5e9  # Given the full request, SmolLM3-3B strays from the excerpt.
 _LIKELIEST = 40
 _NARROWEST_FOR_INT8 = 512  # Below this, rounding the inputs costs more than it saves.
 _USUAL_SHARE_OF_LIMIT = 0.6
