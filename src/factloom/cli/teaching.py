@@ -1,0 +1,121 @@
+"""The commands that read documents."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import factloom
+from factloom.cli import options, output
+from factloom.cli.options import parse_columns, parse_settings
+from factloom.cli.resuming import offering_to_resume
+
+
+def demo(
+    out: options.RunOut = None,
+    model: options.Model = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    resume: options.Resume = False,
+    as_json: options.Json = False,
+) -> None:
+    """Teach a small sample of invented facts."""
+    with offering_to_resume(out, "--resume"):
+        run = factloom.demo(
+            model=model, settings=parse_settings(settings), seed=seed, out=out, resume=resume
+        )
+    output.show_run(run, as_json=as_json)
+
+
+def teach(
+    documents: options.Documents,
+    questions: options.OptionalQuestions = None,
+    examples: options.Examples = None,
+    writer: options.Writer = "auto",
+    material: options.Material = None,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+    model: options.Model = None,
+    judge: options.Judge = None,
+    recipe: options.Recipe = "default",
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    out: options.RunOut = None,
+    resume: options.Resume = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train a model on documents, and measure what it learned."""
+    with offering_to_resume(out, "--resume"):
+        run = factloom.teach(
+            documents,
+            questions=questions,
+            examples=examples,
+            writer=writer,
+            material=material,
+            encoding=encoding,
+            columns=parse_columns(columns),
+            model=model,
+            judge=judge,
+            recipe=recipe,
+            settings=parse_settings(settings),
+            seed=seed,
+            out=out,
+            resume=resume,
+        )
+    output.show_run(run, as_json=as_json)
+
+
+def prepare(
+    documents: options.Documents,
+    out: Annotated[Path, Option(metavar="FILE", help="A new file, such as material.jsonl.")],
+    examples: options.Examples = None,
+    writer: options.Writer = "auto",
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+    recipe: options.Recipe = "default",
+    settings: options.Settings = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write the material that teach would train on, to read, edit and reuse."""
+    path = factloom.prepare(
+        documents,
+        out=out,
+        examples=examples,
+        writer=writer,
+        encoding=encoding,
+        columns=parse_columns(columns),
+        recipe=recipe,
+        settings=parse_settings(settings),
+    )
+    output.show_path("material", path, as_json=as_json)
+
+
+def preview(
+    documents: options.Documents,
+    questions: options.OptionalQuestions = None,
+    examples: options.Examples = None,
+    material: options.Material = None,
+    encoding: options.Encoding = "utf-8",
+    columns: options.Columns = None,
+    model: Annotated[
+        str | None, Option(metavar="NAME_OR_DIR", help="Split long documents by its tokenizer.")
+    ] = None,
+    recipe: options.Recipe = "default",
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Show what was read, and what would be trained on."""
+    shown = factloom.preview(
+        documents,
+        questions=questions,
+        examples=examples,
+        material=material,
+        encoding=encoding,
+        columns=parse_columns(columns),
+        model=model,
+        recipe=recipe,
+        settings=parse_settings(settings),
+        seed=seed,
+    )
+    output.show_preview(shown, as_json=as_json)
