@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import PreTrainedModel
 
+from factloom.models.adapters import Adapter
 from factloom.models.attention import attention_by_text, text_bounds
 from factloom.models.devices import autocast, has_bf16
 from factloom.models.encoding import Codec
@@ -26,6 +27,8 @@ class LanguageModel:
     cpu_bf16: bool = False
     compiled: bool = False
     """These two hold for training alone. Questions are asked as any other program would."""
+    adapter: Adapter | None = None
+    """What LoRA learned, to be saved beside the model that it is merged into."""
 
     @property
     def device(self) -> torch.device:
@@ -63,14 +66,20 @@ class LanguageModel:
         same_as_alone = torch.dist(packed, alone) < rounding * full_leak
         return bool(same_as_alone and torch.dist(packed, after_another) < 1e-4 * full_leak)
 
+    def can_attend_by_text_on(self, device: torch.device) -> bool:
+        """The trial is made where the model is now, but the kernel must exist on `device`."""
+        return (device.type == "cpu" or has_bf16(device)) and self._passes_trial_by_text()
+
     @cached_property
-    @torch.no_grad()
     def attends_by_text(self) -> bool:
         """Whether `attention_by_text` can stand in for the model's own attention."""
+        return self.can_attend_by_text_on(self.device)
+
+    @torch.no_grad()
+    def _passes_trial_by_text(self) -> bool:
         config = self.network.config.get_text_config()
         looks_nearby = any(getattr(config, key, None) for key in _LOCAL_ATTENTION)
-        has_kernel = self.device.type == "cpu" or has_bf16(self.device)
-        if looks_nearby or config._attn_implementation != "sdpa" or not (has_kernel and self.packs):
+        if looks_nearby or config._attn_implementation != "sdpa" or not self.packs:
             return False
         tokens = self.codec.tokens(_TRIAL_TEXT)[:8]
 

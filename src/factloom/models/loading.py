@@ -28,6 +28,7 @@ from transformers.models.auto.modeling_auto import (
 
 from factloom.data.files import PathLike
 from factloom.errors import UserError
+from factloom.models.adapters import KEPT_ADAPTER
 from factloom.models.chat import ChatTemplate
 from factloom.models.checksums import require_intact, write_checksums
 from factloom.models.encoding import Codec, Seq2SeqCodec
@@ -183,6 +184,8 @@ def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) 
         model.codec.tokenizer.save_pretrained(partial)
         save_prompt_format(prompt_format, partial)
         write_checksums(partial)
+        if model.adapter:
+            model.adapter.save(partial / KEPT_ADAPTER)
 
 
 def save_prompt_format(prompt_format: PromptFormat, folder: Path) -> None:

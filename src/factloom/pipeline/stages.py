@@ -10,6 +10,7 @@ from factloom.console import Narrator
 from factloom.errors import TrainingError
 from factloom.evaluation.probe import read_probe
 from factloom.models import processes
+from factloom.models.adapters import copy_adapter
 from factloom.models.language_model import LanguageModel
 from factloom.pipeline.model_setup import prepare_courses
 from factloom.pipeline.plan import Plan
@@ -70,6 +71,8 @@ def train_stages(
                 break
     if stopping or interrupted.is_set():
         raise KeyboardInterrupt
+    if plan.recipe.weights.lora:
+        model.adapter = copy_adapter(model.network, plan.source.name)
 
 
 def _for_length(course: Course, length: int | None) -> Course:

@@ -26,7 +26,8 @@ def replicate(model: LanguageModel) -> None:
 def shard(model: LanguageModel, device: torch.device) -> None:
     """Move a model from the CPU to `device` a block at a time, keeping only this process's part."""
     # These are found out by passes, which from here on all processes would have to make at once.
-    _ = model.packs, model.attends_by_text, model.has_plain_head
+    _ = model.packs, model.has_plain_head
+    model.attends_by_text = model.can_attend_by_text_on(device)
     mesh = init_device_mesh(device.type, (processes.count(),))
     for blocks in stacks_of_blocks(model.network):
         for block in blocks:
