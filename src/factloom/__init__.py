@@ -7,7 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from factloom.answering.predictor import Answer, Predictor
+    from factloom.answering.answer import Answer, Source
+    from factloom.answering.predictor import Predictor
     from factloom.api.asking import evaluate, load
     from factloom.api.benching import bench
     from factloom.api.comparing import compare
@@ -33,6 +34,7 @@ __all__ = [
     "Results",
     "Run",
     "Scores",
+    "Source",
     "TrainingError",
     "UserError",
     "bench",
@@ -63,7 +65,8 @@ _NAMES_BY_MODULE = {
     "api.teaching": ("demo", "teach"),
     "api.mapping": ("drill_batch", "reformat_batch"),
     "methods.sam": ("sharpness_aware_gradient",),
-    "answering.predictor": ("Answer", "Predictor"),
+    "answering.answer": ("Answer", "Source"),
+    "answering.predictor": ("Predictor",),
     "api.reporting": ("report",),
     "runs.folder": ("Run",),
     "runs.records": ("Comparison", "Results", "Scores"),

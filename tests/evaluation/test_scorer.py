@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 import factloom
 from factloom import Question
 from factloom.data.questions import read_questions
+from factloom.data.refusals import is_refusal
 from factloom.data.sources import gather_corpus
-from factloom.evaluation.scores import is_refusal, score_answer
+from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise
 from factloom.runs.records import AnswerRecord
 

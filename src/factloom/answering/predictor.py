@@ -1,10 +1,16 @@
 """A model that answers questions."""
 
 import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from functools import partial
 
+from factloom.answering import modes
+from factloom.answering.answer import Answer
+from factloom.answering.search import PASSAGES_READ, joined
+from factloom.answering.shelf import Shelf
+from factloom.data.refusals import UNSURE, is_refusal
 from factloom.errors import UserError
 from factloom.models import processes
 from factloom.models.decoding import decode_greedily
@@ -12,34 +18,30 @@ from factloom.models.devices import autocast
 from factloom.models.encoding import encode_question
 from factloom.models.ensemble import AnyModel, Ensemble, as_asked
 from factloom.models.prompts import PromptFormat
+from factloom.runs.records import Mode
 
 OnProgress = Callable[[int], None]
 
-UNSURE = "I don't know"
-
-
-@dataclass(frozen=True, slots=True)
-class Answer:
-    text: str
-    confidence: float
-    """The probability that the model gave to its own words, from 0 to 1."""
-    recited: str = ""
-    """The sentence that it said first, from memory, if it was taught to."""
-
-    def withheld_below(self, threshold: float) -> "Answer":
-        """Say "I don't know" instead, if the confidence is under `threshold`."""
-        return self if self.confidence >= threshold else Answer(UNSURE, self.confidence)
+_FEWEST_TO_SHARE = 3
 
 
 class Predictor:
-    """Answers from memory, by greedy decoding. Get one from `factloom.load`."""
+    """Answers by greedy decoding, in one of the modes. Get one from `factloom.load`."""
 
     def __init__(
-        self, model: AnyModel, prompt_format: PromptFormat, min_confidence: float = 0.0
+        self,
+        model: AnyModel,
+        prompt_format: PromptFormat,
+        min_confidence: float = 0.0,
+        *,
+        mode: Mode = "memory",
+        shelf: Shelf | None = None,
     ) -> None:
         self._model = model
         self._format = prompt_format
         self._min_confidence = min_confidence
+        self._mode = mode
+        self._shelf = shelf
 
     def ask(self, question: str) -> str:
         """Answer one question."""
@@ -50,13 +52,54 @@ class Predictor:
         return [answer.text for answer in self.answers(questions)]
 
     def answers(self, questions: Sequence[str]) -> list[Answer]:
-        """Answer several questions, each with its confidence."""
-        if not all(question.strip() for question in questions):
-            raise UserError("A question is empty. Ask something.")
-        codec = self._model.codec
-        prompts = [encode_question(codec, self._format, each.strip()) for each in questions]
-        answers = answer_prompts(self._model, self._format, prompts)
-        return [answer.withheld_below(self._min_confidence) for answer in answers]
+        """Answer several questions, each with its confidence and any source."""
+        attempts = attempt(self._model, self._format, questions, self._mode, self._shelf)
+        return [each.given.withheld_below(self._min_confidence) for each in attempts]
+
+
+def attempt(
+    model: AnyModel,
+    prompt_format: PromptFormat,
+    questions: Sequence[str],
+    mode: Mode,
+    shelf: Shelf | None,
+    on_progress: OnProgress | None = None,
+) -> list[modes.Attempt]:
+    """Every mode but `memory` needs a shelf."""
+    if not all(questions := [each.strip() for each in questions]):
+        raise UserError("A question is empty. Ask something.")
+    reply = partial(answer_questions, model, prompt_format, on_progress=on_progress)
+    if mode == "memory":
+        return modes.from_memory(reply, questions)
+    assert shelf is not None
+    if mode == "checked":
+        return modes.checked(reply, questions, shelf)
+    find = partial(shelf.passages.to_read, codec=model.codec, prompt_format=prompt_format)
+    readings = [joined(find(each, PASSAGES_READ)) for each in questions]
+    return modes.by_reading(reply, questions, readings, shelf)
+
+
+def answer_questions(
+    model: AnyModel,
+    prompt_format: PromptFormat,
+    questions: Sequence[str],
+    readings: Sequence[str | None],
+    on_progress: OnProgress | None = None,
+) -> list[Answer]:
+    """Each of `readings` goes into the prompt of its question."""
+    # Questions on the same text go together, so that the model reads it once.
+    uses, groups = Counter(readings), defaultdict(list)
+    for place, reading in enumerate(readings):
+        groups[reading if uses[reading] >= _FEWEST_TO_SHARE else None].append(place)
+    answers: dict[int, Answer] = {}
+    advance = (lambda count: on_progress(len(answers) + count)) if on_progress else None
+    for places in groups.values():
+        prompts = [
+            encode_question(model.codec, prompt_format, questions[n], readings[n]) for n in places
+        ]
+        given = answer_prompts(model, prompt_format, prompts, advance)
+        answers.update(zip(places, given, strict=True))
+    return [answers[place] for place in range(len(questions))]
 
 
 def answer_prompts(
@@ -73,7 +116,7 @@ def answer_prompts(
         asked, prompts, limits, one_line=one_line, on_progress=on_progress
     ):
         recited, text = prompt_format.split_reply(reply.text)
-        answers.append(Answer(text, reply.confidence, recited))
+        answers.append(Answer(UNSURE if is_refusal(text) else text, reply.confidence, recited))
     return answers
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import get_args
 
-from factloom.answering.predictor import Predictor
+from factloom.answering.predictor import Predictor, attempt
+from factloom.answering.shelf import Shelf, open_shelf
 from factloom.console import Narrator
 from factloom.data.corpus import Corpus
 from factloom.data.files import PathLike
@@ -20,23 +21,30 @@ from factloom.models.devices import find_device
 from factloom.models.loading import ModelSource, open_model
 from factloom.models.prompts import PromptFormat
 from factloom.recipes.settings import Evaluation, Scorer
-from factloom.runs.records import Scores
+from factloom.runs.records import Mode, Scores
 
 
-def load(run_or_model: PathLike, *, min_confidence: float = 0.0) -> Predictor:
+def load(
+    run_or_model: PathLike, *, mode: Mode = "memory", min_confidence: float = 0.0
+) -> Predictor:
     """Open a run's folder, a model's folder or a name on the hub, ready to be asked.
 
-    An answer whose confidence is under `min_confidence` becomes "I don't know".
+    Args:
+        mode: "memory" is the model alone. "checked" holds its answer against the run's documents,
+            and "search" puts their best passages in its prompt. Both give a source or abstain.
+        min_confidence: An answer whose confidence is under this becomes "I don't know".
     """
     _check_threshold(min_confidence)
-    source = open_model(run_or_model)
-    return Predictor(source.load_to_ask(find_device()), _prompt_format(source), min_confidence)
+    source, shelf = open_model(run_or_model), _shelf_for(mode, run_or_model)
+    model = source.load_to_ask(find_device())
+    return Predictor(model, _prompt_format(source), min_confidence, mode=mode, shelf=shelf)
 
 
 def evaluate(
     run_or_model: PathLike,
     questions: QuestionSource,
     *,
+    mode: Mode = "memory",
     encoding: str = "utf-8",
     columns: Mapping[str, str] | None = None,
     scorer: Scorer = "strict",
@@ -44,9 +52,9 @@ def evaluate(
     min_confidence: float = 0.0,
     quiet: bool = False,
 ) -> Scores:
-    """Score a model on questions, closed-book. A run's model is asked as the run asked it.
+    """Score a model on questions. A run's model is asked as the run asked it.
 
-    `judge` is that of `teach`, and `min_confidence` that of `load`.
+    `judge` is that of `teach`, and `mode` and `min_confidence` are those of `load`.
     """
     _check_threshold(min_confidence)
     if scorer not in get_args(Scorer):
@@ -57,8 +65,12 @@ def evaluate(
     exam, prompt_format = Exam(Corpus((), questions=asked), Evaluation()), _prompt_format(source)
     for remark in skipped_remarks(reader.skipped) + exam.check(source.codec, prompt_format):
         narrator.say(remark)
-    outputs = exam.answer(source.load_to_ask(find_device()), prompt_format, narrator, "Asking")
-    records = answer_records(asked, [each.withheld_below(min_confidence).text for each in outputs])
+    shelf, texts = _shelf_for(mode, run_or_model), [each.question for each in asked]
+    model = source.load_to_ask(find_device())
+    with narrator.track("Asking", len(texts)) as advance:
+        attempts = attempt(model, prompt_format, texts, mode, shelf, advance)
+    outputs = [each.given.withheld_below(min_confidence).text for each in attempts]
+    records = answer_records(asked, outputs)
     return summarise_seeds(
         {0: judge_answers(records, marker, narrator) if marker else records}, scorer
     )
@@ -67,6 +79,19 @@ def evaluate(
 def _check_threshold(min_confidence: float) -> None:
     if not 0 <= min_confidence <= 1:
         raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
+
+
+def _shelf_for(mode: Mode, run_or_model: PathLike) -> Shelf | None:
+    if mode not in get_args(Mode):
+        raise UserError(f'--mode is "memory", "checked" or "search", not "{mode}".')
+    if mode == "memory":
+        return None
+    if shelf := open_shelf(run_or_model):
+        return shelf
+    raise UserError(
+        f"--mode {mode} needs the documents that a run stores in taught.json, and {run_or_model} "
+        "has none. Give the folder of a run, or use --mode memory."
+    )
 
 
 def _prompt_format(source: ModelSource) -> PromptFormat:

@@ -1,6 +1,7 @@
 """The commands that put questions to a model."""
 
 import sys
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
 from typer import Argument, Option
@@ -9,26 +10,38 @@ import factloom
 from factloom.cli import options, output
 from factloom.cli.options import parse_columns
 
+_Mode = Literal["memory", "checked", "search"]
+_MODES = "memory is the model alone. checked and search use the run's documents, and give a source."
+
 
 def ask(
     run_or_model: options.RunOrModel,
-    question: Annotated[str | None, Argument(help="Leave it out to ask line by line.")] = None,
+    question: Annotated[
+        str | None, Argument(help="Leave it out to ask each line of stdin.")
+    ] = None,
+    mode: Annotated[_Mode, Option(help=_MODES)] = "memory",
     min_confidence: options.MinConfidence = 0.0,
-    as_json: options.Json = False,
+    as_json: Annotated[
+        bool, Option("--json", help="Write a line of JSON to stdout for each question.")
+    ] = False,
 ) -> None:
-    """Ask a model a question. The answer's confidence goes to stderr."""
-    if as_json and question is None:
-        raise factloom.UserError("--json writes one answer, so it needs a question as an argument.")
-    predictor = factloom.load(run_or_model, min_confidence=min_confidence)
-    if question is None:
-        _converse(predictor)
+    """Ask a model a question. The answer's confidence and source go to stderr."""
+    predictor = factloom.load(run_or_model, mode=mode, min_confidence=min_confidence)
+    if question is not None:
+        batches: Iterable[list[str]] = [[question]]
+    elif as_json and not sys.stdin.isatty():
+        batches = [[line.strip() for line in sys.stdin if line.strip()]]
     else:
-        output.show_answer(question, predictor.answers([question])[0], as_json=as_json)
+        batches = ([line] for line in _typed_lines())
+    for batch in batches:
+        for asked, answer in zip(batch, predictor.answers(batch), strict=True):
+            output.show_answer(asked, answer, as_json=as_json)
 
 
 def evaluate(
     run_or_model: options.RunOrModel,
     questions: options.Questions,
+    mode: Annotated[_Mode, Option(help=_MODES)] = "memory",
     encoding: options.Encoding = "utf-8",
     columns: options.Columns = None,
     scorer: Annotated[
@@ -38,10 +51,11 @@ def evaluate(
     min_confidence: options.MinConfidence = 0.0,
     as_json: options.Json = False,
 ) -> None:
-    """Score a model on questions, closed-book."""
+    """Score a model on questions."""
     scores = factloom.evaluate(
         run_or_model,
         questions,
+        mode=mode,
         encoding=encoding,
         columns=parse_columns(columns),
         scorer=scorer,
@@ -51,8 +65,7 @@ def evaluate(
     output.show_scores(scores, as_json=as_json)
 
 
-def _converse(predictor: "factloom.Predictor") -> None:
-    """Answer each line of stdin, until it ends."""
+def _typed_lines() -> Iterator[str]:
     prompt = "? " if sys.stdin.isatty() else ""
     if prompt:
         print("Ask a question. Ctrl-D leaves.", file=sys.stderr)
@@ -62,4 +75,4 @@ def _converse(predictor: "factloom.Predictor") -> None:
         except EOFError:
             return
         if question.strip():
-            output.show_answer(question, predictor.answers([question])[0], as_json=False)
+            yield question

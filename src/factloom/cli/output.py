@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from factloom.console import Narrator, counted, duration, plain_console, printable, speaks
 
 if TYPE_CHECKING:
-    from factloom.answering.predictor import Answer
+    from factloom.answering.answer import Answer
     from factloom.api.previewing import Preview
     from factloom.runs.folder import Run
     from factloom.runs.records import Comparison, Scores
@@ -58,12 +58,15 @@ def show_run(run: "Run", *, as_json: bool) -> None:
 
 
 def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
+    from factloom.answering.answer import as_fields
+
     if as_json:
-        fields = {"question": question, "answer": answer.text, "confidence": answer.confidence}
-        return show_json(fields | ({"recited": answer.recited} if answer.recited else {}))
+        return show_json({"question": question, **as_fields(answer)})
     show_text(answer.text)
     if answer.recited:
         Narrator().say(f"(from memory: {answer.recited})")
+    if answer.source:
+        Narrator().say(f"(source, {answer.source.doc_id}: {answer.source.text})")
     Narrator().say(f"(confidence {answer.confidence:.2f})")
 
 

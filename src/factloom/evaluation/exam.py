@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from factloom.answering.predictor import Answer, continue_tokens
-from factloom.answering.search import Found
+from factloom.answering.answer import Answer
+from factloom.answering.predictor import continue_tokens
+from factloom.answering.search import PASSAGES_READ, Found, joined
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
 from factloom.data.questions import read_questions
@@ -11,17 +12,15 @@ from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
 from factloom.evaluation.asking import answer_records, ask
 from factloom.evaluation.completions import score_completion
-from factloom.evaluation.library import Library, joined
+from factloom.evaluation.library import Library
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_answers, general_loss
 from factloom.models.encoding import Codec, encode_question
 from factloom.models.ensemble import AnyModel, as_asked
 from factloom.models.prompts import PromptFormat
-from factloom.recipes.files import load_recipe
 from factloom.recipes.settings import Evaluation
 from factloom.runs.records import AnswerRecord, FactRecord, Reading
 
-_RIVAL_PASSAGES = load_recipe("search").evaluation.search
 _SPARE_FACT_TOKENS = 2  # Room for an article or a quotation mark before the fact.
 
 
@@ -77,7 +76,7 @@ class Exam:
         reading = exam._take(model, prompt_format, usual, narrator, "before training")
         if as_arm or not self._settings.against_search:
             return reading
-        found = self._search(_RIVAL_PASSAGES, model.codec, prompt_format)
+        found = self._search(PASSAGES_READ, model.codec, prompt_format)
         label, readings = "Asking with search", list(map(joined, found))
         answers = ask(model, prompt_format, self._questions, narrator, label, readings)
         return reading.model_copy(

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Question
+from factloom.data.refusals import is_refusal
 from factloom.data.words import words
 from factloom.errors import TrainingError, UserError
-from factloom.evaluation.scores import is_refusal, score_answer
+from factloom.evaluation.scores import score_answer
 from factloom.runs.records import AnswerRecord
 from factloom.speakers.opening import open_speaker
 from factloom.speakers.speaker import Speaker

@@ -32,12 +32,7 @@ class Library:
     def search(
         self, question: Question, count: int, codec: Codec, prompt_format: PromptFormat
     ) -> list[Found]:
-        """The best passages, as many as leave the model room for its answer."""
-        found = self._index.search(question.question, count)
-        room = codec.context_length - prompt_format.max_reply_tokens
-        while found and len(codec.question(prompt_format, question.question, joined(found))) > room:
-            found.pop()
-        return found
+        return self._index.to_read(question.question, count, codec, prompt_format)
 
     def hit(self, question: Question, found: Sequence[Found]) -> bool | None:
         """Whether `found` holds the answer, or None if no passage does, as none holds a "yes".
@@ -67,8 +62,3 @@ class Library:
     @cached_property
     def _index(self) -> SearchIndex:
         return SearchIndex(self._documents)
-
-
-def joined(found: Sequence[Found]) -> str:
-    """The best passage comes last, next to the question."""
-    return "\n\n".join(each.text for each in reversed(found))

@@ -1,6 +1,5 @@
 """The one scorer of answers."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,7 +10,6 @@ METRICS = ("em", "recall", "f1", "contains")
 RIGHT_OVER_F1 = 50
 """Where an answer must be right or wrong. Exact match would fail one for a missing "and"."""
 _WORDS = {"strict": strict_words, "squad": squad_words}
-_REFUSAL = re.compile(r"\W*(?:(?:i['’]m )?sorry\W+(?:but )?)?i (?:don['’]?t|do not) know\b", re.I)
 
 
 def score_answer(
@@ -22,10 +20,6 @@ def score_answer(
     written = words(output)
     scores = [_score(written, words(answer)) for answer in accepted]
     return {name: 100 * max((each[name] for each in scores), default=0.0) for name in METRICS}
-
-
-def is_refusal(output: str) -> bool:
-    return bool(_REFUSAL.match(output))
 
 
 def _score(output: list[str], answer: list[str]) -> dict[str, float]:

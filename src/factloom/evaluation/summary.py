@@ -7,8 +7,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from factloom.data.refusals import is_refusal
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
-from factloom.evaluation.scores import METRICS, RIGHT_OVER_F1, is_refusal, score_answer
+from factloom.evaluation.scores import METRICS, RIGHT_OVER_F1, score_answer
 from factloom.recipes.settings import Scorer
 from factloom.runs.records import AnswerRecord, Interval, Measure, Scores
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from factloom.evaluation.scores import is_refusal, score_answer
+from factloom.data.refusals import is_refusal
+from factloom.evaluation.scores import score_answer
 from factloom.recipes.settings import Scorer
 from factloom.runs.records import AnswerRecord
 

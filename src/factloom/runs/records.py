@@ -1,5 +1,7 @@
 """What a run stores. docs/run-format.md describes these; a change needs a new FORMAT_VERSION."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict
 
 from factloom.data.corpus import Document, Question
@@ -9,6 +11,9 @@ FORMAT_VERSION = 3
 
 Interval = tuple[float, float]
 """The ends of a 95% interval."""
+
+Mode = Literal["memory", "checked", "search"]
+"""How a question is answered. docs/answering.md describes each."""
 
 
 class Record(BaseModel):

@@ -1,0 +1,46 @@
+"""An answer, and the words of a document that it rests on."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from factloom.data.refusals import UNSURE, is_refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    doc_id: str | None
+    text: str
+    """A span of that document, exactly as the run stored it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    confidence: float
+    """The probability that the model gave to its own words, from 0 to 1."""
+    recited: str = ""
+    """The sentence that it said first, from memory, if it was taught to."""
+    source: Source | None = None
+    """The passage that supports it. An answer from memory alone has none."""
+
+    @property
+    def abstained(self) -> bool:
+        """Whether the text is "I don't know", be it the model's own reply or put in its place."""
+        return is_refusal(self.text)
+
+    def withheld(self) -> "Answer":
+        return Answer(UNSURE, self.confidence)
+
+    def withheld_below(self, threshold: float) -> "Answer":
+        """Say "I don't know" instead, if the confidence is under `threshold`."""
+        return self if self.confidence >= threshold else self.withheld()
+
+
+def as_fields(answer: Answer) -> dict[str, Any]:
+    """As `ask --json` and the server give it."""
+    return {
+        "answer": answer.text,
+        "confidence": answer.confidence,
+        "abstained": answer.abstained,
+        "source": asdict(answer.source) if answer.source else None,
+    } | ({"recited": answer.recited} if answer.recited else {})

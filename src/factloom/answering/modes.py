@@ -1,0 +1,58 @@
+"""The three ways to answer: from memory, from memory with a check, and by reading."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from factloom.answering.answer import Answer
+from factloom.answering.evidence import Evidence
+from factloom.answering.shelf import Shelf
+from factloom.answering.terms import is_yes_or_no
+from factloom.material.written.checks import agree
+
+_LEAST_SUPPORT = 0.6
+
+Reply = Callable[[Sequence[str], Sequence[str | None]], list[Answer]]
+"""A model's replies to questions, each with a text to read in its prompt, or with none."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What the model said, and what may be told to whoever asked."""
+
+    said: Answer
+    given: Answer
+
+
+def from_memory(reply: Reply, questions: Sequence[str]) -> list[Attempt]:
+    return [Attempt(each, each) for each in reply(questions, [None] * len(questions))]
+
+
+def checked(reply: Reply, questions: Sequence[str], shelf: Shelf) -> list[Attempt]:
+    said = reply(questions, [None] * len(questions))
+    found = [_evidence(shelf, *pair) for pair in zip(questions, said, strict=True)]
+    # No passage holds a "yes", so the model reads the passage and must say the same again.
+    doubts = {n: each for n, each in enumerate(found) if each and is_yes_or_no(said[n].text)}
+    read = reply([questions[n] for n in doubts], [each.reading for each in doubts.values()])
+    for number, again in zip(doubts, read, strict=True):
+        if not agree(said[number].text, again.text):
+            found[number] = None
+    return list(map(_attempt, said, found))
+
+
+def by_reading(
+    reply: Reply, questions: Sequence[str], readings: Sequence[str], shelf: Shelf
+) -> list[Attempt]:
+    said = reply(questions, readings)
+    return [
+        _attempt(answer, _evidence(shelf, question, answer))
+        for question, answer in zip(questions, said, strict=True)
+    ]
+
+
+def _evidence(shelf: Shelf, question: str, answer: Answer) -> Evidence | None:
+    found = None if answer.abstained else shelf.evidence.find(question, answer.text)
+    return found if found and found.support >= _LEAST_SUPPORT else None
+
+
+def _attempt(said: Answer, evidence: Evidence | None) -> Attempt:
+    return Attempt(said, replace(said, source=evidence.source) if evidence else said.withheld())

@@ -1,0 +1,44 @@
+"""A run's documents, kept at hand for the modes that look things up."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from factloom.answering.evidence import EvidenceIndex
+from factloom.answering.search import SearchIndex
+from factloom.data.corpus import Document, group_paraphrases
+from factloom.data.files import PathLike
+from factloom.data.refusals import is_refusal
+from factloom.material.files import read_stored
+from factloom.material.items import Material
+from factloom.runs.folder import Run, RunFiles
+
+
+class Shelf:
+    """Each index is built when it is first needed."""
+
+    def __init__(self, documents: Sequence[Document], material: Material = ()) -> None:
+        self._documents = [group[0] for group in group_paraphrases(documents)]
+        self._written = [
+            each
+            for each in material
+            if each.question and not (each.held_back or each.paraphrase or is_refusal(each.answer))
+        ]
+
+    @cached_property
+    def passages(self) -> SearchIndex:
+        return SearchIndex(self._documents)
+
+    @cached_property
+    def evidence(self) -> EvidenceIndex:
+        return EvidenceIndex(self._documents, self._written)
+
+
+def open_shelf(run_or_model: PathLike) -> Shelf | None:
+    """The documents of a run, or of the run that a model's folder is in, if it stored any."""
+    folder = Path(run_or_model)
+    files = RunFiles(folder.parent if folder == Run(folder.parent).model_path else folder)
+    taught = files.read_taught() if files.is_run() else None
+    return (
+        Shelf(taught.documents, read_stored(files) or ()) if taught and taught.documents else None
+    )
