@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from factloom.api.preparing import prepare
     from factloom.api.previewing import Preview, preview
     from factloom.api.reporting import report
+    from factloom.api.serving import serve
     from factloom.api.teaching import demo, teach
     from factloom.data.corpus import Document, Question
     from factloom.errors import TrainingError, UserError
@@ -48,6 +49,7 @@ __all__ = [
     "preview",
     "reformat_batch",
     "report",
+    "serve",
     "sharpness_aware_gradient",
     "teach",
 ]
@@ -62,6 +64,7 @@ _NAMES_BY_MODULE = {
     "serving.export": ("export",),
     "api.preparing": ("prepare",),
     "api.previewing": ("Preview", "preview"),
+    "api.serving": ("serve",),
     "api.teaching": ("demo", "teach"),
     "api.mapping": ("drill_batch", "reformat_batch"),
     "methods.sam": ("sharpness_aware_gradient",),

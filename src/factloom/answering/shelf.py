@@ -33,6 +33,10 @@ class Shelf:
     def evidence(self) -> EvidenceIndex:
         return EvidenceIndex(self._documents, self._written)
 
+    def build_indexes(self) -> None:
+        """Now, so that the first question does not wait for them."""
+        _ = self.passages, self.evidence
+
 
 def open_shelf(run_or_model: PathLike) -> Shelf | None:
     """The documents of a run, or of the run that a model's folder is in, if it stored any."""

@@ -34,10 +34,10 @@ def load(
             and "search" puts their best passages in its prompt. Both give a source or abstain.
         min_confidence: An answer whose confidence is under this becomes "I don't know".
     """
-    _check_threshold(min_confidence)
-    source, shelf = open_model(run_or_model), _shelf_for(mode, run_or_model)
+    check_threshold(min_confidence)
+    source, shelf = open_model(run_or_model), shelf_for(mode, run_or_model)
     model = source.load_to_ask(find_device())
-    return Predictor(model, _prompt_format(source), min_confidence, mode=mode, shelf=shelf)
+    return Predictor(model, format_to_ask(source), min_confidence, mode=mode, shelf=shelf)
 
 
 def evaluate(
@@ -56,16 +56,16 @@ def evaluate(
 
     `judge` is that of `teach`, and `mode` and `min_confidence` are those of `load`.
     """
-    _check_threshold(min_confidence)
+    check_threshold(min_confidence)
     if scorer not in get_args(Scorer):
         raise UserError(f'--scorer is "strict" or "squad", not "{scorer}".')
     reader = Reader(encoding, columns or {})
     asked = gather_questions(questions, reader)
     source, narrator, marker = open_model(run_or_model), Narrator(quiet), open_judge(judge, asked)
-    exam, prompt_format = Exam(Corpus((), questions=asked), Evaluation()), _prompt_format(source)
+    exam, prompt_format = Exam(Corpus((), questions=asked), Evaluation()), format_to_ask(source)
     for remark in skipped_remarks(reader.skipped) + exam.check(source.codec, prompt_format):
         narrator.say(remark)
-    shelf, texts = _shelf_for(mode, run_or_model), [each.question for each in asked]
+    shelf, texts = shelf_for(mode, run_or_model), [each.question for each in asked]
     model = source.load_to_ask(find_device())
     with narrator.track("Asking", len(texts)) as advance:
         attempts = attempt(model, prompt_format, texts, mode, shelf, advance)
@@ -76,12 +76,12 @@ def evaluate(
     )
 
 
-def _check_threshold(min_confidence: float) -> None:
+def check_threshold(min_confidence: float) -> None:
     if not 0 <= min_confidence <= 1:
         raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
 
 
-def _shelf_for(mode: Mode, run_or_model: PathLike) -> Shelf | None:
+def shelf_for(mode: Mode, run_or_model: PathLike) -> Shelf | None:
     if mode not in get_args(Mode):
         raise UserError(f'--mode is "memory", "checked" or "search", not "{mode}".')
     if mode == "memory":
@@ -94,7 +94,7 @@ def _shelf_for(mode: Mode, run_or_model: PathLike) -> Shelf | None:
     )
 
 
-def _prompt_format(source: ModelSource) -> PromptFormat:
+def format_to_ask(source: ModelSource) -> PromptFormat:
     untaught = PromptFormat(chat=bool(source.codec.chat))
     return source.prompt_format or untaught.with_shots(
         read_questions(GENERAL_QUESTIONS), Evaluation().shots

@@ -65,6 +65,28 @@ def evaluate(
     output.show_scores(scores, as_json=as_json)
 
 
+def serve(
+    run_or_model: options.RunOrModel,
+    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = 8000,
+    mode: Annotated[_Mode | None, Option(help=f"{_MODES} Default: checked.")] = None,
+    min_confidence: options.MinConfidence = 0.0,
+    as_json: options.Json = False,
+) -> None:
+    """Serve a page to ask on, and an OpenAI-compatible API.
+
+    Sources show the documents' text to whoever can ask. To require a key, set FACTLOOM_SERVE_KEY.
+    """
+    factloom.serve(
+        run_or_model,
+        host=host,
+        port=port,
+        mode=mode,
+        min_confidence=min_confidence,
+        on_ready=(lambda url: output.show_json({"url": url})) if as_json else None,
+    )
+
+
 def _typed_lines() -> Iterator[str]:
     prompt = "? " if sys.stdin.isatty() else ""
     if prompt:

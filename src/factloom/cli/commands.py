@@ -39,6 +39,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "preview": teaching.preview,
     "ask": asking.ask,
     "eval": asking.evaluate,
+    "serve": asking.serve,
     "report": comparing.report,
     "export": exporting.export,
     "compare": comparing.compare,

@@ -27,7 +27,7 @@ _DISPENSABLE = (
 
 def show_json(value: Any) -> None:
     if speaks():
-        print(json.dumps(value))
+        print(json.dumps(value), flush=True)
 
 
 def show_text(text: str) -> None:
@@ -42,6 +42,7 @@ def show_path(name: str, path: Path, *, as_json: bool) -> None:
 
 def show_run(run: "Run", *, as_json: bool) -> None:
     from factloom.reports.tables import results_table
+    from factloom.reports.trust import trust_summary
     from factloom.reports.verdict import verdict_on
     from factloom.runs.folder import RunFiles
 
@@ -50,6 +51,8 @@ def show_run(run: "Run", *, as_json: bool) -> None:
         return show_json({**results.model_dump(), "run": str(run.path)})
     plain_console().print(results_table(results))
     show_text("\n" + "\n".join(verdict_on(results, RunFiles(run.path).read_answers()).lines()))
+    if results.calibration:
+        show_text(trust_summary(results))
     show_text(
         f"\nTrained on {counted(results.train_tokens, 'token')} in "
         f"{duration(results.train_seconds)}.\nReport: {run.report_path}\n"

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from factloom.answering.answer import Answer
-from factloom.answering.predictor import answer_questions
+from factloom.answering.modes import Attempt
+from factloom.answering.predictor import answer_questions, attempt
+from factloom.answering.shelf import Shelf
 from factloom.console import Narrator
 from factloom.data.corpus import Question
 from factloom.models.ensemble import AnyModel
 from factloom.models.prompts import PromptFormat
-from factloom.runs.records import AnswerRecord
+from factloom.runs.records import AnswerRecord, Mode
 
 
 def ask(
@@ -25,6 +27,30 @@ def ask(
         return answer_questions(
             model, prompt_format, texts, readings or [None] * len(texts), advance
         )
+
+
+def ask_in_every_mode(
+    model: AnyModel,
+    prompt_format: PromptFormat,
+    questions: Sequence[Question],
+    shelf: Shelf,
+    narrator: Narrator,
+) -> dict[Mode, list[AnswerRecord]]:
+    def attempts(mode: Mode) -> list[Attempt]:
+        texts = [each.question for each in questions]
+        with narrator.track(f"Asking in the mode {mode}", len(texts)) as advance:
+            return attempt(model, prompt_format, texts, mode, shelf, advance)
+
+    def records(answers: Sequence[Answer]) -> list[AnswerRecord]:
+        confidences = [each.confidence for each in answers]
+        return answer_records(questions, [each.text for each in answers], (), confidences)
+
+    checked = attempts("checked")
+    return {
+        "memory": records([each.said for each in checked]),
+        "checked": records([each.given for each in checked]),
+        "search": records([each.given for each in attempts("search")]),
+    }
 
 
 def answer_records(

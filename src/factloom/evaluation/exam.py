@@ -34,7 +34,7 @@ class Exam:
         self._questions = corpus.questions
         tested = originals if settings.proxy is True else []
         self._facts = [test for each in tested for test in fact_tests(each)]
-        self._held_back = held_back
+        self.held_back = held_back
         self._recitals = corpus.recitals
         self._completions = corpus.completions
         self._library = Library([*originals, *(earlier.documents if earlier else ())])
@@ -121,7 +121,7 @@ class Exam:
             completions=[score_completion(model, each) for each in self._completions],
             general=general,
             held_back=_texts(
-                ask(model, prompt_format, self._held_back, narrator, f"Its own test {when}")
+                ask(model, prompt_format, self.held_back, narrator, f"Its own test {when}")
             ),
             general_loss=loss,
             general_tokens=tokens,
@@ -150,7 +150,7 @@ class Exam:
         return records
 
     def held_back_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
-        return answer_records(self._held_back, after.held_back, before.held_back)
+        return answer_records(self.held_back, after.held_back, before.held_back)
 
     def earlier_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
         if self.earlier is None:

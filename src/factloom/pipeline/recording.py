@@ -23,10 +23,12 @@ from factloom.runs import atomic
 from factloom.runs.folder import RunFiles, write_lines, write_record
 from factloom.runs.records import (
     AnswerRecord,
+    Calibration,
     Earlier,
     GeneralKnowledge,
     HeldBack,
     Leaks,
+    Mode,
     Reading,
     Results,
     Retention,
@@ -63,7 +65,13 @@ def _all_taught(corpus: Corpus) -> Taught:
     )
 
 
-def record_results(plan: Plan, files: RunFiles, after: Reading, narrator: Narrator) -> None:
+def record_results(
+    plan: Plan,
+    files: RunFiles,
+    after: Reading,
+    calibration: dict[Mode, Calibration] | None,
+    narrator: Narrator,
+) -> None:
     before = files.read_first_reading()
     answers = _with_repeats(plan, plan.exam.answer_records(before, after))
     if plan.judge:
@@ -113,6 +121,7 @@ def record_results(plan: Plan, files: RunFiles, after: Reading, narrator: Narrat
         search=Rival(scores=rival, lead=lead) if rival and lead else None,
         search_hits=hit_rate(answers),
         leaks=_leaks(answers, scorer) if answers else None,
+        calibration=calibration,
     )
     write_record(files.results, results)
 

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import torch
 
+from factloom.answering.shelf import Shelf
 from factloom.console import Narrator, counted, duration
 from factloom.errors import Interrupted, UserError
+from factloom.evaluation.asking import ask_in_every_mode
+from factloom.evaluation.calibration import calibrate
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
 from factloom.models.loading import member_folder, open_model, save_model, save_prompt_format
@@ -23,6 +26,7 @@ from factloom.pipeline.stages import train_stages
 from factloom.reports.run_page import write_run_report
 from factloom.runs import atomic, claims
 from factloom.runs.folder import Run, RunFiles, write_record
+from factloom.runs.records import Calibration, Mode
 from factloom.training.checkpoints import latest_checkpoint
 from factloom.training.costs import estimated_tokens, seconds_per_token
 
@@ -76,7 +80,8 @@ def carry_out(
                 else:
                     trained = _train(plan, models[0], files, narrator, keep=keep_model)
                 after = plan.exam.take_after(trained, plan.formats[-1], narrator)
-                on_first(record_results, plan, files, after, narrator)
+                calibration = _calibrate(plan, trained, narrator) if keep_model else None
+                on_first(record_results, plan, files, after, calibration, narrator)
                 if not keep_model:
                     on_first(atomic.remove, Run(folder).model_path)
             on_first(_close, files)
@@ -135,6 +140,15 @@ def _save(
         if checkpoint := latest_checkpoint(files.checkpoints):
             checkpoint.restore_weights(model)
     save_model(model, asking, folder)
+
+
+def _calibrate(plan: Plan, model: AnyModel, narrator: Narrator) -> dict[Mode, Calibration] | None:
+    if not (questions := plan.exam.held_back):
+        return None
+    earlier = plan.corpus.earlier.documents if plan.corpus.earlier else ()
+    shelf = Shelf([*earlier, *plan.corpus.documents], plan.material)
+    by_mode = ask_in_every_mode(model, plan.formats[-1], questions, shelf, narrator)
+    return {mode: calibrate(each, plan.recipe.evaluation.scorer) for mode, each in by_mode.items()}
 
 
 def _close(files: RunFiles) -> None:

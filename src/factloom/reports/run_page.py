@@ -11,8 +11,16 @@ from factloom.recipes.settings import Scorer
 from factloom.reports.document_views import view_documents
 from factloom.reports.grading import graded
 from factloom.reports.pages import write_page
-from factloom.reports.plots import Plot, probe_curves, score_bars, score_curves, training_curves
+from factloom.reports.plots import (
+    Plot,
+    precision_curves,
+    probe_curves,
+    score_bars,
+    score_curves,
+    training_curves,
+)
 from factloom.reports.tables import METRIC_NAMES, results_table
+from factloom.reports.trust import trust_summary, trust_table
 from factloom.reports.verdict import verdict_on
 from factloom.runs.folder import Run, RunFiles
 from factloom.runs.records import AnswerRecord, Results, StepRecord
@@ -24,6 +32,7 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
     answers = files.read_answers()
     asked_earlier = results.earlier and not results.earlier.proxy
     earlier = files.read_earlier_answers() if asked_earlier else []
+    modes = results.calibration
     return write_page(
         out or run.report_path,
         "run.html",
@@ -34,6 +43,9 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
         table=results_table(results),
         plots=list(_plots(results, files.read_steps(), answers)),
         verdict=verdict_on(results, answers),
+        trust=trust_summary(results),
+        trust_table=trust_table(modes) if modes else None,
+        trust_plots=[precision_curves("Precision by share answered", modes)] if modes else [],
         documents=view_documents(files, results.scorer),
         earlier=graded(earlier, results.scorer),
         forgotten=_forgotten(files.read_general_answers(), results.scorer),

@@ -183,6 +183,24 @@ class HeldBack(Record):
     change: Scores | None
 
 
+class CurvePoint(Record):
+    """The scores of those names, if answers with less confidence than `threshold` are withheld."""
+
+    threshold: float
+    answered: float
+    precision: float
+
+
+class Calibration(Record):
+    """How one mode does on the held-back questions."""
+
+    scores: Scores
+    curve: list[CurvePoint]
+    threshold: float | None
+    """The suggested `min_confidence`, or None if none makes the answers precise enough."""
+    at_threshold: Scores | None
+
+
 class Rival(Record):
     """The model before training, with search."""
 
@@ -223,6 +241,7 @@ class Results(Record):
     search_hits: Measure | None = None
     """How often search found the answer, among the questions whose answer some passage holds."""
     leaks: Leaks | None = None
+    calibration: dict[Mode, Calibration] | None = None
 
 
 class Reading(Record):

@@ -1,0 +1,78 @@
+"""Serve a run's model over HTTP."""
+
+import copy
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from factloom.answering.predictor import Predictor
+from factloom.answering.shelf import open_shelf
+from factloom.api.asking import check_threshold, format_to_ask, shelf_for
+from factloom.console import Narrator
+from factloom.data.files import PathLike
+from factloom.models.devices import find_device
+from factloom.models.loading import open_model
+from factloom.runs.records import Mode
+from factloom.serving.app import Served
+from factloom.serving.listening import (
+    KEY_VARIABLE,
+    is_loopback,
+    listen,
+    make_server,
+    read_key,
+    url_of,
+)
+
+_BEST_MODE: Mode = "checked"
+
+
+def serve(
+    run_or_model: PathLike,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    mode: Mode | None = None,
+    min_confidence: float = 0.0,
+    on_ready: Callable[[str], None] | None = None,
+    quiet: bool = False,
+) -> None:
+    """Answer OpenAI's chat completions, and show a page to ask on, until Ctrl-C.
+
+    If the environment variable FACTLOOM_SERVE_KEY is set, every client must send that key.
+
+    Args:
+        port: 0 takes any that is free.
+        mode: That of `load`. By default "checked", or "memory" if no documents are stored.
+        min_confidence: That of `load`.
+        on_ready: Called with the server's address, once it can be asked.
+    """
+    check_threshold(min_confidence)
+    key, narrator = read_key(), Narrator(quiet)
+    with listen(host, port) as listener:
+        served = _load(run_or_model, mode, min_confidence)
+        url = url_of(listener)
+        narrator.say(f"Serving {served.name} in the mode {served.mode}. Ctrl-C stops it.")
+        narrator.say(f"The page is at {url}, and the API at {url}/v1.")
+        if served.mode != "memory":
+            narrator.say("Sources show the documents' own text to whoever can ask.")
+        elif mode is None:
+            narrator.say("No documents are stored with it, so its answers cannot be checked.")
+        if not (key or is_loopback(listener.getsockname()[0])):
+            narrator.say(f"Anyone who can reach this address can ask. Set {KEY_VARIABLE}.")
+        server = make_server(served, listener, key)
+        with suppress(KeyboardInterrupt):
+            if on_ready:
+                on_ready(url)
+            server.run([listener])
+
+
+def _load(run_or_model: PathLike, mode: Mode | None, min_confidence: float) -> Served:
+    source = open_model(run_or_model)
+    shelf = open_shelf(run_or_model) if mode is None else shelf_for(mode, run_or_model)
+    mode = mode or (_BEST_MODE if shelf else "memory")
+    model, asking = source.load_to_ask(find_device()), format_to_ask(source)
+    predictor = Predictor(model, asking, min_confidence, mode=mode, shelf=shelf)
+    if shelf:
+        shelf.build_indexes()
+    name = Path(run_or_model).resolve().name
+    return Served(name, mode, predictor.answers, copy.deepcopy(source.codec), asking)

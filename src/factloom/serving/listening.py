@@ -1,0 +1,58 @@
+"""Where the server listens, and who may ask it."""
+
+import ipaddress
+import os
+import socket
+from contextlib import suppress
+
+import uvicorn
+
+from factloom.errors import UserError
+from factloom.serving.app import Served, make_app
+
+KEY_VARIABLE = "FACTLOOM_SERVE_KEY"
+_SECONDS_TO_FINISH = 10
+
+
+def read_key() -> str | None:
+    key = os.environ.get(KEY_VARIABLE)
+    if key is not None and not (key and key.isascii() and key.isprintable() and key == key.strip()):
+        raise UserError(
+            f"{KEY_VARIABLE} is empty, or has a character that no client can send. Use ASCII "
+            "letters and digits, or unset it."
+        )
+    return key
+
+
+def listen(host: str, port: int) -> socket.socket:
+    if not host:  # The system would take that for every address.
+        raise UserError("--host is empty. Name an address, such as 127.0.0.1.")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, OverflowError) as error:
+        raise UserError(
+            f"Cannot listen on {host}, port {port}. Choose another --host or --port. "
+            f"The cause: {error}"
+        ) from None
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
+
+
+def make_server(served: Served, listener: socket.socket, key: str | None) -> uvicorn.Server:
+    """Its `run` takes the listener."""
+    # A web site can point its own name at 127.0.0.1, and so read the documents through a browser.
+    private = is_loopback(listener.getsockname()[0]) and not key
+    app = make_app(served, key, lambda name: is_loopback(name) or not private)
+    return uvicorn.Server(
+        uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
+    )
