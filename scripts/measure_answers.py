@@ -61,11 +61,12 @@ class Row:
 def questions_of(run: Path) -> list[Row]:
     taught = RunFiles(run).read_taught()
     ids = {each.id for each in taught.documents}
-    listed = map(json.loads, UNANSWERABLE.read_text(encoding="utf-8").splitlines())
-    own = [each for each in listed if each["doc_id"] in ids]
+    parts = defaultdict(list)
+    for each in map(json.loads, UNANSWERABLE.read_text(encoding="utf-8").splitlines()):
+        parts[each["kind"], each["half"]].append(each)
+    own = next((part for part in parts.values() if {e["doc_id"] for e in part} <= ids), [])
     asked = [each for each in taught.questions if each.answerable]
-    # The German and Chinese articles have the ids of English ones, but not the same count.
-    if len(own) != len(asked) or len({(each["kind"], each["half"]) for each in own}) != 1:
+    if not own or len(own) != len(asked):
         print(f"Skipping {run}: no questions were written for its documents.", file=sys.stderr)
         return []
     kind = own[0]["kind"]
