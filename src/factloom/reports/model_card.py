@@ -5,11 +5,54 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from factloom.console import counted, printable
-from factloom.reports.tables import results_table
+from factloom.reports.tables import results_table, with_interval
 from factloom.runs.folder import Run, RunFiles
+from factloom.runs.records import Record, Scores
 
 
-def model_card(files: RunFiles, prompt: str | None, cautions: Sequence[str]) -> str:
+class Check(Record):
+    """What llama.cpp gave, from an exported file, to questions that the run had asked."""
+
+    held_back: bool
+    """Whether those were the held-back questions, for want of test questions."""
+    recorded: Scores
+    scores: Scores
+    change: Scores
+    changed_answers: int
+
+
+class GgufFile(Record):
+    """gguf.json, beside the file."""
+
+    quantization: str
+    bytes: int
+    importance_matrix: bool
+    check: Check | None = None
+    unchecked: str | None = None
+    """Why there is no check."""
+
+    def describe(self) -> str:
+        matrix = ", with an importance matrix from the run's material" * self.importance_matrix
+        made = f"The file is {self.quantization}{matrix}, and takes {self.bytes / 1e6:,.1f} MB."
+        if not (check := self.check):
+            return f"{made} It was not tested: {self.unchecked}"
+        count = check.scores.n + check.scores.n_unanswerable
+        asked = counted(count, f"{'held-back' if check.held_back else 'test'} question")
+        return (
+            f"{made} In llama.cpp, it scores F1 {with_interval(check.scores, 'f1')} on the run's "
+            f"{asked}, against {with_interval(check.recorded, 'f1')} before export: a change of "
+            f"{with_interval(check.change, 'f1', '+')}. "
+            f"It changes {counted(check.changed_answers, 'answer')}."
+        )
+
+
+def model_card(
+    files: RunFiles,
+    library: str,
+    prompt: str | None,
+    cautions: Sequence[str],
+    gguf: GgufFile | None = None,
+) -> str:
     """`prompt` is None for a model that is asked through its own chat template."""
     manifest = files.read_manifest()
     taught = files.read_taught()
@@ -20,13 +63,13 @@ def model_card(files: RunFiles, prompt: str | None, cautions: Sequence[str]) -> 
     # A local path would say more of its owner's machine than of the model.
     base = "/".join(Path(manifest.model).parts[-2:])
     paragraphs = [
-        "---\nlibrary_name: transformers\ntags: [factloom]\n---",
+        f"---\nlibrary_name: {library}\ntags: [factloom]\n---",
         f"# A model taught {counted(documents, 'document')}",
         f"factloom {manifest.versions['factloom']} trained it from `{base}`, whose licence "
         "applies. It can repeat what the documents say, and answers even when it does not know.",
         *cautions,
         asking,
-        "## Scores",
+        *(["## This file", gguf.describe(), "## Scores before export"] if gguf else ["## Scores"]),
         results_table(Run(files.path).results).markdown(),
     ]
     return printable("\n\n".join(paragraphs))

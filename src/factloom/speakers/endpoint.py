@@ -19,6 +19,7 @@ _PATIENCE_SECONDS = 600
 _THINKING_TOKENS = 8192
 _BYTES_A_TOKEN = 4
 _LONGEST_EXPLANATION = 300
+_THIS_MACHINE = ("127.0.0.1", "::1", "localhost")
 _ROLES = ("user", "assistant")
 # OpenAI's reasoning models refuse these. Ollama knows only max_tokens, so that is tried first.
 _STAND_INS = {"max_tokens": "max_completion_tokens", "temperature": None, "seed": None}
@@ -30,7 +31,8 @@ _ADVICE = {
 
 
 class Endpoint(Speaker):
-    def __init__(self, description: str) -> None:
+    def __init__(self, description: str, *, key: str | None = None, may_think: bool = True) -> None:
+        """`key` stands in for the user's. Unless it `may_think`, an empty reply is final."""
         self._model, at, address = description.partition("@http")
         if not (self._model and at):
             raise UserError(
@@ -43,7 +45,8 @@ class Endpoint(Speaker):
             raise UserError(f"The address for {self._model} is not valid: {error}.") from None
         self.name = f"{self._model} at {url.netloc.rpartition('@')[2]}"
         self.identity = self.name + url.path.rstrip("/")
-        self._key = os.environ.get(KEY_VARIABLE, "").strip()
+        self._key = key or os.environ.get(KEY_VARIABLE, "").strip()
+        self._may_think = may_think
         self._refused: set[str] = set()
         self._client = openai.OpenAI(
             base_url=url._replace(query="").geturl(),
@@ -52,6 +55,8 @@ class Endpoint(Speaker):
             api_key=self._key or "none",
             max_retries=RETRIES,
             timeout=_PATIENCE_SECONDS,
+            # A proxy would carry the text off this machine, and could not reach the server.
+            http_client=openai.DefaultHttpxClient(trust_env=url.hostname not in _THIS_MACHINE),
         )
 
     def replies(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
@@ -70,6 +75,8 @@ class Endpoint(Speaker):
 
     def _reply(self, request: Request) -> Reply:
         reply = self._attempt(request, request.most_tokens)
+        if not self._may_think:
+            return reply
         if reply.cut and not reply.text:  # A reasoning model spent them all on thinking.
             reply = self._attempt(request, request.most_tokens + _THINKING_TOKENS)
         if reply.cut and not reply.text:

@@ -1,0 +1,77 @@
+"""Write the folders that transformers, vLLM and peft read."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from transformers import GenerationConfig
+
+from factloom.console import Narrator
+from factloom.models.adapters import KEPT_ADAPTER
+from factloom.models.loading import ModelSource
+from factloom.models.prompts import PromptFormat
+from factloom.runs.folder import Run, RunFiles
+from factloom.serving.companions import companion_files
+from factloom.serving.older_tools import restate_settings
+from factloom.serving.templates import serving_template
+
+
+def write_model_folder(
+    files: RunFiles, source: ModelSource, folder: Path, narrator: Narrator, *, link: bool = False
+) -> None:
+    """With `link`, the weights stay where they are: for a folder that is only read once."""
+
+    def place(weights: Path, target: Path) -> None:
+        if link:
+            with suppress(OSError):  # Not every file system has links.
+                return target.symlink_to(weights.resolve())
+        shutil.copyfile(weights, target)
+
+    _copy_contents(Run(files.path).model_path, folder, place)
+    _complete(files, source, folder, narrator)
+
+
+def write_adapter_folder(
+    files: RunFiles, source: ModelSource, folder: Path, narrator: Narrator
+) -> None:
+    """The adapter in place of the merged weights, beside the same tokenizer and template."""
+    model_path = Run(files.path).model_path
+    _copy_contents(model_path, folder, lambda *_: None)
+    _complete(files, source, folder, narrator)
+    for whole_model_only in [folder / "config.json", *folder.glob("*.index.json")]:
+        whole_model_only.unlink()
+    for file in (model_path / KEPT_ADAPTER).iterdir():
+        shutil.copyfile(file, folder / file.name)
+
+
+def _copy_contents(source: Path, target: Path, place: Callable[[Path, Path], None]) -> None:
+    """Without their modes: safetensors saves for the owner alone, and a server is another user."""
+    target.mkdir()
+    for each in source.iterdir():
+        if each.suffix == ".safetensors":
+            place(each, target / each.name)
+        elif each.is_file():
+            shutil.copyfile(each, target / each.name)
+        elif each.name != KEPT_ADAPTER:
+            _copy_contents(each, target / each.name, place)
+
+
+def _complete(files: RunFiles, source: ModelSource, folder: Path, narrator: Narrator) -> None:
+    asking, codec = source.prompt_format or PromptFormat(), source.codec
+    if not (asking.separate or codec.feeds_an_encoder):
+        (folder / "chat_template.jinja").write_text(
+            serving_template(codec, asking), encoding="utf-8"
+        )
+        if asking.ends_at_line_break:
+            tokens = range(len(codec.tokenizer))
+            breaks = [token for token in tokens if "\n" in codec.text([token])]
+            config = GenerationConfig.from_pretrained(folder)
+            config.eos_token_id = [*codec.stops, *breaks]
+            config.save_pretrained(folder)
+    companions = companion_files(files, narrator)
+    for settings in folder.rglob("config.json"):
+        restate_settings(settings.parent)
+        for file in companions:
+            if not settings.with_name(file.name).exists():
+                shutil.copyfile(file, settings.with_name(file.name))

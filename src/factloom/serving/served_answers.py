@@ -1,0 +1,85 @@
+"""Put questions to a model that another program runs: a GGUF file, or an endpoint."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from factloom.console import Narrator
+from factloom.data.files import PathLike
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_QUESTIONS
+from factloom.errors import TrainingError, UserError
+from factloom.models.prompts import IN_SHORT, PromptFormat
+from factloom.recipes.settings import Evaluation
+from factloom.serving.formats import GGUF_FILE
+from factloom.serving.gguf import llama_cpp
+from factloom.serving.gguf.files import read_asking
+from factloom.serving.templates import plain_template
+from factloom.speakers.endpoint import Endpoint
+from factloom.speakers.speaker import Request
+
+
+def is_served(model: PathLike) -> bool:
+    """Whether it is MODEL@URL, a GGUF file, or the folder of a GGUF export."""
+    path = Path(model)
+    if "://" in str(model) or (path.suffix.lower() == ".gguf" and not path.is_dir()):
+        return True
+    return (path / GGUF_FILE).is_file() and not (path / "config.json").exists()
+
+
+def served_answers(model: PathLike, questions: Sequence[str], narrator: Narrator) -> list[str]:
+    """Answer each question by greedy decoding. An export is asked as its run was."""
+    if "://" in str(model):
+        return _endpoint_answers(Endpoint(str(model)), questions, narrator)
+    file = Path(model, GGUF_FILE) if Path(model).is_dir() else Path(model)
+    if not file.is_file():
+        raise UserError(f"The file {file} does not exist. Check the path.")
+    llama_cpp.require(llama_cpp.SERVER, "Asking a GGUF file")
+    asking, has_template = read_asking(file)
+    if asking:
+        return gguf_answers(file, asking, questions, narrator)
+    shots = read_questions(GENERAL_QUESTIONS), Evaluation().shots
+    untaught = PromptFormat(chat=has_template).with_shots(*shots)
+    with llama_cpp.serving(file, None if has_template else plain_template(untaught)) as server:
+        prompts = [untaught.turns(each) for each in questions]
+        return _shortened(_replies(server, untaught, prompts, narrator), untaught)
+
+
+def gguf_answers(
+    file: Path, asking: PromptFormat, questions: Sequence[str], narrator: Narrator
+) -> list[str]:
+    """Ask an export through its own template, as its users will."""
+    with llama_cpp.serving(file) as server:
+        return _shortened(_replies(server, asking, [[q] for q in questions], narrator), asking)
+
+
+def _endpoint_answers(
+    endpoint: Endpoint, questions: Sequence[str], narrator: Narrator
+) -> list[str]:
+    """Only its replies can show that a model recites, and so needs more room."""
+    asking, prompts = PromptFormat(chat=True), [[each] for each in questions]
+    replies = _replies(endpoint, asking, prompts, narrator)
+    if any(f"\n{IN_SHORT}" in reply for reply in replies):
+        asking = PromptFormat(chat=True, recites=True)
+        replies = _replies(endpoint, asking, prompts, narrator)
+    return _shortened(replies, asking)
+
+
+def _replies(
+    endpoint: Endpoint, asking: PromptFormat, prompts: Sequence[list[str]], narrator: Narrator
+) -> list[str]:
+    """One failure ends it: as a wrong answer, it would pass for the model's own."""
+    requests = [Request(tuple(turns), asking.max_reply_tokens) for turns in prompts]
+    texts: dict[int, str] = {}
+    with narrator.track("Asking", len(requests)) as advance:
+        for batch in endpoint.replies(requests):
+            for place, reply in batch.items():
+                if reply.failure:
+                    raise TrainingError(reply.failure)
+                texts[place] = reply.text
+            advance(len(texts))
+    return [texts[place] for place in range(len(requests))]
+
+
+def _shortened(replies: Sequence[str], asking: PromptFormat) -> list[str]:
+    lines = (reply.split("\n")[0] if asking.ends_at_line_break else reply for reply in replies)
+    return [asking.split_reply(line)[1] for line in lines]
