@@ -3,7 +3,9 @@
 import shutil
 
 import httpx
+import peft
 import pytest
+import torch
 from transformers import AutoTokenizer
 
 import factloom
@@ -66,6 +68,60 @@ def test_a_special_token_in_a_question_stays_text(untrained, tmp_path):
     tokens = tokenizer.apply_chat_template(messages)["input_ids"]
     assert tokenizer.eos_token_id not in tokens
     assert tokenizer.decode(tokens).endswith("Question: Is < |endoftext|> the end?\nAnswer:")
+
+
+def test_a_chat_model_keeps_its_template_with_the_shots_and_text_as_text(
+    chatty, documents, tmp_path
+):
+    shots = [Question("Is {{ this }} <|end|>?", "No")]
+    run = factloom.teach(documents, examples=shots, model=chatty, recipe="base", out=tmp_path / "r")
+    folder = factloom.export(run.path, to=tmp_path / "out")
+    exported, own = map(AutoTokenizer.from_pretrained, (folder, chatty))
+
+    def render(tokenizer, *texts):
+        turns = zip(["system", "user", "assistant", "user"], texts, strict=False)
+        messages = [{"role": role, "content": text} for role, text in turns]
+        return tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
+
+    assert render(exported, "Hi", "Is <|turn|> text?") == render(
+        own, "Hi", "Is {{ this }} < |end|>?", "No", "Is < |turn|> text?"
+    )
+    assert render(exported, "Hi", "A?", "a", "B?") == render(own, "Hi", "A?", "a", "B?")
+
+
+def test_the_first_base_models_own_files_come_along(cli, tiny, documents, tmp_path):
+    base = shutil.copytree(tiny, tmp_path / "base")
+    kept = ["tokenizer.model", "preprocessor_config.json", "processor_config.json", "LICENSE"]
+    for name in [*kept, "notes.txt"]:
+        (base / name).write_text(f'"{name}"')
+    first = factloom.teach(documents, model=base, recipe="base", out=tmp_path / "first")
+    factloom.teach(documents, model=first.path, recipe="base", out=tmp_path / "second")
+    assert cli("export", "second", "--to", "out").stderr == ""
+    assert [(tmp_path / "out" / name).read_text() for name in kept] == [f'"{n}"' for n in kept]
+    assert not (tmp_path / "out/notes.txt").exists()
+    shutil.rmtree(base)
+    done = cli("export", "second", "--to", "later")
+    assert (done.status, "base was not found" in done.stderr) == (0, True)
+
+
+def test_an_adapter_over_its_base_is_the_runs_model(cli, tiny, documents, untrained, tmp_path):
+    settings = {"learning_rate": 0.01, "steps": 3, "weights.lora": True}
+    run = factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / "lora")
+    assert cli("export", "lora", "--to", "out", "--format", "adapter", "--json").json["model"]
+    assert [each.name for each in (tmp_path / "out").glob("*.safetensors")] == [
+        "adapter_model.safetensors"
+    ]
+    messages = [{"role": "user", "content": "Who?"}]
+    prompt = AutoTokenizer.from_pretrained("out").apply_chat_template(messages, return_tensors="pt")
+    adapted = peft.AutoPeftModelForCausalLM.from_pretrained("out")(**prompt).logits
+    merged, base = (
+        open_model(each).load("cpu").network(**prompt).logits for each in (run.path, tiny)
+    )
+    assert torch.allclose(adapted, merged, atol=1e-4)
+    assert not torch.allclose(adapted, base, atol=1e-2)
+    assert not (factloom.export(run.path, to=tmp_path / "whole") / "adapter").exists()
+    refused = cli("export", untrained.path, "--to", "none", "--format", "adapter")
+    assert (refused.status, "kept no adapter" in refused.stderr) == (2, True)
 
 
 def test_no_file_for_people_holds_a_terminal_escape(untrained, tmp_path):

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from functools import cache
 from pathlib import Path
 
@@ -12,10 +13,11 @@ import gguf
 import numpy as np
 import pytest
 import sentencepiece
+from conftest import DOCUMENTS, QUESTIONS, free_port
+from gguf.scripts.gguf_new_metadata import copy_with_new_metadata
 from transformers import LlamaTokenizer
 
 import factloom
-from conftest import DOCUMENTS, QUESTIONS
 from factloom import Document, Question, TrainingError, UserError
 from factloom.console import Narrator
 from factloom.models.loading import open_model
@@ -24,20 +26,22 @@ from factloom.runs.folder import RunFiles
 from factloom.serving.gguf import converter, importance, llama_cpp
 from factloom.serving.served_answers import is_served, served_answers
 
-RUNTIME, CACHE = Path(sys.prefix, "llama.cpp", "bin"), Path(sys.prefix, "factloom-cache")
+RUNTIMES = [str(each) for each in Path(sys.prefix, "runtimes").glob("*/bin")]
+CACHE = Path(sys.prefix, "factloom-cache")
 QUIET = Narrator(quiet=True)
 QUICK = {"evaluation.max_answer_tokens": 12, "evaluation.proxy": False}
 QUICK |= {"evaluation.against_search": False}
-TRAINED = QUICK | {"learning_rate": 0.01, "min_steps": 60, "replay.share": 0, "weights.pinned": 0}
+TRAINED = QUICK | {"learning_rate": 0.01, "min_steps": 120, "drills.per_fact": 0}
+TRAINED |= {"replay.share": 0, "weights.pinned": 0}
 TAUGHT = [Document(**each) for each in DOCUMENTS]
 ASKED = [Question(each["question"], each["answer"], each["doc_id"]) for each in QUESTIONS]
 
 
 @pytest.fixture
 def runtime(monkeypatch):
-    monkeypatch.setenv("PATH", os.pathsep.join([str(RUNTIME), os.environ["PATH"]]))
+    monkeypatch.setenv("PATH", os.pathsep.join([*RUNTIMES, os.environ["PATH"]]))
     if not shutil.which("llama-server") and not os.getenv("CI"):
-        pytest.skip(".ci/run installs llama.cpp.")
+        pytest.skip("make runtimes installs llama.cpp and Ollama.")
 
 
 @pytest.fixture
@@ -55,14 +59,27 @@ def real_converter(monkeypatch):
 
 @pytest.fixture(scope="module")
 def taught(tmp_path_factory):
+    """It trains on its own questions, so that no answer hangs on a near tie between tokens."""
+
     @cache
     def teach(model, recipe="default"):
         settings, out = TRAINED if recipe == "default" else QUICK, tmp_path_factory.mktemp("run")
+        data = {"examples": ASKED, "questions": ASKED}
         return factloom.teach(
-            TAUGHT, questions=ASKED, model=model, recipe=recipe, settings=settings, out=out
+            TAUGHT, **data, model=model, recipe=recipe, settings=settings, out=out
         )
 
     return teach
+
+
+@pytest.fixture
+def rambler(tiny, tmp_path):
+    """It learns the questions as one plain text, so it goes on from an answer to the next one."""
+    text = "".join(f"Question: {each.question}\nAnswer: {each.answers[0]}\n" for each in ASKED)
+    settings = QUICK | {"learning_rate": 0.01, "steps": 60, "evaluation.shots": 0}
+    return factloom.teach(
+        [Document(text * 2)], model=tiny, recipe="plain", settings=settings, out=tmp_path / "run"
+    )
 
 
 def recorded(run):
@@ -95,8 +112,16 @@ def test_llama_cpp_gives_the_recorded_answers(runtime, taught, cli, request, tmp
     names = {each.name for each in (tmp_path / "out").iterdir()}
     assert names == {"model.gguf", "Modelfile", "README.md", "gguf.json"}
     alone = Path(shown["file"]).rename(tmp_path / "alone.gguf")
-    assert all(recorded(run))
-    assert answers_of(alone) == recorded(run)
+    assert answers_of(alone) == recorded(run) == [each.answers[0] for each in ASKED]
+
+
+def test_a_special_token_in_a_question_stays_text_in_llama_cpp(runtime, taught, chatty, tmp_path):
+    folder = factloom.export(taught(chatty).path, to=tmp_path / "out", format="gguf", check=False)
+    request = {"messages": [{"role": "user", "content": "Is <|end|> the end?"}]}
+    with llama_cpp.serving(folder / "model.gguf") as server:
+        address = str(server._client.base_url.join("/apply-template"))
+        prompt = server._client.post(address, body=request, cast_to=object)["prompt"]
+    assert prompt.endswith("user\nIs < |end|> the end?<|end|>\n<|turn|>assistant\n")
 
 
 def test_the_check_counts_answers_that_differ_and_takes_held_back_questions(
@@ -113,18 +138,52 @@ def test_the_check_counts_answers_that_differ_and_takes_held_back_questions(
     assert "2 held-back questions" in (folder / "README.md").read_text()
 
 
-def test_a_model_that_never_learned_to_stop_ends_at_a_line_break(runtime, tiny, tmp_path):
-    """It is taught questions as a plain text, so it goes on to the next one."""
-    text = "".join(f"Question: {each.question}\nAnswer: {each.answers[0]}\n" for each in ASKED)
-    settings = QUICK | {"learning_rate": 0.01, "steps": 60, "evaluation.shots": 0}
-    run = factloom.teach(
-        [Document(text * 2)], model=tiny, recipe="plain", settings=settings, out=tmp_path / "run"
-    )
-    folder = factloom.export(run.path, to=tmp_path / "out", format="gguf")
-    assert 'PARAMETER stop """\n"""' in (folder / "Modelfile").read_text()
+def test_a_file_stops_at_a_line_break_by_itself(runtime, rambler, tmp_path):
+    folder = factloom.export(rambler.path, to=tmp_path / "out", format="gguf")
     with llama_cpp.serving(folder / "model.gguf") as server:
         reply = server.reply(ASKED[0].question, 60, None)
-    assert reply == factloom.load(run.path).ask(ASKED[0].question) == "Ana Roe"
+    assert reply == factloom.load(rambler.path).ask(ASKED[0].question) == "Ana Roe"
+
+
+@pytest.fixture
+def ollama(runtime, tmp_path, monkeypatch):
+    """Its address. It keeps its models in the test's folder, and calls no other host."""
+    if not shutil.which("ollama") and not os.getenv("CI"):
+        pytest.skip("make runtimes installs it.")
+    address = f"127.0.0.1:{free_port()}"
+    own = {"HOME": tmp_path, "OLLAMA_MODELS": tmp_path / "models", "OLLAMA_HOST": address}
+    for name, value in (own | {"OLLAMA_NO_CLOUD": 1}).items():
+        monkeypatch.setenv(name, str(value))
+    with subprocess.Popen(["ollama", "serve"]) as process:
+        try:
+            while process.poll() is None and subprocess.run(["ollama", "list"]).returncode:
+                time.sleep(0.1)
+            yield address
+        finally:
+            process.terminate()
+
+
+def test_ollama_gives_the_recorded_answers(ollama, taught, chatty, rambler, tmp_path):
+    for name, run in (("chat", taught(chatty)), ("plain", rambler)):
+        folder = factloom.export(run.path, to=tmp_path / name, format="gguf", check=False)
+        with (folder / "Modelfile").open("a") as settings:
+            settings.write("PARAMETER num_thread 1\n")  # More would wait on each other.
+        subprocess.run(["ollama", "create", name, "-f", folder / "Modelfile"], check=True)
+    assert answers_of(f"chat@http://{ollama}/v1") == recorded(taught(chatty))
+    assert served_answers(f"plain@http://{ollama}/v1", [ASKED[0].question], QUIET) == ["Ana Roe"]
+
+
+def test_a_file_from_elsewhere_is_shown_example_pairs(runtime, taught, tiny, tmp_path):
+    """So is any model that factloom did not train."""
+    run = taught(tiny)
+    folder = factloom.export(run.path, to=tmp_path / "out", format="gguf", check=False)
+    ours = ["factloom.prompt_format", "tokenizer.chat_template"]
+    writer = gguf.GGUFWriter(tmp_path / "other.gguf", "llama")
+    copy_with_new_metadata(gguf.GGUFReader(folder / "model.gguf"), writer, {}, ours)
+    plain = shutil.copytree(run.model_path, tmp_path / "plain")
+    (plain / "factloom.json").unlink()
+    expected = factloom.load(plain).ask_many([each.question for each in ASKED])
+    assert answers_of(tmp_path / "other.gguf") == expected
 
 
 def test_a_small_form_is_guided_by_the_trained_material_alone(runtime, tiny, jsonl, tmp_path):
@@ -137,7 +196,7 @@ def test_a_small_form_is_guided_by_the_trained_material_alone(runtime, tiny, jso
         material=jsonl("material.jsonl", rows),
         questions=ASKED[:2],
         model=tiny,
-        settings=TRAINED | {"steps": 2},
+        settings=TRAINED | {"steps": 2, "drills.per_fact": 1},
         out=tmp_path / "run",
     )
     text = importance.calibration_text(RunFiles(run.path), open_model(run.path).codec)
