@@ -114,5 +114,6 @@ def _environment() -> dict[str, str]:
 
 
 def _failure(name: str, output: bytes) -> TrainingError:
-    lines = output.decode(errors="replace").strip().splitlines()[-_LOG_LINES:]
-    return TrainingError("\n  ".join([f"{name} failed. Its last words were:", *lines]))
+    lines = output.decode(errors="replace").strip().splitlines()
+    errors = [line for line in lines if "error" in line.lower()]
+    return TrainingError("\n  ".join([f"{name} failed:", *(errors or lines)[-_LOG_LINES:]]))
