@@ -1,5 +1,6 @@
 """An exported model, asked by a real server."""
 
+import json
 import shutil
 
 import httpx
@@ -91,13 +92,15 @@ def test_a_chat_model_keeps_its_template_with_the_shots_and_text_as_text(
 
 def test_the_first_base_models_own_files_come_along(cli, tiny, documents, tmp_path):
     base = shutil.copytree(tiny, tmp_path / "base")
-    kept = ["tokenizer.model", "preprocessor_config.json", "processor_config.json", "LICENSE"]
+    kept = ["tokenizer.model", "preprocessor_config.json", "LICENSE"]
     for name in [*kept, "notes.txt"]:
         (base / name).write_text(f'"{name}"')
+    (base / "processor_config.json").write_text('{"chat_template": "Think.", "patch": 4}')
     first = factloom.teach(documents, model=base, recipe="base", out=tmp_path / "first")
     factloom.teach(documents, model=first.path, recipe="base", out=tmp_path / "second")
     assert cli("export", "second", "--to", "out").stderr == ""
     assert [(tmp_path / "out" / name).read_text() for name in kept] == [f'"{n}"' for n in kept]
+    assert json.loads((tmp_path / "out/processor_config.json").read_text()) == {"patch": 4}
     assert not (tmp_path / "out/notes.txt").exists()
     shutil.rmtree(base)
     done = cli("export", "second", "--to", "later")

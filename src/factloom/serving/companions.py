@@ -1,5 +1,7 @@
 """The base model's files that transformers 5 does not save again, but other tools look for."""
 
+import json
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -7,6 +9,7 @@ from huggingface_hub import snapshot_download
 from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from factloom.console import Narrator
+from factloom.models.adapters import base_under
 from factloom.runs.folder import Run, RunFiles
 from factloom.runs.records import Manifest
 
@@ -17,21 +20,36 @@ _PATTERNS = [
 _COMMIT_LENGTH = 40  # A local folder's digest is longer.
 
 
-def companion_files(files: RunFiles, narrator: Narrator) -> list[Path]:
+def copy_companions(files: RunFiles, folder: Path, narrator: Narrator) -> None:
+    """Copy them into `folder`, except where it has a file of the same name."""
     manifest = _first_manifest(files)
-    base = Path(manifest.model)
-    if len(commit := manifest.model_revision) == _COMMIT_LENGTH:
-        # With no connection, this gives what the hub's cache holds.
-        with suppress(OSError), disable_progress_bars():
-            base = Path(
-                snapshot_download(manifest.model, revision=commit, allow_patterns=_PATTERNS)
-            )
-    if not base.is_dir():
+    if not (base := _base_folder(manifest)).is_dir():
         narrator.say(
             f"The base model {manifest.model} was not found. If it has a tokenizer.model or "
             "processor files, which some tools need, copy them into the export."
         )
-    return sorted({file for pattern in _PATTERNS for file in base.glob(pattern) if file.is_file()})
+    for file in (file for pattern in _PATTERNS for file in base.glob(pattern)):
+        if file.is_file() and not (target := folder / file.name).exists():
+            shutil.copyfile(file, target)
+    # A processor's own template would be used in place of the export's.
+    if (processor := folder / "processor_config.json").exists():
+        settings = json.loads(processor.read_bytes())
+        if settings.pop("chat_template", None):
+            processor.write_text(json.dumps(settings, indent=2) + "\n", encoding="utf-8")
+
+
+def _base_folder(manifest: Manifest) -> Path:
+    name, commit = manifest.model, None
+    with suppress(OSError, ValueError), disable_progress_bars():
+        if len(manifest.model_revision) == _COMMIT_LENGTH:
+            commit = manifest.model_revision
+        elif Path(name).is_dir():
+            name = base_under(name) or name
+        else:
+            return Path(name)
+        if not Path(name).is_dir():  # With no connection, this gives what the hub's cache holds.
+            name = snapshot_download(name, revision=commit, allow_patterns=_PATTERNS)
+    return Path(name)
 
 
 def _first_manifest(files: RunFiles) -> Manifest:

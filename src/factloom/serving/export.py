@@ -99,8 +99,8 @@ def _folders_of_weights(source: ModelSource, model_path: Path, format: Format) -
     if format == "adapter":
         if not (model_path / KEPT_ADAPTER).is_dir():
             raise UserError(
-                f"The run in {model_path.parent} kept no adapter. Export its whole model with "
-                "--format hf, or teach it again with --set weights.lora=true."
+                f"The run in {model_path.parent} kept no adapter. That takes --set "
+                "weights.lora=true, from a model that is no adapter itself. Use --format hf."
             )
         return [model_path / KEPT_ADAPTER]
     asking = source.prompt_format or PromptFormat()

@@ -12,7 +12,7 @@ from factloom.models.adapters import KEPT_ADAPTER
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
 from factloom.runs.folder import Run, RunFiles
-from factloom.serving.companions import companion_files
+from factloom.serving.companions import copy_companions
 from factloom.serving.older_tools import restate_settings
 from factloom.serving.templates import serving_template
 
@@ -69,9 +69,6 @@ def _complete(files: RunFiles, source: ModelSource, folder: Path, narrator: Narr
             config = GenerationConfig.from_pretrained(folder)
             config.eos_token_id = [*codec.stops, *breaks]
             config.save_pretrained(folder)
-    companions = companion_files(files, narrator)
-    for settings in folder.rglob("config.json"):
+    for settings in sorted(folder.rglob("config.json")):
         restate_settings(settings.parent)
-        for file in companions:
-            if not settings.with_name(file.name).exists():
-                shutil.copyfile(file, settings.with_name(file.name))
+        copy_companions(files, settings.parent, narrator)
