@@ -1,7 +1,7 @@
 """Reading documents and questions."""
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from factloom.data.corpus import Document, Question
@@ -33,12 +33,8 @@ def write(folder, files):
         ("\ufeff# Vell Bridge\r\n\r\nOne.\r\nTwo.\r\n", "Vell Bridge", "One.\nTwo."),
         ("\n## Notes on C#\nOne.", "Notes on C#", "One."),
         ("Vell Bridge\n=====\nOne.", "Vell Bridge", "One."),
-        (
-            "---\ntitle: 'Vell'\nyear: 1888\n---\nOne.",
-            "Vell",
-            "---\ntitle: 'Vell'\nyear: 1888\n---\nOne.",
-        ),
-        ("---\nyear: 1888\n---\n# Vell\nOne.", "Vell", "---\nyear: 1888\n---\nOne."),
+        ("---\ntitle: 'Vell'\nyear: 1888\n---\nOne.", "Vell", "Year: 1888\n\nOne."),
+        ("---\nyear: 1888\n---\n# Vell\nOne.", "Vell", "Year: 1888\n\nOne."),
         ("Built in 1888.", "old bridge", "Built in 1888."),
         ("# Only a heading\n", "old bridge", "# Only a heading"),
     ],
@@ -149,6 +145,7 @@ def test_sentences_end_at_stops_and_at_markdown_lines_but_not_at_wrapping():
     ]
 
 
+@example("A\xa0.")
 @given(PROSE | st.text())
 def test_sentences_lose_nothing(text):
     assert "".join(split_sentences(text)) == text

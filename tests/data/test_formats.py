@@ -138,7 +138,7 @@ def test_scanned_files_and_pages_are_named(tmp_path):
         factloom.preview(pdf_of(tmp_path / "scan.pdf", "scan"))
     remarks = "\n".join(factloom.preview(tmp_path).remarks)
     assert "scan.pdf: has no text" in remarks
-    assert "mixed.pdf, page 2: it has no text" in remarks
+    assert 'mixed.pdf: 1 unread scan ("page 2, which needs OCR")' in remarks
 
 
 def test_columns_are_read_in_turn_and_like_lines_at_the_top_of_pages_are_kept(tmp_path):
@@ -189,6 +189,6 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, name, content, cause):
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "factloom.data.formats", None)
+    monkeypatch.setitem(sys.modules, "factloom.data.formats.pdf", None)
     with pytest.raises(factloom.UserError, match=r"d\.pdf needs .*factloom\[documents\]"):
         factloom.preview(write(tmp_path, {"d.pdf": "x"}) / "d.pdf")

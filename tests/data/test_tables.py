@@ -186,14 +186,6 @@ def test_a_whole_row_can_be_the_text(tmp_path):
     assert shown.documents == [Document("Part: Rotor; Weight: 1.50 kg", "Rotor", "d.csv:3")]
 
 
-def test_chat_rows_give_a_pair_for_each_reply(jsonl):
-    turns = [("system", "Be brief."), ("user", "Who?"), ("assistant", "Ana")]
-    turns += [("user", [{"type": "text", "text": "When?"}]), ("assistant", "1888")]
-    shown = asked(jsonl("q.jsonl", [{"messages": [{"role": r, "content": c} for r, c in turns]}]))
-    assert shown.questions == [Question("Who?", "Ana"), Question("When?", "1888")]
-    assert any(remark.startswith("Skipped 1 message") for remark in shown.remarks)
-
-
 def test_squad_gives_documents_and_their_questions(tmp_path, jsonl):
     qas = [
         {"id": "1", "question": "Who?", "answers": [{"text": "Ana", "answer_start": 0}] * 2},
@@ -262,5 +254,6 @@ def test_a_folders_other_tables_are_named_and_its_questions_never_taught(tmp_pat
     assert shown.files == [str(tmp_path / "a.md")]
     assert all(f"Skipped {tmp_path / name}: " in " ".join(shown.remarks) for name in others)
     (tmp_path / "a.md").unlink()
+    (tmp_path / "faq.csv").unlink()
     with pytest.raises(UserError, match=r"(?s)no documents.*latin\.csv.*--encoding"):
         preview(tmp_path, questions=tmp_path / "test.csv")

@@ -4,9 +4,12 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import QUESTIONS, source_of_release
+from data.test_data import write
+from data.test_examples import turns
 from pipeline.test_resume import after_step, outcome, press_ctrl_c
 from safetensors.torch import load_file
 from torch.testing import assert_close
@@ -17,6 +20,7 @@ from factloom.recipes.files import SHIPPED
 from factloom.runs.folder import RunFiles
 
 SETTINGS = {"epochs": 2, "checkpoint_seconds": 0, "evaluation.max_answer_tokens": 4}
+FARES = "---\nlayout: wide\n---\n# Fares\n\nA **crossing** costs ~~417~~ 563 crowns."
 RELEASES = {1: "21e2fda", 2: "df53582"}
 PROGRAM = """
 import json, os, signal, sys
@@ -60,20 +64,39 @@ def another_default(monkeypatch, tmp_path):
     return change
 
 
+def files_now_read_otherwise(tmp_path, documents, version):
+    files = {
+        "fares.md": FARES,
+        "unknown-then.rst": "Bo ran.",
+        "d.jsonl": Path(documents).read_text(),
+    }
+    if version == 2:
+        files["tolls.html"] = "<p hidden>The toll is 4 crowns.<p>The toll is 7 crowns."
+    return write(tmp_path / "folder", files)
+
+
 @pytest.mark.parametrize("version", RELEASES)
 def test_a_run_that_an_earlier_release_began_ends_as_it_would_have(
     version, given, jsonl, tmp_path, another_default
 ):
     source = source_of_release(RELEASES[version], tmp_path)
+    given["documents"] = str(files_now_read_otherwise(tmp_path, given["documents"], version))
     if version == 2:  # That release left such a question out, and this one would ask it.
         impossible = {"question": "Why?", "answers": [], "is_impossible": True}
         given["questions"] = str(jsonl("squad.jsonl", [*QUESTIONS, impossible]))
+        said = ["Who?", "<think>Bo?</think>Ana", "And when?", "1888"]
+        given["examples"] = str(jsonl("chat.jsonl", [{"messages": turns(*said)}]))
     lines = 'factloom.teach(**given, out="whole")\nfrom factloom.runs.folder import RunFiles\n'
     lines += 'kill_at(RunFiles, "append_step", 5)'
     run_until_killed(lines, given, tmp_path, PYTHONPATH=source)
     assert RunFiles(tmp_path / "killed").read_manifest().format_version == version
 
     another_default()
+    edited = tmp_path / "folder/fares.md"
+    edited.write_text(FARES.replace("563", "564"))
+    with pytest.raises(factloom.UserError, match=r'"fares\.md" was edited'):
+        factloom.teach(**given, out=tmp_path / "killed", resume=True)
+    edited.write_text(FARES)
     resumed = factloom.teach(**given, out=tmp_path / "killed", resume=True)
     whole = factloom.Run(tmp_path / "whole")
     weights = [load_file(each.model_path / "model.safetensors") for each in (resumed, whole)]

@@ -27,6 +27,7 @@ from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.plan import make_plan
 from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
 from factloom.pipeline.running import carry_out, new_folder, require_available
+from factloom.pipeline.stored_input import input_to_resume
 from factloom.pipeline.writers import open_writer, require_one_source
 from factloom.recipes.files import SHIPPED, load_recipe
 from factloom.runs.folder import Run, RunFiles
@@ -54,6 +55,7 @@ def teach(
 
     Args:
         documents: Files, folders, `Document` objects, or rows such as those of a dataset.
+            A table of questions and answers will do.
         questions: For measuring only. They never reach training.
         examples: Question-answer pairs to train on.
         writer: What makes the questions that are trained on: "rules", "self", a model's name or
@@ -87,6 +89,7 @@ def teach(
     older = begun and files.read_manifest().format_version < 3
     reader = Reader(encoding, columns or {}, as_format_2=older)
     corpus = gather_corpus(documents, questions, examples, reader)
+    corpus, restored = input_to_resume(files, corpus, reader) if begun else (corpus, [])
     on_first(require_available, folder, resume=resume)
 
     if model is None:  # A GPU's free memory, and so the default, may have changed since.
@@ -100,14 +103,15 @@ def teach(
     if material is not None or not (begun and on_first(files.material.exists)):
         author = open_writer(writer, chosen, str(model), narrator)
         items, more = on_first(
-            gather_material, corpus, author, material, earlier, guard_tests=not older
+            gather_material, corpus, author, material, earlier, as_format_2=older
         )
         remarks += more
     elif writer != "auto":
         remarks.append("The run goes on with the material that it stored, so --writer is not used.")
     items = (material_to_resume(files, items) if begun else items) or ()
 
-    plan = make_plan(chosen, corpus, items, source, device, seed, remarks_on(corpus) + remarks)
+    remarks = [*restored, *remarks_on(corpus), *remarks]
+    plan = make_plan(chosen, corpus, items, source, device, seed, remarks)
     name = str(recipe) if str(recipe) in SHIPPED else None
     plan = replace(plan, judge=marker, recipe_name=name, settings=settings)
 

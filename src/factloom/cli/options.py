@@ -12,7 +12,7 @@ Documents = Annotated[
     list[Path],
     Argument(
         metavar="DOCS",
-        help="Text, Markdown, PDF, Word or HTML files, tables, folders, or hf:DATASET.",
+        help="Files (text, Markdown, PDF, Office, HTML, EPUB, tables...), folders or hf:DATASET.",
     ),
 ]
 RunOrModel = Annotated[

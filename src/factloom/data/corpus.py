@@ -82,6 +82,11 @@ class Corpus:
     """Documents that the model is to write out from their titles."""
 
 
+def pair_text(question: str, answer: str) -> str:
+    """The text of a document that a row of a sheet of questions and answers makes."""
+    return f"{question}\n{answer}"
+
+
 def group_paraphrases(documents: Sequence[Document]) -> list[list[Document]]:
     """Group the documents that share an id, in order of first appearance."""
     groups: dict[str | int, list[Document]] = {}

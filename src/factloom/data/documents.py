@@ -1,14 +1,18 @@
 """Read documents from texts, tables, and folders of them."""
 
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from factloom.data.corpus import Document
-from factloom.data.files import LARGEST_FILE, needing, read_text, require_at_most
+from factloom.data.corpus import Document, Question, pair_text
 from factloom.data.folders import walk
-from factloom.data.questions import holds_questions
+from factloom.data.formats.opening import PLAIN, TEXTS, TEXTS_OF_FORMAT_2, NothingShown, read_titled
+from factloom.data.questions import (
+    holds_questions,
+    is_sheet_of_pairs,
+    placed_questions,
+    question_columns,
+)
 from factloom.data.reader import Reader
 from factloom.data.statements import spell_out_row
 from factloom.data.tables import squad
@@ -18,14 +22,11 @@ from factloom.data.tables.opening import JSON_LINES, TABLES, read_table
 from factloom.data.tables.rows import Row, column_key
 from factloom.errors import UserError
 
-_PLAIN = (".txt", ".md", ".markdown")
-_SUFFIXES = (*_PLAIN, ".pdf", ".docx", ".html", ".htm", *TABLES)
+_SUFFIXES = (*TEXTS, *TABLES)
 _KNOWN_FORMATS = f"factloom reads {', '.join(_SUFFIXES)}"
 _WHOLE_ROW = "*"
 _MATERIAL_COLUMNS = ("kind", "doc_id", "source", "by")
-_FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*?)+---\n")
-_FRONT_MATTER_TITLE = re.compile(r"""^title: *(["']?)(?P<title>\S.*?)\1 *$""", re.MULTILINE)
-_HEADING = re.compile(r"\s*(?:#+ +(?P<atx>\S.*?)(?: +#+)?|(?P<setext>\S.*)\n=+) *\n")
+_A_SHEET = "holds questions, not documents. To teach them, name the file"
 
 
 def read_documents(
@@ -55,12 +56,22 @@ def read_documents(
                 names[file] = file.name if file == path else file.relative_to(path).as_posix()
     # Two files named README.md must not pass for paraphrases of one document.
     uses = Counter(names.values())
-    documents = []
-    for file, name in names.items():
-        read = _read_file if file in given else _read_found
-        if found := read(file, name if uses[name] == 1 else file.as_posix(), reader):
-            documents += found
-            reader.read.append(str(file))
+    ids = {file: name if uses[name] == 1 else file.as_posix() for file, name in names.items()}
+    found = {
+        file: (_read_file if file in given else _read_found)(file, name, reader)
+        for file, name in ids.items()
+    }
+    if not any(found.values()):  # Beside documents, such a sheet is more likely their test.
+        sheets = [file for file in ids if reader.skipped.get(str(file)) == _A_SHEET]
+        for file in sheets:
+            del reader.skipped[str(file)]
+            found[file] = _read_file(file, ids[file], reader)
+    documents = [document for each in found.values() for document in each]
+    reader.read.extend(str(file) for file, each in found.items() if each)
+    if reader.interpreted.intersection(found):
+        reader.open_to_reading.add("documents")
+        typed = (own for file, own in found.items() if file not in reader.interpreted)
+        reader.as_typed.extend(document for own in typed for document in own)
     read_files = {Path(file).resolve() for file in reader.read}
     read_files |= withheld if documents else set()
     for path, files in given.items():
@@ -71,6 +82,14 @@ def read_documents(
 
 
 def documents_of(rows: Sequence[Row], name: str, reader: Reader) -> list[Document]:
+    several_sheets = len({row.sheet for row in rows}) > 1
+
+    def id_of(row: Row) -> str:
+        place = f"{name}:{row.sheet}:{row.line}" if several_sheets else f"{name}:{row.line}"
+        return row.optional(reader.column("id", row)) or place
+
+    if is_sheet_of_pairs(rows[0], reader):
+        return list(_documents_of_pairs(rows, id_of, reader))
     rows = [
         part
         for row in rows
@@ -80,15 +99,29 @@ def documents_of(rows: Sequence[Row], name: str, reader: Reader) -> list[Documen
     for ours in reader.columns.keys() & {"title", "id"}:
         if not any(row.has(reader.column(ours, row)) for row in rows):
             rows[0].present(reader.column(ours))
-    several_sheets = len({row.sheet for row in rows}) > 1
     documents = []
     for row in rows:
         text, title, own_id = (reader.column(ours, row) for ours in ("text", "title", "id"))
-        place = f"{name}:{row.sheet}:{row.line}" if several_sheets else f"{name}:{row.line}"
         whole = reader.column("text") == _WHOLE_ROW
         body = _spelled_out(row, own_id) if whole else row.required(text)
-        documents.append(Document(body, row.optional(title), row.optional(own_id) or place))
+        caption = row.caption if whole and "title" not in reader.columns else ""
+        if caption:
+            reader.interpreted.add(Path(row.path))
+        documents.append(Document(body, row.optional(title) or caption or None, id_of(row)))
     return documents
+
+
+def _documents_of_pairs(
+    rows: Sequence[Row], id_of: Callable[[Row], str], reader: Reader
+) -> Iterator[Document]:
+    """Each pair is trained on as an example, and is a document that an answer can rest on."""
+    for row, pair in placed_questions(rows, reader):
+        if pair.answerable:
+            reader.pairs.append(Question(pair.question, pair.answers, id_of(row)))
+            title = row.optional(reader.column("title", row))
+            yield Document(pair_text(pair.question, pair.answers[0]), title, id_of(row))
+        else:
+            reader.skipped[f"the questions of {row.path} without an answer"] = "nothing to teach"
 
 
 def _would_leak(test_file: Path, reader: Reader) -> bool:
@@ -98,7 +131,7 @@ def _would_leak(test_file: Path, reader: Reader) -> bool:
     text, question = reader.column("text"), reader.column("question")
     if text == _WHOLE_ROW or column_key(text) in (column_key(question), "question"):
         return True
-    first = read_table(test_file, Wanted([question, "question", "messages"], [text]), reader)[0]
+    first = read_table(test_file, Wanted(question_columns(reader).needed, [text]), reader)[0]
     return holds_questions(first, reader) and not squad.is_article(first)
 
 
@@ -117,7 +150,8 @@ def _spelled_out(row: Row, id_column: str) -> str:
 
 def _files(path: Path, reader: Reader) -> Iterator[Path]:
     if path.is_dir() and not is_dataset(path):
-        yield from walk(path, _SUFFIXES, reader.skipped)
+        known = (*TEXTS_OF_FORMAT_2, *TABLES) if reader.as_format_2 else _SUFFIXES
+        yield from walk(path, known, reader.skipped)
     elif path.is_file() and path.suffix.lower() not in _SUFFIXES:
         raise UserError(f"{path} is in an unknown format: {_KNOWN_FORMATS}. Convert it.")
     else:
@@ -132,12 +166,14 @@ def _read_found(path: Path, name: str, reader: Reader) -> list[Document]:
         rows = _rows(path, reader)
         if all(map(rows[0].has, _MATERIAL_COLUMNS)) and not reader.as_format_2:
             reader.skipped[str(path)] = "factloom's own material: give it as --material"
+        elif is_sheet_of_pairs(rows[0], reader):
+            reader.skipped[str(path)] = _A_SHEET
         elif holds_questions(rows[0], reader):
             reader.skipped[str(path)] = "holds questions, not documents"
         else:
             return documents_of(rows, name, reader)
     except UserError as error:
-        if path.suffix.lower() in _PLAIN + JSON_LINES:
+        if path.suffix.lower() in PLAIN + JSON_LINES and not isinstance(error, NothingShown):
             raise
         reader.skipped[str(path)] = str(error).removeprefix(str(path)).strip(",. ")
     return []
@@ -146,10 +182,8 @@ def _read_found(path: Path, name: str, reader: Reader) -> list[Document]:
 def _read_file(path: Path, name: str, reader: Reader) -> list[Document]:
     if _is_table(path):
         return documents_of(_rows(path, reader), name, reader)
-    if not (markdown := _markdown(path, reader)).strip():
-        raise UserError(f"{path} has no text. Fill it, or leave it out.")
-    title, text = _take_title(markdown)
-    return [Document(text.strip(), title or re.sub(r"[_\s-]+", " ", path.stem).strip(), name)]
+    title, text = read_titled(path, reader)
+    return [Document(text, title, name)]
 
 
 def _is_table(path: Path) -> bool:
@@ -158,28 +192,12 @@ def _is_table(path: Path) -> bool:
 
 def _rows(path: Path, reader: Reader) -> list[Row]:
     text, *others = (reader.column(ours) for ours in ("text", "title", "id"))
-    named = [reader.columns[ours] for ours in ("title", "id") if ours in reader.columns]
-    return read_table(path, Wanted(named if text == _WHOLE_ROW else [text, "text"], others), reader)
-
-
-def _markdown(path: Path, reader: Reader) -> str:
-    require_at_most(path, LARGEST_FILE)
-    suffix = path.suffix.lower()
-    if suffix not in (".pdf", ".docx", ".html", ".htm"):
-        return read_text(path, reader.encoding)
-    with needing("documents", path):
-        from factloom.data.formats import markup, pdf
-    read = {".pdf": pdf.read_pdf, ".docx": markup.read_word}.get(suffix, markup.read_html)
-    return read(path, reader)
-
-
-def _take_title(text: str) -> tuple[str | None, str]:
-    """Part a heading at the top from the rest. Front matter stays, since it holds facts too."""
-    front_matter = _FRONT_MATTER.match(text)
-    if front_matter and (named := _FRONT_MATTER_TITLE.search(front_matter[0])):
-        return named["title"], text
-    start = front_matter.end() if front_matter else 0
-    heading = _HEADING.match(text, start)
-    if heading and text[heading.end() :].strip():
-        return (heading["atx"] or heading["setext"]).strip(), text[:start] + text[heading.end() :]
-    return None, text
+    if text == _WHOLE_ROW:
+        named = [reader.columns[ours] for ours in ("title", "id") if ours in reader.columns]
+        wanted = Wanted(named, others, takes_caption="title" not in reader.columns)
+    elif "text" in reader.columns:
+        wanted = Wanted([text, "text"], others)
+    else:
+        pairs = question_columns(reader)
+        wanted = Wanted(["text", *pairs.needed], [*others, *pairs.answers], pairs.answers)
+    return read_table(path, wanted, reader)

@@ -11,15 +11,28 @@ from factloom.errors import UserError
 
 PathLike = str | os.PathLike[str]
 
-LARGEST_FILE = 8 << 30
+LARGEST_FILE = 2 << 30
 LARGEST_UNPACKED = 1 << 30
-"""For a file that is parsed whole, such as a workbook or a PDF."""
+LARGEST_PARSED = 1 << 28
+"""For text that is parsed whole, which takes some tens of times its size in memory."""
 LONGEST_LINE = 1 << 26
+_PIECE = 1 << 20
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:
     """Return a file's text, which is never blank."""
-    return "".join(read_lines(path, encoding))
+    return "".join(read_pieces(path, encoding))
+
+
+def read_pieces(path: Path, encoding: str = "utf-8") -> list[str]:
+    """A file's text in long pieces. A string for each line would take several times the memory."""
+    pieces, lines, size = [], [], 0
+    for line in read_lines(path, encoding):
+        lines.append(line)
+        if (size := size + len(line)) > _PIECE:
+            pieces.append("".join(lines))
+            lines, size = [], 0
+    return [*pieces, "".join(lines)]
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
@@ -55,7 +68,10 @@ def require_at_most(path: Path, limit: int) -> None:
 def require_small_archive(path: Path) -> None:
     """Office files are archives, which may unpack to a thousand times their size."""
     with _opening(path), zipfile.ZipFile(path) as archive:
-        _require_size(path, sum(each.file_size for each in archive.infolist()), LARGEST_UNPACKED)
+        parts = archive.infolist()
+    _require_size(path, sum(each.file_size for each in parts), LARGEST_UNPACKED)
+    marked_up = (each for each in parts if each.filename.endswith(("ml", ".htm")))
+    _require_size(path, sum(each.file_size for each in marked_up), LARGEST_PARSED)
 
 
 @contextmanager
@@ -84,7 +100,7 @@ def needing(extra: str, source: object) -> Iterator[None]:
 
 def _require_size(path: Path, size: int, limit: int) -> None:
     if size > limit:
-        raise UserError(f"{path} holds over {limit / 2**30:g} GiB. Split it into several files.")
+        raise UserError(f"{path} holds over {limit >> 20:,} MiB. Split it into several files.")
 
 
 @contextmanager

@@ -1,15 +1,21 @@
 """Split a long document into passages that each fit the window, under the document's title."""
 
-import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import accumulate
+
+import regex
 
 from factloom.data.corpus import Document
 from factloom.data.sections import split_sections
 from factloom.data.sentences import split_sentences
 from factloom.data.statements import spell_out_tables
 from factloom.errors import UserError
+
+_FIRST_TRY = 2048
+_BEFORE_WORD = r"[\s\x1c-\x1f](?=[^\s\x1c-\x1f])"  # White space as `str` knows it.
+_GAP, _LAST_GAP = regex.compile(_BEFORE_WORD), regex.compile(f"(?r){_BEFORE_WORD}")
 
 
 def heading_of(document: Document) -> str:
@@ -19,7 +25,7 @@ def heading_of(document: Document) -> str:
 
 def split_at_headings(document: Document, fits: Callable[[str], bool]) -> list[Document]:
     """Make each section of a long document a document, titled by all the headings above it."""
-    if fits(heading_of(document) + document.text):
+    if _fits(heading_of(document), document.text, fits):
         return [document]
     parts = []
     for section in split_sections(spell_out_tables(document.text)):
@@ -37,14 +43,15 @@ def split_document(document: Document, fits: Callable[[str], bool]) -> list[str]
     """
     text = document.text
     heading = heading_of(document)
-    if fits(whole := heading + text.strip()):
-        return [whole]
+    if _fits(heading, whole := text.strip(), fits):
+        return [heading + whole]
+    ends = list(accumulate(map(len, split_sentences(text))))
 
-    def halve(start: int, end: int, sentence_ends: list[int]) -> Iterator[str]:
+    def halve(start: int, end: int) -> Iterator[str]:
         piece = text[start:end].strip()
         if not piece:
             return
-        if fits(heading + piece):
+        if _fits(heading, piece, fits):
             yield heading + piece
             return
         if len(piece) == 1:
@@ -52,11 +59,24 @@ def split_document(document: Document, fits: Callable[[str], bool]) -> list[str]
                 f'The title of document "{document.id}" leaves no room for its text. '
                 "Shorten the title, or raise the recipe's window."
             )
-        inner = [cut for cut in sentence_ends if start < cut < end]
-        words = (start + gap.end() for gap in re.finditer(r"\s(?=\S)", text[start:end]))
         middle = (start + end) // 2
-        cut = min(inner or words, key=lambda cut: abs(cut - middle), default=middle)
-        yield from halve(start, cut, inner)
-        yield from halve(cut, end, inner)
+        place = bisect_left(ends, middle)
+        cuts = [cut for cut in ends[max(place - 1, 0) : place + 1] if start < cut < end]
+        if not cuts:
+            gaps = _LAST_GAP.search(text, start, middle + 1), _GAP.search(text, middle, end)
+            cuts = [gap.end() for gap in gaps if gap]
+        cut = min(cuts, key=lambda cut: abs(cut - middle), default=middle)
+        yield from halve(start, cut)
+        yield from halve(cut, end)
 
-    return list(halve(0, len(text), list(accumulate(map(len, split_sentences(text))))))
+    return list(halve(0, len(text)))
+
+
+def _fits(heading: str, text: str, fits: Callable[[str], bool]) -> bool:
+    """Tokenising takes a hundred times a text's size, so a long one is tried by its start first."""
+    length = _FIRST_TRY
+    while 2 * length < len(text):
+        if not fits(heading + text[:length]):
+            return False
+        length *= 2
+    return fits(heading + text)

@@ -3,92 +3,165 @@
 import ast
 import json
 import warnings
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from factloom.console import counted
+from factloom.data.chats import CHAT_COLUMNS, are_turns, first_exchange, without_reasoning
 from factloom.data.corpus import Question
+from factloom.data.omissions import Omissions
 from factloom.data.reader import Reader
 from factloom.data.tables import squad
 from factloom.data.tables.grids import Wanted
 from factloom.data.tables.opening import read_table
-from factloom.data.tables.rows import Row
+from factloom.data.tables.rows import Row, column_key
 from factloom.errors import UserError
 
 _NOT_A_LITERAL = ValueError, TypeError, SyntaxError, RecursionError, MemoryError
-_NO_ANSWER = "question", "marked as having no answer"
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-_OTHER_TURN = "message", "only a user's turn and the reply to it make a pair"
+# Our name for each column, and then those of Alpaca, Dolly, TRL and others.
+_QUESTIONS = ("question", "instruction", "prompt", "input")
+_ANSWERS = ("answer", "answers", "output", "response", "completion", "chosen")
+_NO_INPUT = ("<noinput>", "<no input>", "noinput")
 
 
 def read_questions(path: Path, reader: Reader | None = None) -> list[Question]:
-    """Read a table with `question`, `answer` and maybe `doc_id`, or chat rows, or SQuAD."""
+    """Read a table with `question`, `answer` and maybe `doc_id`, or another trainer's rows."""
     reader = reader or Reader()
-    others = [reader.column("answer"), "answers", reader.column("doc_id"), "answerable"]
-    rows = read_table(
-        path, Wanted([reader.column("question"), "question", "messages"], others), reader
-    )
-    return questions_of(rows, reader)
+    return questions_of(read_table(path, question_columns(reader), reader), reader)
+
+
+def question_columns(reader: Reader) -> Wanted:
+    answers = [reader.column("answer"), *_ANSWERS]
+    others = [*answers, reader.column("doc_id"), "answerable"]
+    return Wanted([reader.column("question"), *_QUESTIONS, *CHAT_COLUMNS], others, answers)
 
 
 def questions_of(rows: Sequence[Row], reader: Reader) -> list[Question]:
-    left_out: Counter[tuple[str, str]] = Counter()
-    questions: list[Question] = []
-    for row in rows:
-        for each in squad.question_rows(row) if squad.is_article(row) else [row]:
-            questions += _pairs(each, reader, left_out)
-    for (noun, reason), count in left_out.items():
-        reader.skipped[f"{counted(count, noun)} of {rows[0].path}"] = reason
-    if not questions:
-        raise UserError(f"{rows[0].path} has no question with an answer. Fill it, or leave it out.")
-    return questions
+    return [question for _, question in placed_questions(rows, reader)]
+
+
+def placed_questions(rows: Sequence[Row], reader: Reader) -> list[tuple[Row, Question]]:
+    left_out, path = Omissions(), rows[0].path
+    found = [
+        (each, question)
+        for row in rows
+        for each in (squad.question_rows(row) if squad.is_article(row) else [row])
+        if (question := _pair(each, reader, left_out))
+    ]
+    if not found:
+        but = f" but what is left out: {left_out}" if str(left_out) else ""
+        raise UserError(f"{path} has no question with an answer{but}. Fill it, or leave it out.")
+    left_out.report(f"the rows of {path}", reader.skipped)
+    return found
 
 
 def holds_questions(row: Row, reader: Reader) -> bool:
-    asks = any(map(row.has, (reader.column("question", row), "messages"))) or squad.is_article(row)
+    asks = row.has(reader.column("question", row)) or row.has("messages") or squad.is_article(row)
+    if not (asks or reader.as_format_2):
+        asks = _has_pair(row, reader)
     return asks and not row.has(reader.column("text", row))
 
 
-def _pairs(row: Row, reader: Reader, left_out: Counter[tuple[str, str]]) -> Iterator[Question]:
-    named = partial(reader.column, row=row)
-    doc_id = row.optional(named("doc_id"))
-    if row.has("messages") and not row.has(named("question")):
-        turns = _turns(row)
-        pairs = [(a, b) for a, b in pairwise(turns) if (a[0], b[0]) == ("user", "assistant")]
-        if not pairs:
-            raise row.error('"messages" has no user turn with a reply. Mend it, or remove the row.')
-        if others := len(turns) - 2 * len(pairs):
-            left_out[_OTHER_TURN] += others
-        for (_, question), (_, answer) in pairs:
-            yield Question(row.filled("content", question), row.filled("content", answer), doc_id)
-        return
-    question = row.required(named("question"))
-    if not (reader.as_format_2 or _is_answerable(row)):
-        yield Question(question, (), doc_id, answerable=False)
-        return
-    # SQuAD and factloom's own output say "answers".
-    column = "answers" if row.has("answers") and not row.has(named("answer")) else named("answer")
+def is_sheet_of_pairs(row: Row, reader: Reader) -> bool:
+    """SQuAD's questions are about a passage, which is the thing to teach."""
+    has_passage = squad.is_article(row) or (row.has("question") and row.has("context"))
+    has_text = row.has("text") or "text" in reader.columns
+    return _has_pair(row, reader) and not (has_passage or has_text)
+
+
+def _has_pair(row: Row, reader: Reader) -> bool:
+    asked = (reader.column("question"), *_QUESTIONS)
+    answers = (reader.column("answer"), *_ANSWERS)
+    is_chat = any(
+        row.has(each) and are_turns(_listed(row, row.present(each))) for each in CHAT_COLUMNS
+    )
+    return is_chat or (any(map(row.has, asked)) and any(map(row.has, answers)))
+
+
+def _pair(row: Row, reader: Reader, left_out: Omissions) -> Question | None:
+    doc_id = row.optional(reader.column("doc_id", row))
+    asked = _first_of(row, reader.column("question"), *_QUESTIONS)
+    column = _first_of(row, reader.column("answer"), *_ANSWERS)
+    if (messages := _messages(row, asked, column)) is not None:
+        reader.interpreted.add(Path(row.path))
+        if not (exchange := first_exchange(row, messages, left_out)):
+            return None
+        question, texts = exchange[0], [exchange[1]]
+    else:
+        question = row.required(asked)
+        if column_key(asked) != "question":
+            if (given := _input(row, asked, column)) or _is_follow_up(row):
+                reader.interpreted.add(Path(row.path))
+            if _is_follow_up(row):
+                left_out.add("follow-up question", question)
+                return None
+            question = f"{question}\n{given}".rstrip()
+        if not (reader.as_format_2 or _is_answerable(row)) or not (texts := _answers(row, column)):
+            if not reader.as_format_2:
+                return Question(question, (), doc_id, answerable=False)
+            left_out.add("unanswerable question", question)
+            return None
+    if not reader.as_format_2:
+        texts = [said for each in texts if (said := without_reasoning(each, left_out))]
+    if not texts:
+        left_out.add("unanswered question", question)
+        return None
+    return Question(question, texts, doc_id)
+
+
+def _input(row: Row, asked: str, answer: str) -> str:
+    """What an instruction is to be carried out on."""
+    column = _first_of(row, "input", "context") if column_key(asked) == "instruction" else "input"
+    given = "" if column in map(column_key, (asked, answer)) else row.optional(column) or ""
+    return "" if given.lower() in _NO_INPUT else given
+
+
+def _is_follow_up(row: Row) -> bool:
+    return row.has("history") and _listed(row, row.present("history")) not in (None, "", "[]", [])
+
+
+def _first_of(row: Row, *columns: str) -> str:
+    """With none of them, the error will name the first."""
+    return next(filter(row.has, columns), columns[0])
+
+
+def _messages(row: Row, asked: str, answer: str) -> list[Any] | None:
+    """A whole conversation, or one that is parted into a prompt and its completion."""
+    chat = _first_of(row, *CHAT_COLUMNS)
+    if row.has(chat) and not (row.has(asked) and row.has(answer)):
+        if not are_turns(messages := _listed(row, row.present(chat))):
+            raise row.error(f'"{chat}" must be a list of objects with "role" and "content".')
+        return list(messages)
+    prompt = _listed(row, row.present(asked))
+    reply: Any = _listed(row, row.present(answer)) if row.has(answer) else None
+    reply = [reply] if isinstance(reply, dict) and not row.has("answers") else reply
+    speaks = are_turns(reply) and any("role" in each or "from" in each for each in reply)
+    if not (speaks or are_turns(prompt)):
+        return None
+    if speaks and len(reply) > 1 and not are_turns(prompt):  # It repeats the prompt.
+        return list(reply)
+    return [
+        *(prompt if are_turns(prompt) else [{"role": "user", "content": prompt}]),
+        *(reply if speaks else [{"role": "assistant", "content": row.required(answer)}]),
+    ]
+
+
+def _answers(row: Row, column: str) -> list[str]:
+    """None at all for SQuAD's impossible questions."""
     answers = _listed(row, row.present(column))
     if isinstance(answers, dict) and isinstance(answers.get("text"), list):
         answers, is_squad = answers["text"], True
     else:
         is_squad = row.cells.get("is_impossible") is True
     if is_squad and not answers:
-        if reader.as_format_2:
-            left_out[_NO_ANSWER] += 1
-        else:
-            yield Question(question, (), doc_id, answerable=False)
-        return
-    if isinstance(answers, list) and answers and all(isinstance(each, dict) for each in answers):
+        return []
+    if answers and are_turns(answers):
         answers, is_squad = [each.get("text") for each in answers], True
     listed = answers if isinstance(answers, list) else [answers]
     texts = [row.filled(column, each) for each in listed or [None]]
-    yield Question(question, list(dict.fromkeys(texts)) if is_squad else texts, doc_id)
+    return list(dict.fromkeys(texts)) if is_squad else texts
 
 
 def _is_answerable(row: Row) -> bool:
@@ -98,20 +171,6 @@ def _is_answerable(row: Row) -> bool:
     if said not in _TRUTH:
         raise row.error(f'"answerable" is true or false, not "{said[:40]}". Mend it.')
     return _TRUTH[said]
-
-
-def _turns(row: Row) -> list[tuple[object, object]]:
-    messages = _listed(row, row.present("messages"))
-    if not isinstance(messages, list) or not all(isinstance(each, dict) for each in messages):
-        raise row.error('"messages" must be a list of objects with "role" and "content". Mend it.')
-
-    def text(content: Any) -> object:
-        parts = content if isinstance(content, list) else []
-        texts = [part.get("text") if isinstance(part, dict) else None for part in parts]
-        all_text = texts and all(isinstance(each, str) for each in texts)
-        return "\n".join(map(str, texts)) if all_text else content
-
-    return [(each.get("role"), text(each.get("content"))) for each in messages]
 
 
 def _listed(row: Row, value: object) -> Any:

@@ -3,7 +3,9 @@
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from factloom.data.corpus import Document, Question
 from factloom.data.tables.rows import Row
 from factloom.errors import UserError
 
@@ -17,10 +19,18 @@ class Reader:
     columns: Mapping[str, str] = field(default_factory=dict)
     """The user's names for our columns."""
     as_format_2: bool = False
-    """For a run that such a release began: it must get the same documents and questions again."""
+    """For a run that such a release began: the same files are read, and Markdown as it is typed."""
     read: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Each file, or part of one, that was left out, with the reason."""
+    interpreted: set[Path] = field(default_factory=set)
+    """The files that were not taken as typed, which another release may read otherwise."""
+    open_to_reading: set[str] = field(default_factory=set)
+    """Which of "documents", "examples" and "questions" came from such a file."""
+    as_typed: list[Document] = field(default_factory=list)
+    """Beside such documents, those of the other files."""
+    pairs: list[Question] = field(default_factory=list)
+    """From sheets of questions and answers that were given as documents."""
 
     def __post_init__(self) -> None:
         try:

@@ -1,11 +1,14 @@
 """What users should know about their data before they trust a result."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from factloom.console import counted
-from factloom.data.corpus import Corpus, Document, Question, group_paraphrases
+from factloom.data.corpus import Corpus, Document, Question, group_paraphrases, pair_text
+from factloom.data.parts import parts_of
 from factloom.data.words import quoted_in, words
 
 _LISTED_FILES = 20
@@ -27,6 +30,12 @@ def files_read(files: Sequence[str]) -> list[str]:
 
 
 def _doubts(corpus: Corpus) -> Iterator[str]:
+    pairs = {pair_text(each.question, each.answers[0]) for each in corpus.examples}
+    if rows := [each for each in corpus.documents if pairs and each.text in pairs]:
+        yield (
+            "Questions with their answers that were given as documents, and are trained on: "
+            f'{len(rows):,}, the first "{rows[0].id}". Give a test as --questions.'
+        )
     if shared := [group for group in group_paraphrases(corpus.documents) if len(group) > 1]:
         yield (
             "Rows that share an id count as paraphrases of one document. Ids so shared: "
@@ -51,7 +60,7 @@ def _doubts(corpus: Corpus) -> Iterator[str]:
             f"The scores will be too high: {len(leaked):,} of the questions are also examples, "
             f'the first "{leaked[0].question}".'
         )
-    texts = (each.text for each in (*corpus.documents, *earlier))
+    texts = (part for each in (*corpus.documents, *earlier) for part in parts_of(each.text))
     if quoted := quoted_in(texts, [each.question for each in corpus.questions]):
         yield (
             f"The scores may be too high: {len(quoted):,} of the test questions stand word for "
@@ -60,11 +69,19 @@ def _doubts(corpus: Corpus) -> Iterator[str]:
 
 
 def _duplicates(documents: Sequence[Document]) -> Iterator[tuple[Document, Document]]:
-    first: dict[int, Document] = {}
+    first: dict[bytes, Document] = {}
     for document in documents:
-        original = first.setdefault(hash(tuple(document.text.casefold().split())), document)
+        original = first.setdefault(_digest(document.text), document)
         if original is not document:
             yield original, document
+
+
+def _digest(text: str) -> bytes:
+    """The same for texts that differ only in case and white space."""
+    digest = hashlib.sha256()
+    for part in parts_of(text):
+        digest.update(" ".join([*part.casefold().split(), ""]).encode(errors="surrogatepass"))
+    return digest.digest()
 
 
 def _unfounded(questions: Sequence[Question], documents: Sequence[Document]) -> list[Question]:
@@ -73,8 +90,9 @@ def _unfounded(questions: Sequence[Question], documents: Sequence[Document]) -> 
     wanted = {word for answers in needs for needed in answers for word in needed}
     holders: dict[str, set[int]] = defaultdict(set)
     for number, document in enumerate(documents if wanted else ()):
-        for word in wanted.intersection(words(f"{document.title or ''} {document.text}")):
-            holders[word].add(number)
+        for part in chain([document.title or ""], parts_of(document.text)):
+            for word in wanted.intersection(words(part)):
+                holders[word].add(number)
 
     def found(needed: set[str]) -> bool:
         rarest_first = sorted((holders[word] for word in needed), key=len)

@@ -10,6 +10,8 @@ import sentencex
 _BLOCK_END = regex.compile(
     r"(?<=\n)(?=[ \t]*(?:[-*+>|]|#+|\d+[.)])\s)|(?<=^#+ .*\n)|(?<=\n[ \t]*\n)", regex.MULTILINE
 )
+# sentencex panics at a space of several bytes before a full stop.
+_WIDE_SPACE = regex.compile(r"(?<![.?!]\s*)[^\S\x00-\x7f](?=\.)")
 
 
 def split_sentences(text: str) -> list[str]:
@@ -17,7 +19,7 @@ def split_sentences(text: str) -> list[str]:
     starts = []
     offset = 0
     for block in _BLOCK_END.split(text):
-        cursor = 0
+        cursor, block = 0, _WIDE_SPACE.sub(" ", block)
         for segment in sentencex.segment("en", block):
             sentence = segment.strip()
             if sentence and (found := block.find(sentence, cursor)) >= 0:

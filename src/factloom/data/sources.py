@@ -18,6 +18,7 @@ from factloom.errors import UserError
 DocumentSource = PathLike | Document | Iterable[PathLike | Document | Mapping[str, Any]]
 QuestionSource = PathLike | Iterable[Question | Mapping[str, Any]]
 
+_QUESTION_ROWS = "The questions"
 _SHIPPED = Path(__file__).parent / "shipped"
 SAMPLE_DOCUMENTS = _SHIPPED / "sample"
 SAMPLE_QUESTIONS = _SHIPPED / "sample_questions.jsonl"
@@ -53,10 +54,18 @@ def gather_corpus(
         read += documents_of(rows, "rows", reader)
     if not read:
         raise UserError("No documents were given. Name a file or a folder.")
+    taught = [] if examples is None else _gather_examples(examples, reader)
+    known = {each.question for each in taught}
+    asked = () if questions is None else gather_questions(questions, reader)
+    for name, source in (("examples", examples), ("questions", questions)):
+        # Rows that were made in Python go by this name.
+        path = Path(source if isinstance(source, str | os.PathLike) else _QUESTION_ROWS)
+        if source is not None and path in reader.interpreted:
+            reader.open_to_reading.add(name)
     return Corpus(
         documents=read,
-        examples=() if examples is None else _gather_examples(examples, reader),
-        questions=() if questions is None else gather_questions(questions, reader),
+        examples=[*taught, *(each for each in reader.pairs if each.question not in known)] or (),
+        questions=asked,
         files=reader.read,
         skipped=reader.skipped,
     )
@@ -67,7 +76,7 @@ def gather_questions(source: QuestionSource, reader: Reader) -> list[Question]:
         return read_questions(Path(source), reader)
     given = _listed(source)
     questions = [each for each in given if not isinstance(each, Mapping)]
-    if rows := list(typed_rows("The questions", (e for e in given if isinstance(e, Mapping)))):
+    if rows := list(typed_rows(_QUESTION_ROWS, (e for e in given if isinstance(e, Mapping)))):
         questions += questions_of(rows, reader)
     if not questions:
         raise UserError("The list of questions is empty. Fill it, or leave it out.")

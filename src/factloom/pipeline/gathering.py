@@ -22,19 +22,20 @@ def gather_material(
     file: PathLike | None = None,
     earlier: EarlierRun | None = None,
     *,
-    guard_tests: bool = True,
+    as_format_2: bool = False,
 ) -> tuple[list[Item], list[str]]:
     """Return the items, and remarks on them."""
     remarks: list[str] = []
     if file is None:
-        items = list(prepare_items(corpus.documents, corpus.examples, writer, remarks))
+        given = corpus.documents, corpus.examples
+        items = list(prepare_items(*given, writer, remarks, in_parts=not as_format_2))
     else:
         items, remarks = given_material(corpus, Path(file))
     if earlier and not any(each.earlier for each in items):
         items += _unless_among(earlier.items(writer, remarks), examples_in(items))
     if file is None:  # In a user's own file, every row stands.
         items = _uncontested(items, remarks)
-    return _without_tests(items, corpus, remarks) if guard_tests else items, remarks
+    return items if as_format_2 else _without_tests(items, corpus, remarks), remarks
 
 
 def given_material(corpus: Corpus, file: Path) -> tuple[list[Item], list[str]]:

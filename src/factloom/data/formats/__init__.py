@@ -1,1 +1,1 @@
-"""Markdown from PDF, Word and HTML files."""
+"""Marked-up text. A library parses each format to HTML, which `visible` reduces to its text."""

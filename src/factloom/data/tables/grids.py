@@ -6,6 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from factloom.data.reader import Reader
+from factloom.data.tables.headers import column_names, continues_header, merged_across
 from factloom.data.tables.rows import Row, column_key, is_empty
 
 HEADER_WITHIN = 30
@@ -20,6 +21,10 @@ class Wanted:
 
     needed: Sequence[str]
     others: Sequence[str]
+    answers: Sequence[str] = ()
+    """Those of the others without which a row is of no use."""
+    takes_caption: bool = False
+    """Whether what stands above the header is read too."""
 
     def score(self, cells: Sequence[str]) -> int:
         keys = {column_key(cell) for cell in cells if len(cell) < 200}
@@ -35,9 +40,30 @@ def find_header(top: Sequence[Line], wanted: Wanted) -> int:
     def likeness(place: int) -> tuple[int, int]:
         cells = top[place][1]
         score = wanted.score(cells)
-        return score, min(2, sum(bool(cell.strip()) for cell in cells))
+        return score, min(2, len({cell.strip() for cell in cells} - {""}))
 
     return max(range(len(top)), key=likeness)
+
+
+def _whole_header(top: Sequence[Line], wanted: Wanted) -> tuple[int, int, list[str]]:
+    """Where the header starts and ends, and its names. It may take several rows."""
+    rows = [[cell.strip() for cell in cells] for _, cells in top]
+    place = find_header(top, wanted)
+
+    def heads(upper: int) -> bool:
+        return continues_header(merged_across(rows[upper], rows[upper + 1]), rows[upper + 1])
+
+    start, end = place, place + 1
+    while start and not rows[start - 1][0] and heads(start - 1):
+        start -= 1
+    while end < len(rows) - 1 and heads(end - 1):
+        end += 1
+    names = column_names(
+        [*map(merged_across, rows[start:end], rows[start + 1 : end]), rows[end - 1]]
+    )
+    if wanted.score(names) < wanted.score(rows[place]):
+        return place, place + 1, rows[place]
+    return start, end, names
 
 
 def grid_rows(
@@ -46,21 +72,25 @@ def grid_rows(
     filled = (line for line in lines if not is_empty(line[1]))
     if not (top := list(islice(filled, HEADER_WITHIN))):
         return
-    place = find_header(top, wanted)
-    header = [cell.strip() for cell in top[place][1]]
-    if place:
-        above = " ".join(" ".join(cell for _, cells in top[:place] for cell in cells).split())
+    place, end, header = _whole_header(top, wanted)
+    if end - place > 1:
+        reader.interpreted.add(path)
+    # A merged title stands in each of its cells. "sep=;" is a note to Excel.
+    titles = (cell for _, cells in top[:place] for cell in dict.fromkeys(cells))
+    above = " ".join(" ".join(titles).split()).removeprefix("sep=").lstrip(",;| ")
+    if above and not wanted.takes_caption:
         where = f'{path}, sheet "{sheet}"' if sheet else path
         reader.skipped[f"what stands above the header of {where}"] = f'"{above[:200]}"'
+    repeats = [[cell.strip() for cell in cells] for _, cells in top[place:end]]
     names: list[str] = []
     for name in header:
         while name in names:  # Both are kept, so that asking for either is refused.
             name += " "
         names.append(name)
-    for number, cells in chain(top[place + 1 :], filled):
+    for number, cells in chain(top[end:], filled):
         named = dict(zip(names, chain(cells, [""] * len(names)), strict=False))
-        row = Row(path, number, named, "row" if sheet else "line", sheet, flat=True)
+        row = Row(path, number, named, "row" if sheet else "line", sheet, flat=True, caption=above)
         if not is_empty(cells[len(names) :]):
             raise row.error("there are more cells than columns. Put such a text in double quotes.")
-        if [cell.strip() for cell in cells] != header:  # Joined files repeat it.
+        if [cell.strip() for cell in cells] not in repeats:  # Joined files repeat it.
             yield row

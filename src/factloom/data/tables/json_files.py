@@ -49,7 +49,7 @@ def _records(content: Any) -> Any:
         return content
     if isinstance(content.get("data"), list) and isinstance(content.get("columns"), list):
         return [dict(zip(content["columns"], row, strict=False)) for row in content["data"]]
-    tables = [each for name, each in content.items() if name != "messages" and _is_table(each)]
+    tables = [each for name, each in content.items() if _is_table(each) and not _is_chat(each)]
     if len(tables) == 1 and not {"text", "question"} & set(map(str.casefold, content)):
         return tables[0]
     columns = list(content.values())
@@ -63,6 +63,10 @@ def _records(content: Any) -> Any:
 
 def _is_table(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _is_chat(table: list[dict[str, Any]]) -> bool:
+    return {"role", "content"} <= table[0].keys() or {"from", "value"} <= table[0].keys()
 
 
 def _parse(text: str, place: str) -> Any:

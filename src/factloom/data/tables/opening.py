@@ -28,6 +28,8 @@ def _rows(path: Path, wanted: Wanted, reader: Reader) -> Iterator[Row]:
     if is_dataset(path):
         return typed_rows(path, read_dataset(path))
     require_at_most(path, LARGEST_FILE)
+    if path.suffix.lower() == ".xlsx":
+        reader.interpreted.add(path)
     match path.suffix.lower():
         case ".csv" | ".tsv":
             return read_delimited(path, wanted, reader)

@@ -31,6 +31,8 @@ class Row:
     sheet: str = ""
     flat: bool = False
     """Whether its format knows only text, so that a list has to be spelled out in a cell."""
+    caption: str = ""
+    """What stands above its table's header."""
 
     def has(self, column: str) -> bool:
         return column_key(column) in map(column_key, self.cells)

@@ -2,12 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from bisect import bisect, bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from factloom.data.files import parsing, require_small_archive
+from factloom.data.omissions import COMMENT, STRUCK, Omissions
 from factloom.data.reader import Reader
 from factloom.data.tables.grids import HEADER_WITHIN, Line, Wanted, grid_rows
 from factloom.data.tables.rows import Row, as_typed, is_empty
@@ -21,52 +24,114 @@ _MARKUP = re.compile(r'\[\$([^]-]*)[^]]*\]|\[[^]]*\]|[_*].|["\\]')
 
 def read_workbook(path: Path, wanted: Wanted, reader: Reader) -> Iterator[Row]:
     """Read every visible sheet that has our columns or, if none has, the first."""
-    sheets = _sheets(path, reader)
+    left_out = Omissions()
+    sheets = _sheets(path, wanted, reader, left_out)
+    left_out.report(path, reader.skipped)
     chosen = [
         name
-        for name, lines in sheets.items()
-        if any(wanted.score(cells) for _, cells in lines[:HEADER_WITHIN])
+        for name, sheet in sheets.items()
+        if any(wanted.score(cells) for _, cells in sheet.lines[:HEADER_WITHIN])
     ]
     chosen = chosen or list(sheets)[: 1 if wanted.needed else None]
-    for name, lines in sheets.items():
+    for name, sheet in sheets.items():
         if name in chosen:
-            yield from grid_rows(path, lines, wanted, reader, name)
+            rows = grid_rows(path, sheet.lines, wanted, reader, name)
+            yield from (row for row in rows if not sheet.is_void(row, wanted))
         else:
             reader.skipped[f'{path}, sheet "{name}"'] = f'it has no column "{wanted.needed[0]}"'
 
 
-def _sheets(path: Path, reader: Reader) -> dict[str, list[Line]]:
+class _Sheet:
+    """The cells that a reader of the sheet sees."""
+
+    def __init__(
+        self, sheet: Any, as_entered: Callable[[Any], Any], wanted: Wanted, left_out: Omissions
+    ) -> None:
+        self._left_out = left_out
+        self._grid: dict[int, dict[int, str]] = {}
+        self._struck: dict[int, set[int]] = {}
+        # Walking the rows would make every cell of a sheet that was styled to its far corner.
+        for (row, column), cell in sheet._cells.items():
+            # A formula that no program has worked out has no value but its own text.
+            never_computed = cell.value is None and cell.data_type != "str"
+            if text := self._seen(as_entered(cell) if never_computed else cell):
+                self._grid.setdefault(row, {})[column] = text
+        self._spread(sheet.merged_cells.ranges)
+        for row, look in sheet.row_dimensions.items():
+            if look.hidden and row in self._grid:
+                left_out.add("hidden row", " ".join(self._grid.pop(row).values()))
+        self._hide_columns(sheet.column_dimensions.values(), wanted)
+        width = max((max(row, default=0) for row in self._grid.values()), default=0)
+        rows = (
+            (row, [self._grid[row].get(column, "") for column in range(1, width + 1)])
+            for row in sorted(self._grid)
+        )
+        self.lines: list[Line] = [line for line in rows if not is_empty(line[1])]
+
+    def is_void(self, row: Row, wanted: Wanted) -> bool:
+        """A row whose text or answer is crossed out has been withdrawn, and is no mistake."""
+        if not (struck := self._struck.get(row.line)):
+            return False
+        names = [name for number, name in enumerate(row.cells, start=1) if number in struck]
+        left = [name for name, cell in row.cells.items() if cell]
+        only_labels = Wanted(wanted.others, ()).score(left) == len(left)
+        return only_labels or Wanted([*wanted.needed, *wanted.answers], ()).score(names) > 0
+
+    def _seen(self, cell: Any) -> str:
+        if cell.comment:
+            self._left_out.add_text(COMMENT, cell.comment.text)
+        if cell.value is None:
+            return ""
+        is_rich = isinstance(cell.value, list)
+        parts = []
+        for part in cell.value if is_rich else [_shown(cell)]:
+            text, font = str(part), getattr(part, "font", cell.font)
+            if font.strike:
+                self._left_out.add_text(STRUCK, text)
+            else:
+                parts.append(f"^{text}" if is_rich and font.vertAlign == "superscript" else text)
+        if not "".join(parts).strip() and str(cell.value).strip():
+            self._struck.setdefault(cell.row, set()).add(cell.column)
+        return re.sub("  +", " ", "".join(parts)) if is_rich else "".join(parts)
+
+    def _spread(self, ranges: Iterable[Any]) -> None:
+        """A merged cell stands in each row that it covers. Headers find their own columns."""
+        rows = sorted(self._grid)
+        for merged in ranges:
+            if text := self._grid.get(merged.min_row, {}).get(merged.min_col, ""):
+                for row in rows[bisect_left(rows, merged.min_row) : bisect(rows, merged.max_row)]:
+                    self._grid[row][merged.min_col] = text
+
+    def _hide_columns(self, looks: Iterable[Any], wanted: Wanted) -> None:
+        """A column that is asked for by name, such as one of ids, is read all the same."""
+        hidden = {n for look in looks if look.hidden for n in range(look.min, look.max + 1)}
+        named = Wanted([*wanted.needed, *wanted.others], ())
+        rows = [self._grid[row] for row in sorted(self._grid)]
+        for column in sorted(hidden.intersection(n for row in rows for n in row)):
+            if not named.score([row.get(column, "") for row in rows[:HEADER_WITHIN]]):
+                texts = [row.pop(column) for row in rows if column in row]
+                self._left_out.add("hidden column", texts[0])
+
+
+def _sheets(path: Path, wanted: Wanted, reader: Reader, left_out: Omissions) -> dict[str, _Sheet]:
     from openpyxl import load_workbook
 
-    with parsing(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
-        require_small_archive(path)
-        values, formulas = load_workbook(path, data_only=True), load_workbook(path)
+    @cache
+    def load(*, values: bool) -> Any:
+        with parsing(path, "an Excel workbook"), warnings.catch_warnings(action="ignore"):
+            require_small_archive(path)
+            return load_workbook(path, data_only=values, rich_text=True)
+
+    def as_entered(cell: Any) -> Any:
+        return load(values=False)[cell.parent.title].cell(cell.row, cell.column)
+
     sheets = {}
-    for sheet in values.worksheets:
+    for sheet in load(values=True).worksheets:
         if sheet.sheet_state != "visible":
             reader.skipped[f'{path}, sheet "{sheet.title}"'] = "hidden"
-        elif lines := [*_lines(sheet, formulas[sheet.title])]:
-            sheets[sheet.title] = lines
+        elif (seen := _Sheet(sheet, as_entered, wanted, left_out)).lines:
+            sheets[sheet.title] = seen
     return sheets
-
-
-def _lines(sheet: Any, formulas: Any) -> Iterator[Line]:
-    # Walking the rows would make every cell of a sheet that was styled to its far corner.
-    grid: dict[int, dict[int, str]] = {}
-    for (row, column), cell in sheet._cells.items():
-        # A formula that no program has worked out has no value but its own text.
-        never_computed = cell.value is None and cell.data_type != "str"
-        if text := _shown(formulas.cell(row, column) if never_computed else cell):
-            grid.setdefault(row, {})[column] = text
-    for merged in sheet.merged_cells.ranges:
-        if text := grid.get(merged.min_row, {}).get(merged.min_col, ""):
-            for row in grid.keys() & range(merged.min_row, merged.max_row + 1):
-                grid[row][merged.min_col] = text
-    width = max(map(max, grid.values()), default=0)
-    for row in sorted(grid):
-        cells = [grid[row].get(column, "") for column in range(1, width + 1)]
-        if not is_empty(cells):
-            yield row, cells
 
 
 def _shown(cell: Any) -> str:

@@ -1,0 +1,85 @@
+"""Choose the reader for a file that is one document, and find the document's title."""
+
+import re
+from importlib import import_module
+from pathlib import Path
+
+from factloom.data.files import (
+    LARGEST_FILE,
+    LARGEST_PARSED,
+    needing,
+    parsing,
+    read_pieces,
+    require_at_most,
+)
+from factloom.data.omissions import Omissions
+from factloom.data.reader import Reader
+from factloom.errors import UserError
+
+PLAIN = (".txt", ".md", ".markdown")
+"""Those that formats 1 and 2 took as they were typed."""
+# For each suffix: the module whose `read` gives the text in pieces, and the format's name.
+_CONVERTED = {
+    **dict.fromkeys((".md", ".markdown"), ("markdown", "Markdown")),
+    ".mdx": ("markdown", "MDX"),
+    ".rst": ("restructured", "reStructuredText"),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), ("web_pages", "HTML")),
+    ".pdf": ("pdf", "a PDF"),
+    ".docx": ("word", "a Word document"),
+    ".pptx": ("slides", "a PowerPoint file"),
+    ".epub": ("books", "an EPUB"),
+    ".ipynb": ("notebooks", "a notebook"),
+}
+_PARSED_WHOLE = (".rst", ".html", ".htm", ".xhtml")
+TEXTS = (".txt", *_CONVERTED)
+TEXTS_OF_FORMAT_2 = (*PLAIN, ".pdf", ".docx", ".html", ".htm")
+
+_FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*?)+---\n")
+_FRONT_MATTER_TITLE = re.compile(r"""^title: *(["']?)(?P<title>\S.*?)\1 *$""", re.MULTILINE)
+_HEADING = re.compile(r"\s*(?:#+ +(?P<atx>\S.*?)(?<! )(?: +#+)?|(?P<setext>\S.*)\n=+) *\n")
+
+
+class NothingShown(UserError):
+    """The file holds only settings, pictures or the like."""
+
+
+def read_titled(path: Path, reader: Reader) -> tuple[str, str]:
+    """Return the title and the text. A large text is joined once, and never copied."""
+    left_out = Omissions()
+    pieces = [each for each in _pieces(path, reader, left_out) if each]
+    while pieces and pieces[-1].isspace():
+        pieces.pop()
+    if not pieces:
+        but = f" but what is left out: {left_out}" if str(left_out) else ""
+        raise NothingShown(f"{path} has no text{but}. Fill it, or leave it out.")
+    left_out.report(path, reader.skipped)
+    title, opening = _take_title("".join(pieces[:2]))
+    pieces[:2] = [opening.lstrip()]
+    pieces[-1] = pieces[-1].rstrip()
+    return title or re.sub(r"[_\s-]+", " ", path.stem).strip(), "".join(pieces).lstrip()
+
+
+def _pieces(path: Path, reader: Reader, left_out: Omissions) -> list[str]:
+    suffix = path.suffix.lower()
+    if suffix not in _CONVERTED or (reader.as_format_2 and suffix in PLAIN):
+        require_at_most(path, LARGEST_FILE)
+        return read_pieces(path, reader.encoding)
+    module, name = _CONVERTED[suffix]
+    require_at_most(path, LARGEST_PARSED if suffix in _PARSED_WHOLE else LARGEST_FILE)
+    reader.interpreted.add(path)
+    with needing("documents", path):
+        read = import_module(f"{__package__}.{module}").read
+    with parsing(path, name):
+        return list(read(path, reader.encoding, left_out))
+
+
+def _take_title(text: str) -> tuple[str | None, str]:
+    """Part a heading at the top from the rest. In plain text, front matter stays."""
+    front_matter = _FRONT_MATTER.match(text)
+    if front_matter and (named := _FRONT_MATTER_TITLE.search(front_matter[0])):
+        return named["title"], text
+    start = front_matter.end() if front_matter else 0
+    heading = _HEADING.match(text, start)
+    if heading and text[heading.end() :].strip():
+        return (heading["atx"] or heading["setext"]).strip(), text[:start] + text[heading.end() :]
+    return None, text

@@ -1,0 +1,314 @@
+"""Reduce HTML to what its reader sees: headings, paragraphs, lists, definitions, code and tables.
+
+The result is plain text with Markdown's marks for those six, and no others.
+"""
+
+import re
+import textwrap
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from factloom.data.formats.equations import from_mathml, grouped
+from factloom.data.formats.styles import Styles, is_for_screens
+from factloom.data.omissions import COMMENT, HIDDEN, PICTURE, STRUCK, Omissions
+from factloom.data.tables.headers import spell_out_pairs, spell_out_table
+
+VOID = frozenset("area base br col embed hr img input link meta source track wbr".split())
+_BLOCKS = frozenset(
+    """address article aside blockquote body caption center dd details div dt fieldset figcaption
+    figure footer form header hgroup hr legend li main option p section summary tbody td tfoot th
+    thead tr""".split()
+)
+_NEVER_SHOWN = frozenset("datalist head noscript rp script style template title".split())
+PROGRAM = "x-program"
+"""Our tag for code that only a site's build could turn into text."""
+_MENU = "navigation menu"
+_LEFT_OUT = {
+    **dict.fromkeys(("del", "s", "strike"), STRUCK),
+    **dict.fromkeys(("img", "svg", "canvas"), PICTURE),
+    **dict.fromkeys(("audio", "embed", "iframe", "object", "video"), "embedded file"),
+    "nav": _MENU,
+    PROGRAM: "code fragment",
+}
+_MENU_ROLES = ("navigation", "search", "doc-toc")
+_ANCHOR_MARKS = frozenset("¶#§🔗↩↑\uf0c1")
+NO_POWER = re.compile(r"st|nd|rd|th|er|re|TM|[®™©°†‡*]+")
+_SPACES, _LINE_END = re.compile(r"\s+"), re.compile(r" ?\n[ \n]*")
+_SELF_CLOSED = re.compile(r"<([a-zA-Z][\w:-]*)((?:\s[^<>]*)?)/>")
+# Man pages write a flag's dashes as minus signs, which nobody types.
+TYPED = str.maketrans("\u2212\u2010\u2011\u2044\xa0", "---/ ", "\xad\u200b\u2060\ufeff")
+_MOST_COLUMNS = 200  # Beyond them spans are ignored, or a small file could make a vast grid.
+
+Linked = Callable[[str], str]
+"""Gives the style sheet at an address."""
+
+
+def visible_text(html: str, left_out: Omissions) -> str:
+    return Page(f"<body>{html}", left_out).text()
+
+
+def under_title(title: str, text: str) -> str:
+    """A heading at the top says more than a title that was set for a tab or a catalogue."""
+    return f"# {title}\n\n{text}" if title and text and not text.startswith("# ") else text
+
+
+def closed(xhtml: str) -> str:
+    """HTML takes <a/> for an opening tag, which would then hold the rest of the page."""
+    return _SELF_CLOSED.sub(
+        lambda tag: tag[0] if tag[1].lower() in VOID else f"<{tag[1]}{tag[2]}></{tag[1]}>", xhtml
+    )
+
+
+class _Flow:
+    """Finished blocks, and the pieces of the paragraph that is still open."""
+
+    def __init__(self) -> None:
+        self.blocks: list[str] = []
+        self.pieces: list[str] = []
+
+    def add(self, *blocks: str) -> list[str]:
+        """End the paragraph, and put `blocks` after it."""
+        if self.pieces:
+            joined = re.sub("  +", " ", "".join(self.pieces))
+            blocks, self.pieces = (_LINE_END.sub("\n", joined).strip(), *blocks), []
+        self.blocks += filter(None, blocks)
+        return self.blocks
+
+    def after_digit(self) -> bool:
+        return bool(self.pieces) and self.pieces[-1][-1:].isdigit()
+
+
+class Page:
+    def __init__(self, html: str, left_out: Omissions, linked: Linked = lambda _: "") -> None:
+        self._page = LexborHTMLParser(html)
+        self._left_out = left_out
+        sheets = [
+            each.text() if each.tag == "style" else linked(each.attrs.sget("href"))
+            for each in self._page.css("style, link[rel=stylesheet]")
+            if is_for_screens(each.attrs.get("media")) and not _is_fallback(each)
+        ]
+        self._styles = Styles(self._page, sheets)
+
+    def title(self) -> str:
+        title = self._page.css_first("head > title")
+        return " ".join(title.text().split()) if title else ""
+
+    def text(self) -> str:
+        body = self._page.body
+        return "\n\n".join(self._blocks(body)).translate(TYPED) if body else ""
+
+    def _blocks(self, node: LexborNode) -> list[str]:
+        flow = _Flow()
+        for child in self._shown(node):
+            self._read(child, flow)
+        return flow.add()
+
+    def _line(self, node: LexborNode) -> str:
+        return " ".join(" ".join(self._blocks(node)).split())
+
+    def _shown(self, node: LexborNode) -> Iterator[LexborNode]:
+        for child in node.iter(include_text=True):
+            if child.is_text_node:
+                yield child
+            elif child.is_comment_node:
+                self._left_out.add_text(COMMENT, child.comment_content or "")
+            elif child.is_element_node and child.tag not in _NEVER_SHOWN:
+                if not (reason := self._reason_to_omit(child)):
+                    yield child
+                elif reason in (HIDDEN, STRUCK, _LEFT_OUT[PROGRAM]):
+                    self._left_out.add_text(reason, child.text(separator=" "))
+                else:
+                    self._left_out.add(reason)
+
+    def _reason_to_omit(self, node: LexborNode) -> str | None:
+        tag, given = node.tag or "", node.attributes
+        if tag in _LEFT_OUT:
+            return _LEFT_OUT[tag]
+        if given.get("role") in _MENU_ROLES:
+            return _MENU
+        if "mathml" in (given.get("class") or ""):  # It stands hidden beside a picture of itself.
+            return None
+        hidden = given.get("hidden", "until-found") != "until-found"
+        if (
+            hidden
+            or given.get("aria-hidden") == "true"
+            or (tag == "dialog" and "open" not in given)
+        ):
+            return HIDDEN
+        return self._styles.effect_on(node, given.get("style"))
+
+    def _read(self, node: LexborNode, flow: _Flow) -> None:
+        match tag := node.tag or "":
+            case "-text":
+                flow.pieces.append(_SPACES.sub(" ", node.text()))
+            case "br":
+                flow.pieces.append("\n")
+            case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
+                flow.add((line := self._line(node)) and f"{'#' * int(tag[1])} {line}")
+            case "ul" | "ol" | "menu":
+                flow.add(self._list(node))
+            case "dl":
+                flow.add(*self._definitions(node))
+            case "pre":
+                flow.add(_fenced("".join(self._as_typed(node))))
+            case "table":
+                flow.add(*self._table(node))
+            case "code" | "kbd" | "samp" | "tt" if not node.css_first("pre"):
+                code = _SPACES.sub(" ", "".join(self._as_typed(node)))
+                flow.pieces.append(re.sub(r"\S(?:.*\S)?", r"`\g<0>`", code))
+            case "sup" | "sub":
+                flow.pieces.append(self._script(node, after_digit=flow.after_digit()))
+            case "math" | "mml:math" | "m:math":
+                flow.pieces += [" " * flow.after_digit(), from_mathml(node)]
+            case "rt":
+                flow.pieces.append(f"({self._line(node)})")
+            case "input" if node.attrs.get("type") == "checkbox":
+                flow.pieces.append("[x] " if "checked" in node.attrs else "[ ] ")
+            case "a" if _is_anchor(node):
+                pass
+            case "a" if _is_footnote_mark(node):
+                flow.pieces.append(f"[{self._line(node).strip('[]^')}]")
+            case _:
+                if tag in _BLOCKS:
+                    flow.add()
+                for child in self._shown(node):
+                    self._read(child, flow)
+                if tag in _BLOCKS:
+                    flow.add()
+
+    def _as_typed(self, node: LexborNode) -> Iterator[str]:
+        for child in self._shown(node):
+            if child.is_text_node:
+                yield child.text()
+            elif child.tag in ("sup", "sub"):
+                yield self._script(child, after_digit=True)
+            elif child.tag != "button":
+                yield from self._as_typed(child)
+                yield "\n" if child.tag in ("br", "div", "p") else ""
+
+    def _script(self, node: LexborNode, *, after_digit: bool) -> str:
+        """A power, an index, a footnote's mark, or half of a fraction."""
+        text, last, following = self._line(node), node.prev, node.next
+        end = " " if node.text()[-1:].isspace() else ""
+        if not text or (node.tag == "sup" and NO_POWER.fullmatch(text)):
+            return text + end
+        if text.startswith("[") or node.css_first("a[href*='#']"):
+            return f"[{text.strip('[]')}]{end}"
+        if node.tag == "sup":
+            below = following.next if following and _is_slash(following) else None
+            if below and below.tag == "sub":
+                return " " * after_digit + grouped(text)
+            return f"^{grouped(text)}{end}"
+        is_plain = (last and _is_slash(last)) or (text.isdigit() and not after_digit)  # As in H2O.
+        return f"{'' if is_plain else '_'}{grouped(text)}{end}"
+
+    def _list(self, node: LexborNode) -> str:
+        step = -1 if "reversed" in node.attrs else 1
+        number = _number(node, "start", 1 if step > 0 else sum(1 for _ in node.iter())) - step
+        items = []
+        for child in self._shown(node):
+            flow, mark = _Flow(), "  "  # Some pages put a list beside the item that it belongs to.
+            self._read(child, flow)
+            if child.tag == "li":
+                number = _number(child, "value", number + step)
+                mark = f"{number}. " if node.tag == "ol" else "- "
+            items.append(_hanging(mark, flow.add()))
+        return "\n".join(filter(None, items))
+
+    def _definitions(self, node: LexborNode) -> list[str]:
+        entries: list[list[str]] = []
+        last = None
+        for child in self._shown(node):
+            if child.tag == "div":
+                entries += ([each] for each in self._definitions(child))
+            elif child.tag == "dd" and entries:
+                entries[-1].append(_hanging(": ", self._blocks(child)))
+            elif child.tag == last == "dt":
+                entries[-1].append(self._line(child))
+            elif child.text().strip():
+                flow = _Flow()
+                self._read(child, flow)
+                entries.append(flow.add())
+            else:
+                continue
+            last = child.tag
+        return ["\n".join(filter(None, each)) for each in entries]
+
+    def _table(self, node: LexborNode) -> list[str]:
+        captions, rows, marks = [], [], []
+        for part in sorted(self._shown(node), key=lambda each: each.tag == "tfoot"):
+            if part.tag == "caption":
+                captions.append(self._line(part))
+                continue
+            for row in self._shown(part):
+                if cells := [each for each in self._shown(row) if each.tag in ("td", "th")]:
+                    rows.append(cells)
+                    marks.append(part.tag == "thead" or all(each.tag == "th" for each in cells))
+        if len(rows) < 2 or max(map(len, rows)) < 2 or (_holds_a_page(node) and not marks[0]):
+            return [*captions, *(text for row in rows for c in row for text in self._blocks(c))]
+        grid, kinds = self._grid(rows), {tuple(cell.tag for cell in row) for row in rows}
+        headed = marks[0] and len(rows[0]) > 1
+        if ("th", "td") in kinds and kinds <= {("th", "td"), ("th",), ("td",)} and not headed:
+            return [*captions, spell_out_pairs(grid)]
+        return [*captions, *spell_out_table(grid, len(list(takewhile(bool, marks))))]
+
+    def _grid(self, rows: list[list[LexborNode]]) -> list[list[str]]:
+        """A cell that spans rows or columns stands in each of them."""
+        grid: list[dict[int, str]] = [{} for _ in rows]
+        for number, row in enumerate(rows):
+            column = 0
+            for cell in row:
+                while column in grid[number]:
+                    column += 1
+                width = max(1, min(_number(cell, "colspan", 1), _MOST_COLUMNS - column))
+                spanned = dict.fromkeys(range(column, column + width), self._line(cell))
+                height = _number(cell, "rowspan", 1) if column < _MOST_COLUMNS else 1
+                for each in grid[number : number + max(height, 1)]:
+                    each.update(spanned)
+        return [[row.get(n, "") for n in range(1 + max(row))] for row in grid]
+
+
+def _hanging(mark: str, blocks: list[str]) -> str:
+    text = "\n".join(blocks)
+    return text and mark + textwrap.indent(text, " " * len(mark)).lstrip(" ")
+
+
+def _fenced(code: str) -> str:
+    code = textwrap.dedent("\n".join(line.rstrip() for line in code.split("\n"))).strip("\n")
+    fence = "~~~" if "```" in code else "```"
+    return code and f"{fence}\n{code}\n{fence}"
+
+
+def _number(node: LexborNode, attribute: str, usual: int) -> int:
+    given = (node.attrs.get(attribute) or "").strip()
+    return int(given) if given.isdecimal() and len(given) < 10 else usual
+
+
+def _is_anchor(link: LexborNode) -> bool:
+    """The mark beside a heading or a footnote that links to a place on the page."""
+    is_local = "#" in (link.attrs.get("href") or "")
+    return is_local and link.text().strip(" \ufe0e\ufe0f") in _ANCHOR_MARKS
+
+
+def _is_footnote_mark(link: LexborNode) -> bool:
+    said = " ".join(link.attrs.get(each) or "" for each in ("class", "role", "epub:type"))
+    is_raised = link.first_child is not None and link.first_child.tag == "sup"
+    is_local = "#" in (link.attrs.get("href") or "")
+    return is_local and (is_raised or "noteref" in said or "footnote-ref" in said)
+
+
+def _is_slash(node: LexborNode) -> bool:
+    return node.is_text_node and node.text().strip() in ("/", "\u2044")
+
+
+def _is_fallback(node: LexborNode) -> bool:
+    return node.parent is not None and node.parent.tag == "noscript"
+
+
+def _holds_a_page(table: LexborNode) -> bool:
+    """Such a table only lays things out."""
+    return table.attrs.get("role") == "presentation" or bool(
+        table.css_first("td table, td h1, td h2, td pre")
+    )

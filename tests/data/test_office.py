@@ -1,0 +1,146 @@
+"""Word, PowerPoint, Excel and PDF show less than they hold."""
+
+import docx
+import pptx
+import pytest
+from data.test_tables import as_csv, workbook
+from docx.enum.style import WD_STYLE_TYPE
+from docx.oxml import parse_xml
+from docx.oxml.ns import nsdecls
+from openpyxl.cell.rich_text import CellRichText, InlineFont, TextBlock
+from openpyxl.styles import Font
+from reportlab import platypus
+from reportlab.pdfgen.canvas import Canvas
+
+from factloom.data.reader import Reader
+from factloom.data.sources import gather_corpus
+
+FARES = [["Winter", "", ""], ["Route", "Fare", ""], ["", "Adult", "Child"], ["Orn", "48", "21"]]
+MERGES = [((0, 0), (0, 2)), ((1, 0), (2, 0)), ((1, 1), (1, 2))]
+ROW = "Route: Orn; Fare Adult: 48; Fare Child: 21"
+
+
+def read(path, **columns):
+    corpus = gather_corpus(path, reader=Reader(columns=columns))
+    return [each.text for each in corpus.documents], " ".join(corpus.skipped.values())
+
+
+def fill(table):
+    for first, last in MERGES:
+        table.cell(*first).merge(table.cell(*last))
+    for number, row in enumerate(FARES):
+        for column, text in enumerate(row):
+            if text:
+                table.cell(number, column).text = text
+
+
+def test_word(tmp_path):
+    document = docx.Document()
+    document.styles.add_style("Gone", WD_STYLE_TYPE.CHARACTER).font.strike = True
+    document.styles.add_style("Draft", WD_STYLE_TYPE.PARAGRAPH).font.hidden = True
+    document.styles.add_style("Child", WD_STYLE_TYPE.PARAGRAPH).base_style = document.styles[
+        "Draft"
+    ]
+    line = document.add_paragraph("It is ")
+    for effect in ("strike", "double_strike", "hidden"):
+        setattr(line.add_run("old ").font, effect, True)
+    line.add_run("old ", "Gone")
+    line.add_run("new ", "Gone").font.strike = False
+    line._p.append(
+        parse_xml(f"<w:del {nsdecls('w')}><w:r><w:delText>old</w:delText></w:r></w:del>")
+    )
+    number = "<m:r><m:t>{}</m:t></m:r>".format
+    power = f"<m:sSup><m:e>{number(10)}</m:e><m:sup>{number(6)}</m:sup></m:sSup>"
+    fraction = f"<m:f><m:num>{number('a+1')}</m:num><m:den>{power}</m:den></m:f>"
+    line._p.append(parse_xml(f"<m:oMath {nsdecls('m')}>{fraction}</m:oMath>"))
+    document.add_comment(line.runs[0], "old")
+    document.add_paragraph("old", "Child")
+    fill(document.add_table(4, 3))
+    document.save(tmp_path / "d.docx")
+    texts, account = read(tmp_path)
+    assert texts == [f"It is new (a+1)/(10^6)\n\nWinter\n\n- {ROW}"]
+    assert all(each in account for each in ("crossed-out", "2 hidden", "deletion", "comment"))
+
+
+def test_powerpoint(tmp_path):
+    deck = pptx.Presentation()
+    first, hidden, last = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(3))
+    for slide, title in ((first, "Ferry"), (hidden, "Draft"), (last, "Fares")):
+        slide.shapes.title.text = title
+    hidden.element.set("show", "0")
+    first.placeholders[1].text = "One\vtwo\nIt bears 10"
+    for text, look in (("6", {"baseline": "30000"}), ("old", {"strike": "sngStrike"})):
+        run = first.placeholders[1].text_frame.paragraphs[1].add_run()
+        run.text = text
+        run._r.get_or_add_rPr().attrib.update(look)
+    first.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "In a <group>"
+    first.notes_slide.notes_text_frame.text = "A note"
+    fill(last.shapes.add_table(4, 3, 0, 0, 900, 900).table)
+    deck.save(tmp_path / "d.pptx")
+    texts, account = read(tmp_path)
+    assert texts == [
+        f"One\ntwo\n\nIt bears 10^6\n\nIn a <group>\n\nA note\n\n## Fares\n\nWinter\n\n- {ROW}"
+    ]
+    assert all(each in account for each in ('hidden slide ("Draft")', "crossed-out"))
+
+
+def test_excel_leaves_out_what_is_hidden_or_struck(tmp_path):
+    struck = TextBlock(InlineFont(strike=True), "old")
+    rows = [["id", "text", "cost"], ["a", "old", 1], ["b", "old", 2]]
+    rows += [["c", CellRichText("It is ", struck, " new."), 3]]
+    book = workbook(tmp_path / "d.xlsx", Facts=rows)
+    sheet = book["Facts"]
+    sheet.row_dimensions[2].hidden = True
+    sheet["B3"].font = Font(strike=True)
+    for column in "AC":
+        sheet.column_dimensions[column].hidden = True
+    book.save(tmp_path / "d.xlsx")
+    assert [(each.id, each.text) for each in gather_corpus(tmp_path).documents] == [
+        ("c", "It is new.")
+    ]
+    texts, account = read(tmp_path, text="*")
+    assert texts == ["text: It is new."]
+    assert all(each in account for each in ("hidden row", 'column ("cost")', "2 crossed-out"))
+
+
+@pytest.mark.parametrize(
+    "rows", [FARES, [FARES[0], ["", "Fare", ""], ["Route", "Adult", "Child"], FARES[3]]]
+)
+def test_a_sheet_keeps_its_title_and_header_rows_even_as_csv(tmp_path, rows):
+    book = workbook(tmp_path / "d.xlsx", Fares=rows)
+    for cells in ("A1:C1", "B2:C2", "A2:A3")[: 2 + (rows is FARES)]:
+        book["Fares"].merge_cells(cells)
+    book.save(tmp_path / "d.xlsx")
+    (tmp_path / "d.csv").write_text("\ufeffsep=;\r\n" + as_csv(rows, delimiter=";"), newline="")
+    documents = gather_corpus(tmp_path, reader=Reader(columns={"text": "*"})).documents
+    assert [(each.title, each.text) for each in documents] == [("Winter", ROW)] * 2
+
+
+def test_pdf(tmp_path):
+    table = [("SPAN", first[::-1], last[::-1]) for first, last in MERGES]
+    story = [
+        platypus.Paragraph("It bears <strike>417</strike> 10<super>6</super> <u>newtons</u>."),
+        platypus.Table(FARES, style=[*table, ("GRID", (0, 0), (-1, -1), 0.5, "black")]),
+    ]
+    platypus.SimpleDocTemplate(str(tmp_path / "d.pdf")).build(story)
+    assert read(tmp_path) == (
+        [f"It bears 10^6 newtons.\n\nWinter\n\n- {ROW}"],
+        '1 crossed-out passage ("417")',
+    )
+
+
+@pytest.mark.parametrize("turn", [0, 90, 180, 270])
+def test_a_pdf_is_read_upright_and_without_its_invisible_text(tmp_path, turn):
+    canvas = Canvas(str(tmp_path / "d.pdf"))
+    canvas.translate(300, 400)
+    canvas.rotate(turn)
+    canvas.drawString(0, 0, "Run it like")
+    canvas.drawString(0, -14, "this:")
+    canvas.setFont("Courier", 10)
+    canvas.drawString(0, -40, "ls --all")
+    canvas.drawString(0, -90, "old", mode=3)
+    canvas.save()
+    assert read(tmp_path) == (
+        ["Run it like this:\n\n```\nls --all\n```"],
+        '1 hidden passage ("old")',
+    )

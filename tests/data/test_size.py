@@ -1,0 +1,77 @@
+"""A long text is never handled whole by what takes many times its size."""
+
+import re
+from itertools import accumulate
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from factloom import Document, UserError
+from factloom.data import files, parts
+from factloom.data.passages import split_at_headings, split_document
+from factloom.data.sentences import split_sentences
+from factloom.data.sources import gather_corpus
+from factloom.material.preparing import prepare_items
+from factloom.material.rules.writer import RulesWriter
+
+TEXT = "".join(
+    f"## Pier {n}\n\n" + "".join(f"Ana built gate {k} in {1800 + k}.\n\n" for k in range(40))
+    for n in range(40)
+)
+
+
+def test_the_tokenizer_never_gets_a_long_text():
+    tried = []
+
+    def fits(text):
+        tried.append(len(text))
+        return len(text) <= 300
+
+    document = Document(TEXT, "Quay")
+    assert len(split_at_headings(document, fits)) == 40
+    assert len(split_document(document, fits)) > 100
+    assert max(tried) < 5000 < len(TEXT) / 8
+
+
+def halves(text, start, end, longest, ends):
+    """The definition, with no regard for time."""
+    piece = text[start:end].strip()
+    if len(piece) <= longest:
+        return [piece] if piece else []
+    gaps = [start + gap.end() for gap in re.finditer(r"\s(?=\S)", text[start:end])]
+    cuts, middle = [cut for cut in ends if start < cut < end] or gaps, (start + end) // 2
+    cut = min(cuts, key=lambda cut: abs(cut - middle), default=middle)
+    return halves(text, start, cut, longest, ends) + halves(text, cut, end, longest, ends)
+
+
+@given(st.text("aA. \n\x1c\xa0", min_size=20).filter(str.strip), st.integers(1, 9))
+def test_a_text_is_cut_nearest_to_its_middle(text, longest):
+    ends = list(accumulate(map(len, split_sentences(text))))
+    found = split_document(Document(text), lambda each: len(each) <= longest)
+    assert found == halves(text, 0, len(text), longest, ends)
+
+
+def test_a_writer_gets_a_long_document_in_parts_and_loses_nothing(monkeypatch):
+    documents, writer = [Document(TEXT[:4000], "Quay", "q")], RulesWriter(("careful",))
+    whole = list(prepare_items(documents, (), writer))
+    monkeypatch.setattr(parts, "LONGEST_PART", 500)
+    assert max(len(each.text) for each in parts.document_parts(documents[0])) < 520
+
+    def gist(items):
+        return [(each.source, getattr(each.drill, "heading", None)) for each in items]
+
+    assert gist(prepare_items(documents, (), writer)) == gist(whole)
+
+
+def test_a_text_file_is_the_same_when_read_in_pieces(tmp_path, monkeypatch):
+    (tmp_path / "d.txt").write_text(f"# Quay\n\n{TEXT}" + " \n" * 99)
+    monkeypatch.setattr(files, "_PIECE", 50)
+    assert gather_corpus(tmp_path).documents == [Document(TEXT.strip(), "Quay", "d.txt")]
+
+
+def test_a_vast_file_of_nothing_is_refused(tmp_path):
+    with (tmp_path / "d.pdf").open("wb") as file:
+        file.truncate(1000 << 20)
+    with pytest.raises(UserError, match="cannot be read as a PDF"):
+        gather_corpus(tmp_path / "d.pdf")
