@@ -1,13 +1,38 @@
 """Questions put to an endpoint."""
 
 import pytest
-from conftest import completion, free_port
+from conftest import QUESTIONS, completion, free_port
 
+import factloom
 from factloom import TrainingError
 from factloom.console import Narrator
 from factloom.serving.served_answers import served_answers
 
 QUIET = Narrator(quiet=True)
+
+
+def test_eval_scores_an_endpoint(mock, cli, questions):
+    mock.answer = lambda _: "Ana Roe"
+    shown = cli("eval", mock.name, "--questions", questions, "--json").json
+    assert (shown["n"], shown["f1"]) == (4, 25)
+    assert factloom.evaluate(mock.name, QUESTIONS[:2], quiet=True).f1 == 50
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["eval", "MODEL", "--mode", "search"], "takes neither --mode nor --min-confidence"),
+        (["eval", "a.gguf", "--min-confidence", "0.5"], "takes neither --mode"),
+        (["eval", "URL"], "An endpoint is given as MODEL@URL"),
+        (["ask", "MODEL", "Who?"], "can only be scored"),
+        (["ask", "a.gguf", "Who?"], "can only be scored"),
+    ],
+)
+def test_what_needs_the_weights_is_refused_unasked(mock, cli, questions, words, said):
+    given = {"MODEL": mock.name, "URL": mock.name.partition("@")[2]}
+    words = [given.get(word, word) for word in words]
+    done = cli(*words, *(["--questions", questions] if words[0] == "eval" else []))
+    assert (done.status, said in done.stderr, mock.requests) == (2, True, [])
 
 
 def test_each_question_is_sent_alone_and_answers_keep_their_order(mock, monkeypatch):

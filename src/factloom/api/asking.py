@@ -6,7 +6,7 @@ from typing import get_args
 from factloom.answering.predictor import Predictor, attempt
 from factloom.answering.shelf import Shelf, open_shelf
 from factloom.console import Narrator
-from factloom.data.corpus import Corpus
+from factloom.data.corpus import Corpus, Question
 from factloom.data.files import PathLike
 from factloom.data.questions import read_questions
 from factloom.data.reader import Reader
@@ -22,6 +22,7 @@ from factloom.models.loading import ModelSource, open_model
 from factloom.models.prompts import PromptFormat
 from factloom.recipes.settings import Evaluation, Scorer
 from factloom.runs.records import Mode, Scores
+from factloom.serving.served_answers import is_served, served_answers
 
 
 def load(
@@ -35,6 +36,11 @@ def load(
         min_confidence: An answer whose confidence is under this becomes "I don't know".
     """
     check_threshold(min_confidence)
+    if is_served(run_or_model):
+        raise UserError(
+            "A GGUF file or an endpoint can only be scored, with `factloom eval`. To ask it one "
+            "question, use the program that runs it, or give the run's folder here."
+        )
     source, shelf = open_model(run_or_model), shelf_for(mode, run_or_model)
     model = source.load_to_ask(find_device())
     return Predictor(model, format_to_ask(source), min_confidence, mode=mode, shelf=shelf)
@@ -54,26 +60,49 @@ def evaluate(
 ) -> Scores:
     """Score a model on questions. A run's model is asked as the run asked it.
 
-    `judge` is that of `teach`, and `mode` and `min_confidence` are those of `load`.
+    `run_or_model` may also be a GGUF file, if llama.cpp is installed, or an OpenAI-compatible
+    endpoint as MODEL@URL. `judge` is that of `teach`. `mode` and `min_confidence` are those of
+    `load`, and apply to neither a file nor an endpoint.
     """
     check_threshold(min_confidence)
     if scorer not in get_args(Scorer):
         raise UserError(f'--scorer is "strict" or "squad", not "{scorer}".')
     reader = Reader(encoding, columns or {})
     asked = gather_questions(questions, reader)
-    source, narrator, marker = open_model(run_or_model), Narrator(quiet), open_judge(judge, asked)
+    narrator, marker = Narrator(quiet), open_judge(judge, asked)
+    for remark in skipped_remarks(reader.skipped):
+        narrator.say(remark)
+    if not is_served(run_or_model):
+        outputs = _own_answers(run_or_model, asked, mode, min_confidence, narrator)
+    elif mode == "memory" and not min_confidence:
+        outputs = served_answers(run_or_model, [each.question for each in asked], narrator)
+    else:
+        raise UserError(
+            "A GGUF file or an endpoint takes neither --mode nor --min-confidence. Leave them out, "
+            "or give the run's folder."
+        )
+    records = answer_records(asked, outputs)
+    return summarise_seeds(
+        {0: judge_answers(records, marker, narrator) if marker else records}, scorer
+    )
+
+
+def _own_answers(
+    run_or_model: PathLike,
+    asked: list[Question],
+    mode: Mode,
+    min_confidence: float,
+    narrator: Narrator,
+) -> list[str]:
+    source = open_model(run_or_model)
     exam, prompt_format = Exam(Corpus((), questions=asked), Evaluation()), format_to_ask(source)
-    for remark in skipped_remarks(reader.skipped) + exam.check(source.codec, prompt_format):
+    for remark in exam.check(source.codec, prompt_format):
         narrator.say(remark)
     shelf, texts = shelf_for(mode, run_or_model), [each.question for each in asked]
     model = source.load_to_ask(find_device())
     with narrator.track("Asking", len(texts)) as advance:
         attempts = attempt(model, prompt_format, texts, mode, shelf, advance)
-    outputs = [each.given.withheld_below(min_confidence).text for each in attempts]
-    records = answer_records(asked, outputs)
-    return summarise_seeds(
-        {0: judge_answers(records, marker, narrator) if marker else records}, scorer
-    )
+    return [each.given.withheld_below(min_confidence).text for each in attempts]
 
 
 def check_threshold(min_confidence: float) -> None:

@@ -12,6 +12,7 @@ from factloom.cli.options import parse_columns
 
 _Mode = Literal["memory", "checked", "search"]
 _MODES = "memory is the model alone. checked and search use the run's documents, and give a source."
+_SCORED = "A run's or model's folder, a name on the hub, a GGUF file, or an endpoint as MODEL@URL."
 
 
 def ask(
@@ -39,7 +40,7 @@ def ask(
 
 
 def evaluate(
-    run_or_model: options.RunOrModel,
+    run_or_model: Annotated[str, Argument(metavar="RUN_OR_MODEL", help=_SCORED)],
     questions: options.Questions,
     mode: Annotated[_Mode, Option(help=_MODES)] = "memory",
     encoding: options.Encoding = "utf-8",
