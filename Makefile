@@ -2,10 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 OLDER := .venv/transformers-4
-RUNTIMES := .venv/runtimes
+LLAMA_CPP := .venv/runtimes/llama.cpp-9222
+OLLAMA := .venv/runtimes/ollama-0.24.0
 CACHE := .venv/factloom-cache
 
-.PHONY: install demo runtimes converter test lint
+.PHONY: install demo runtimes converter oracles test pytest lint
 
 install: $(INSTALLED)
 
@@ -17,25 +18,36 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/factloom demo
 
-# Exported models must also work in transformers 4, which the tests run from a folder of its own.
-$(OLDER): $(INSTALLED)
-	rm -rf $@
-	$(BIN)/python -m pip install --target $@ --no-deps transformers==4.57.6 huggingface_hub==0.36.2 \
-		tokenizers==0.22.2 requests urllib3 charset_normalizer
-
 # GGUF exports are asked in llama.cpp and Ollama. Without this target, those tests skip.
 # Each has a folder of its own, or Ollama would load llama.cpp's libraries.
-runtimes: $(RUNTIMES)/llama.cpp-9222 $(RUNTIMES)/ollama-0.24.0
+runtimes: $(LLAMA_CPP) $(OLLAMA)
 
-$(RUNTIMES)/%: | $(INSTALLED)
-	micromamba create --quiet --yes --prefix $(CURDIR)/$@ --channel conda-forge '$(subst -,=,$*)=cpu*'
+# One at a time, as they share micromamba's cache.
+$(OLLAMA): | $(LLAMA_CPP)
 
-# They are also held against llama.cpp's converter, fetched as `export` fetches it.
-converter: install
-	FACTLOOM_CACHE=$(CACHE) $(BIN)/python -c 'from factloom.console import Narrator; \
-		from factloom.serving.gguf.converter import find_converter; find_converter(Narrator())'
+.venv/runtimes/%:
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$@" --channel conda-forge '$(subst -,=,$*)=cpu*'
 
-test: lint $(OLDER) converter
+# The tests hold exports against transformers 4, in a folder of its own, and llama.cpp's converter.
+oracles: $(OLDER) converter
+
+$(OLDER): $(INSTALLED)
+	rm -rf $@
+	$(BIN)/python -m pip install --quiet --target $@ --no-deps --no-compile \
+		transformers==4.57.6 huggingface_hub==0.36.2 tokenizers==0.22.2
+
+converter: $(CACHE)
+
+# It is fetched as `export` fetches it.
+$(CACHE): src/factloom/serving/gguf/converter.py | $(INSTALLED)
+	FACTLOOM_CACHE=$@ $(BIN)/python -c 'from factloom.console import Narrator; \
+		from factloom.serving.gguf.converter import find_converter; find_converter(Narrator())' \
+		|| { rm -rf $@; exit 1; }
+	touch $@
+
+test: lint pytest
+
+pytest: oracles
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: install

@@ -14,27 +14,34 @@ from factloom import Question
 from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
 
-TRAINED = {"learning_rate": 0.01, "min_steps": 40, "evaluation.max_answer_tokens": 12}
+QUICK = {"evaluation.max_answer_tokens": 8, "evaluation.proxy": False}
+QUICK |= {"evaluation.against_search": False, "evaluation.general_questions": False}
+TRAINED = QUICK | {"learning_rate": 0.01, "steps": 40, "replay.share": 0}
 
 
-@pytest.mark.parametrize("lora", [False, True])
-def test_a_server_gives_the_recorded_answers(server, tiny, documents, questions, tmp_path, lora):
-    settings = TRAINED | {"weights.lora": lora}
-    run = factloom.teach(
-        documents, questions=questions, model=tiny, settings=settings, out=tmp_path / "run"
-    )
-    folder = factloom.export(run.path, to=tmp_path / "served")
-    for row in RunFiles(run.path).read_answers():
-        messages = [{"role": "user", "content": row.question}]
-        request = {"model": str(folder), "messages": messages, "max_tokens": 12, "temperature": 0}
-        reply = httpx.post(f"{server}/v1/chat/completions", json=request, timeout=60).json()
-        assert reply["choices"][0]["message"]["content"].strip() == row.after
-    assert f"{run.results.after.f1:.1f} [" in (folder / "README.md").read_text()
+def untaught(documents, **given):
+    return factloom.teach(documents, recipe="base", settings=QUICK, **given)
+
+
+def test_a_server_gives_the_recorded_answers(server, tiny, documents, questions, tmp_path):
+    """One test for both, or two processes of pytest might each start a server."""
+    for name, lora in (("whole", False), ("lora", True)):
+        settings = TRAINED | {"weights.lora": lora}
+        run = factloom.teach(
+            documents, questions=questions, model=tiny, settings=settings, out=tmp_path / name
+        )
+        folder = factloom.export(run.path, to=tmp_path / f"served-{name}")
+        for row in RunFiles(run.path).read_answers():
+            request = {"model": str(folder), "max_tokens": 8, "temperature": 0}
+            request["messages"] = [{"role": "user", "content": row.question}]
+            reply = httpx.post(f"{server}/v1/chat/completions", json=request, timeout=60).json()
+            assert reply["choices"][0]["message"]["content"].strip() == row.after != ""
+        assert f"{run.results.after.f1:.1f} [" in (folder / "README.md").read_text()
 
 
 def test_shots_are_in_the_template_as_text_and_a_line_break_stops(tiny, documents, tmp_path):
     shots = [Question('Is {{ 7 * 7 }} "it"?', "{% no %} \\ é")]
-    run = factloom.teach(documents, examples=shots, model=tiny, recipe="base", out=tmp_path / "run")
+    run = untaught(documents, examples=shots, model=tiny, out=tmp_path / "run")
     folder = factloom.export(run.path, to=tmp_path / "deep/down")
     source, turns = open_model(folder), [("system", "Hi"), ("user", "Old?"), ("user", "Who?")]
     messages = [{"role": role, "content": content} for role, content in turns]
@@ -45,7 +52,7 @@ def test_shots_are_in_the_template_as_text_and_a_line_break_stops(tiny, document
 
 
 def test_export_overwrites_nothing_and_warns_of_an_ensemble(cli, tiny, documents, tmp_path):
-    settings = {"steps": 1, "window": 16, "cascade.form": "original"}
+    settings = QUICK | {"steps": 1, "window": 16, "cascade.form": "original"}
     factloom.teach(documents, model=tiny, recipe="cascade", settings=settings, out=tmp_path / "run")
     assert "needs factloom" in cli("export", "run", "--to", "out").stderr
     assert open_model(tmp_path / "out").prompt_format.lengths == (8, 16)
@@ -57,9 +64,7 @@ def test_export_overwrites_nothing_and_warns_of_an_ensemble(cli, tiny, documents
 def untrained(tiny, documents, tmp_path):
     asked = [Question("Who \x1b[2J is it?", "\x9b31m Ana")]
     shots = [Question("What is \x1b]0;x\x07 <|endoftext|>?", "text")]
-    return factloom.teach(
-        documents, questions=asked, examples=shots, model=tiny, recipe="base", out=tmp_path / "run"
-    )
+    return untaught(documents, questions=asked, examples=shots, model=tiny, out=tmp_path / "run")
 
 
 def test_a_special_token_in_a_question_stays_text(untrained, tmp_path):
@@ -75,7 +80,7 @@ def test_a_chat_model_keeps_its_template_with_the_shots_and_text_as_text(
     chatty, documents, tmp_path
 ):
     shots = [Question("Is {{ this }} <|end|>?", "No")]
-    run = factloom.teach(documents, examples=shots, model=chatty, recipe="base", out=tmp_path / "r")
+    run = untaught(documents, examples=shots, model=chatty, out=tmp_path / "r")
     folder = factloom.export(run.path, to=tmp_path / "out")
     exported, own = map(AutoTokenizer.from_pretrained, (folder, chatty))
 
@@ -96,8 +101,8 @@ def test_the_first_base_models_own_files_come_along(cli, tiny, documents, tmp_pa
     for name in [*kept, "notes.txt"]:
         (base / name).write_text(f'"{name}"')
     (base / "processor_config.json").write_text('{"chat_template": "Think.", "patch": 4}')
-    first = factloom.teach(documents, model=base, recipe="base", out=tmp_path / "first")
-    factloom.teach(documents, model=first.path, recipe="base", out=tmp_path / "second")
+    first = untaught(documents, model=base, out=tmp_path / "first")
+    untaught(documents, model=first.path, out=tmp_path / "second")
     assert cli("export", "second", "--to", "out").stderr == ""
     assert [(tmp_path / "out" / name).read_text() for name in kept] == [f'"{n}"' for n in kept]
     assert json.loads((tmp_path / "out/processor_config.json").read_text()) == {"patch": 4}
@@ -108,7 +113,7 @@ def test_the_first_base_models_own_files_come_along(cli, tiny, documents, tmp_pa
 
 
 def test_an_adapter_over_its_base_is_the_runs_model(cli, tiny, documents, untrained, tmp_path):
-    settings = {"learning_rate": 0.01, "steps": 3, "weights.lora": True}
+    settings = TRAINED | {"steps": 3, "weights.lora": True}
     run = factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / "lora")
     assert cli("export", "lora", "--to", "out", "--format", "adapter", "--json").json["model"]
     assert [each.name for each in (tmp_path / "out").glob("*.safetensors")] == [

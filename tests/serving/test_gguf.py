@@ -30,7 +30,7 @@ RUNTIMES = [str(each) for each in Path(sys.prefix, "runtimes").glob("*/bin")]
 CACHE = Path(sys.prefix, "factloom-cache")
 QUIET = Narrator(quiet=True)
 QUICK = {"evaluation.max_answer_tokens": 12, "evaluation.proxy": False}
-QUICK |= {"evaluation.against_search": False}
+QUICK |= {"evaluation.against_search": False, "evaluation.general_questions": False}
 TRAINED = QUICK | {"learning_rate": 0.01, "min_steps": 120, "drills.per_fact": 0}
 TRAINED |= {"replay.share": 0, "weights.pinned": 0}
 TAUGHT = [Document(**each) for each in DOCUMENTS]
@@ -103,7 +103,9 @@ def fields_of(file):
 
 
 @pytest.mark.parametrize("kind", ["tiny", "chatty"])
-def test_llama_cpp_gives_the_recorded_answers(runtime, taught, cli, request, tmp_path, kind):
+def test_llama_cpp_gives_the_recorded_answers(
+    runtime, taught, cli, questions, request, tmp_path, kind
+):
     run = taught(request.getfixturevalue(kind))
     shown = cli("export", run.path, "--to", "out", "--format", "gguf", "--json").json
     assert (shown["check"]["changed_answers"], shown["check"]["scores"]["n"]) == (0, 4)
@@ -112,6 +114,7 @@ def test_llama_cpp_gives_the_recorded_answers(runtime, taught, cli, request, tmp
     names = {each.name for each in (tmp_path / "out").iterdir()}
     assert names == {"model.gguf", "Modelfile", "README.md", "gguf.json"}
     alone = Path(shown["file"]).rename(tmp_path / "alone.gguf")
+    assert cli("eval", alone, "--questions", questions, "--json").json["f1"] == 100
     assert answers_of(alone) == recorded(run) == [each.answers[0] for each in ASKED]
 
 

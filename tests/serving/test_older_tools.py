@@ -1,5 +1,6 @@
 """An exported model, read by transformers 4."""
 
+import inspect
 import json
 import os
 import subprocess
@@ -29,21 +30,25 @@ FAMILIES = {
         },
     },
 }
-READ = """
-import json, sys, transformers
-read = []
-for folder in sys.argv[1:]:
-    tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
-    tokens = tokenizer("Who built the <|pad|> dams?", return_tensors="pt").input_ids
-    logits = transformers.AutoModelForCausalLM.from_pretrained(folder)(tokens).logits
-    read.append([tokens.tolist(), logits[0, -1].tolist()])
-print(json.dumps([transformers.__version__[0], read]))
-"""
+QUICK = {"evaluation.proxy": False, "evaluation.general_questions": False}
 
 
-def read(folders, **environment):
-    command = [sys.executable, "-c", READ, *folders]
-    return json.loads(subprocess.check_output(command, env=os.environ | environment))
+def read(folders):
+    import transformers
+
+    found = []
+    for folder in folders:
+        tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        tokens = tokenizer("Who built the <|pad|> dams?", return_tensors="pt").input_ids
+        logits = transformers.AutoModelForCausalLM.from_pretrained(folder)(tokens).logits
+        found.append([tokens.tolist(), logits[0, -1].tolist()])
+    return transformers.__version__[0], found
+
+
+def read_with_older(folders):
+    program = f"{inspect.getsource(read)}\nimport json, sys; print(json.dumps(read(sys.argv[1:])))"
+    command = [sys.executable, "-c", program, *folders]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(OLDER)}))
 
 
 @pytest.mark.skipif(not OLDER.exists() and not os.getenv("CI"), reason="make test installs it")
@@ -59,17 +64,13 @@ def test_transformers_4_and_5_read_an_export_as_it_was_saved(documents, tmp_path
         settings["extra_special_tokens"] = ["<|pad|>"]
         (model / "tokenizer_config.json").write_text(json.dumps(settings))
         run = factloom.teach(
-            documents,
-            model=model,
-            recipe="base",
-            settings={"evaluation.proxy": False},
-            out=model / "run",
+            documents, model=model, recipe="base", settings=QUICK, out=model / "run"
         )
         saved.append(run.model_path)
         exported.append(factloom.export(run.path, to=model / "export"))
 
     newer, both = read([*saved, *exported])
-    older, found = read(exported, PYTHONPATH=str(OLDER))
+    older, found = read_with_older(exported)
     assert (newer, older) == ("5", "4")
     wanted = both[: len(saved)]
     assert both[len(saved) :] == wanted
