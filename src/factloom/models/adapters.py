@@ -104,7 +104,4 @@ def merge_adapter(network: PreTrainedModel, name: str) -> PreTrainedModel:
             f"The adapter {name} gives other predictions once it is merged into its base. "
             "Give a whole model instead."
         )
-    head, embeddings = merged.get_output_embeddings(), merged.get_input_embeddings()
-    if head.weight is not embeddings.weight:  # An adapter may bring a head of its own.
-        merged.config.tie_word_embeddings = False
     return merged.requires_grad_(True)

@@ -1,13 +1,10 @@
 """A chat model's own template."""
 
-import re
 from collections.abc import Collection, Sequence
 
 from transformers import PreTrainedTokenizerBase
 
-_ROLES = ("user", "assistant")
-_MARK = "\ue000{}\ue001"
-_MARKED = re.compile("\ue000(\\d+)\ue001")
+from factloom.models.chat_templates import MARK, MARKED, render
 
 
 class ChatTemplate:
@@ -17,7 +14,7 @@ class ChatTemplate:
         self._tokenizer = tokenizer
         added = tokenizer.added_tokens_decoder
         self._special = {token: str(text) for token, text in added.items() if text.special}
-        opening, _, _, _, closing = self._pieces(2)
+        opening, *_, closing = self._pieces(2)
         self.opening = self._encode(opening)
         """What stands before the user's first words, the usual system prompt included."""
         self.turn_end = next((t for t in self._encode(closing) if t in self._special), None)
@@ -30,7 +27,7 @@ class ChatTemplate:
     def prompt(self, turns: Sequence[str]) -> list[int]:
         """Encode turns that alternate from the user's to the user's, ready for the reply."""
         if not any(special in turn for turn in turns for special in self._special.values()):
-            return self._encode(self._render(turns))
+            return self._encode(render(self._tokenizer, turns))
         pieces = self._pieces(len(turns))
         return [
             token
@@ -42,17 +39,7 @@ class ChatTemplate:
 
     def _pieces(self, turns: int) -> list[str]:
         """The template's own texts, with each turn's number between them."""
-        return _MARKED.split(self._render([_MARK.format(turn) for turn in range(turns)]))
-
-    def _render(self, turns: Sequence[str]) -> str:
-        messages = [{"role": _ROLES[n % 2], "content": turn} for n, turn in enumerate(turns)]
-        rendered = self._tokenizer.apply_chat_template(
-            messages,
-            tokenize=False,
-            add_generation_prompt=len(turns) % 2 == 1,
-            enable_thinking=False,
-        )
-        return str(rendered)
+        return MARKED.split(render(self._tokenizer, list(map(MARK.format, range(turns)))))
 
     def _encode(self, text: str, *, as_text: bool = False) -> list[int]:
         encoded = self._tokenizer(

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+import json
 import os
 import pickle
 from collections.abc import Iterator
@@ -16,25 +17,27 @@ from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
+    AutoModelForImageTextToText,
     AutoModelForSeq2SeqLM,
     AutoTokenizer,
     GenerationConfig,
     PreTrainedConfig,
-)
-from transformers.models.auto.modeling_auto import (
-    MODEL_FOR_CAUSAL_LM_MAPPING,
-    MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING,
+    PreTrainedTokenizerBase,
 )
 
 from factloom.data.files import PathLike
 from factloom.errors import UserError
-from factloom.models.adapters import KEPT_ADAPTER
+from factloom.models.adapters import KEPT_ADAPTER, base_under, merge_adapter, without_adapter
 from factloom.models.chat import ChatTemplate
+from factloom.models.chat_templates import settle_template, why_unreadable, why_untrainable
 from factloom.models.checksums import require_intact, write_checksums
 from factloom.models.encoding import Codec, Seq2SeqCodec
 from factloom.models.ensemble import AnyModel, Ensemble
+from factloom.models.hub import optional_file
 from factloom.models.language_model import LanguageModel
 from factloom.models.prompts import PromptFormat
+from factloom.models.quantised import loading_options, refusal
+from factloom.models.weights import freeze_all_but_text
 from factloom.runs import atomic
 from factloom.runs.folder import Run, RunFiles, read_record, write_record
 
@@ -54,6 +57,10 @@ class ModelSource:
     codec: Codec
     prompt_format: PromptFormat | None
     """How factloom asked this model, if factloom trained it."""
+    base: str | None = None
+    """If `name` holds an adapter, the model that it is merged into as it loads."""
+    template_fault: str | None = None
+    """Why its chat template cannot even be read."""
 
     @property
     def width(self) -> int:
@@ -65,7 +72,7 @@ class ModelSource:
 
     @property
     def _kind(self) -> Any:
-        return AutoModelForSeq2SeqLM if self.codec.feeds_an_encoder else AutoModelForCausalLM
+        return _kind_of(self.name, self.config)
 
     def skeleton(self) -> torch.nn.Module:
         """The model's shapes, in no memory."""
@@ -77,6 +84,7 @@ class ModelSource:
         if not getattr(self.config, "scale_decoder_outputs", True):
             head = network.get_submodule("lm_head")
             head.weight = torch.nn.Parameter(torch.empty_like(head.get_parameter("weight")))
+        freeze_all_but_text(network)
         return network
 
     def speaking(self, *, chat: bool) -> "ModelSource":
@@ -86,20 +94,43 @@ class ModelSource:
             return self
         if chat and (self.codec.feeds_an_encoder or not tokenizer.chat_template):
             raise UserError(f"{self.name} has no chat template. Set chat=false, or choose another.")
+        if chat and self.template_fault:
+            raise self._bad_template(self.template_fault)
         template = ChatTemplate(tokenizer) if chat else None
         return replace(self, codec=Codec(tokenizer, self.codec.context_length, template))
 
+    def require_sound_template(self) -> None:
+        """Refuse to train on prompts that the model would not meet when it is used."""
+        if self.prompt_format and self.prompt_format.chat == bool(self.codec.chat):
+            return  # It is asked as it was trained.
+        fault = why_untrainable(self.codec.tokenizer) if self.codec.chat else self.template_fault
+        if fault:
+            raise self._bad_template(fault)
+
+    def _bad_template(self, fault: str) -> UserError:
+        return UserError(
+            f"The chat template of {self.name} cannot be used: {fault}. Add --set chat=false to "
+            "train in plain text, or choose another model."
+        )
+
     def load(self, device: torch.device, dtype: torch.dtype = torch.float32) -> LanguageModel:
-        require_intact(Path(self.name))
-        with _explained(self.name):
+        whole = self.base or self.name
+        for folder in {self.name, whole}:
+            require_intact(Path(folder))
+        options = loading_options(whole, self.config)
+        with _explained(whole), without_adapter(whole) as name:
             network, loaded = self._kind.from_pretrained(
-                self.name, dtype=dtype, trust_remote_code=_trusts(), output_loading_info=True
+                name, dtype=dtype, trust_remote_code=_trusts(), output_loading_info=True, **options
             )
         if missing := sorted(loaded["missing_keys"]):
             raise UserError(
                 f"{self.name} lacks weights that a language model needs, such as "
                 f"{missing[0]}. Choose a model that was trained to generate text."
             )
+        if self.base:
+            with _explained(self.name):
+                network = merge_adapter(network, self.name)
+        freeze_all_but_text(network)
         # Dropout stays off, even in training: an update must not depend on how it is split.
         return LanguageModel(network.to(device).eval(), self.codec)
 
@@ -120,8 +151,37 @@ def member_folder(folder: Path, length: int) -> Path:
 
 
 def open_model(name_or_path: PathLike) -> ModelSource:
-    """Open a model on the hub, a model's folder, or a finished run's folder."""
-    name = str(name_or_path)
+    """Open a model or an adapter, on the hub or in a folder, or a finished run's folder."""
+    name, prompt_format = _locate(str(name_or_path))
+    with _explained(name):
+        base = base_under(name)
+    if base not in (None, name):
+        _require_base(name, base)
+    whole = base or name
+    with _explained(whole):
+        config = AutoConfig.from_pretrained(whole, trust_remote_code=_trusts())
+        loading_options(whole, config)
+        _kind_of(whole, config)
+        own_tokenizer = base and optional_file(name, "tokenizer_config.json")
+        tokenizer = _open_tokenizer(name if own_tokenizer else whole)
+    text_config = config.get_text_config()
+    limits = (getattr(text_config, key, None) for key in ("max_position_embeddings", "max_seq_len"))
+    limit = next(filter(None, limits), _NO_CONTEXT_LIMIT)
+    codec = Codec(tokenizer, limit)
+    if config.is_encoder_decoder:
+        start = getattr(config, "decoder_start_token_id", None)
+        codec = Seq2SeqCodec(tokenizer, limit, config.pad_token_id if start is None else start)
+    if not codec.text(codec.tokens("a")):
+        raise UserError(f"{name} has no tokenizer. Save the model's tokenizer in the same folder.")
+    revision = _revision(whole, "config.json")
+    if whole != name:
+        both = _revision(name, "adapter_config.json") + revision
+        revision = hashlib.sha256(both.encode()).hexdigest()
+    source = ModelSource(name, revision, config, codec, prompt_format, base)
+    return _as_it_speaks(source) if tokenizer.chat_template else source
+
+
+def _locate(name: str) -> tuple[str, PromptFormat | None]:
     folder = Path(name)
     if RunFiles(folder).is_run():
         RunFiles(folder).require_finished()
@@ -134,40 +194,63 @@ def open_model(name_or_path: PathLike) -> ModelSource:
     if prompt_format and prompt_format.separate:
         folder = member_folder(folder, max(prompt_format.lengths))
         name = str(folder)
-    if folder.exists() and not (folder / "config.json").exists():
-        raise UserError(f"{name} is not a model's folder: it has no config.json.")
-    if not folder.exists() and (folder.is_absolute() or name.startswith(".")):
-        raise UserError(f"The model folder {name} does not exist. Check the path.")
-    with _explained(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=_trusts())
-        masked = any(kind.endswith("MaskedLM") for kind in config.architectures or ())
-        seq2seq = config.is_encoder_decoder
-        known = MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING if seq2seq else MODEL_FOR_CAUSAL_LM_MAPPING
-        kind = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
-        brings_code = _trusts() and kind.__name__ in getattr(config, "auto_map", {})
-        if masked or not (type(config) in known or brings_code):
-            raise UserError(
-                f"{name} is not a causal language model or an encoder-decoder (it "
-                f"is {config.model_type}). Choose one that generates text."
-            )
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=_trusts())
-    text_config = config.get_text_config()
-    limits = (getattr(text_config, key, None) for key in ("max_position_embeddings", "max_seq_len"))
-    limit = next(filter(None, limits), _NO_CONTEXT_LIMIT)
-    codec = Codec(tokenizer, limit)
-    if seq2seq:
-        start = getattr(config, "decoder_start_token_id", None)
-        codec = Seq2SeqCodec(tokenizer, limit, config.pad_token_id if start is None else start)
-    if not codec.text(codec.tokens("a")):
-        raise UserError(f"{name} has no tokenizer. Save the model's tokenizer in the same folder.")
-    source = ModelSource(
-        name=name,
-        revision=_digest(folder) if folder.exists() else _hub_commit(name),
-        config=config,
-        codec=codec,
-        prompt_format=prompt_format,
+    if not any((folder / each).exists() for each in ("config.json", "adapter_config.json")):
+        if name.lower().endswith("gguf") or any(folder.glob("*.gguf")):
+            raise refusal(name, "GGUF")
+        if folder.exists():
+            raise UserError(f"{name} is not a model's folder: it has no config.json.")
+        if folder.is_absolute() or name.startswith("."):
+            raise UserError(f"The model folder {name} does not exist. Check the path.")
+    return name, prompt_format
+
+
+def _require_base(adapter: str, base: str) -> None:
+    try:
+        _locate(base)
+        with _explained(base):
+            loading_options(base, AutoConfig.from_pretrained(base, trust_remote_code=_trusts()))
+    except UserError as error:
+        raise UserError(
+            f"{adapter} is an adapter, and base_model_name_or_path in its adapter_config.json must "
+            f"name another model. {error}"
+        ) from None
+
+
+def _kind_of(name: str, config: PreTrainedConfig) -> Any:
+    """The first of transformers' classes that makes text from text with this model."""
+    kinds: list[Any] = [AutoModelForCausalLM, AutoModelForImageTextToText]
+    if config.is_encoder_decoder:
+        kinds = [AutoModelForSeq2SeqLM]
+    if not any(each.endswith("MaskedLM") for each in config.architectures or ()):
+        for kind in kinds:
+            brings_code = _trusts() and kind.__name__ in getattr(config, "auto_map", {})
+            if type(config) in kind._model_mapping or brings_code:
+                return kind
+    raise UserError(
+        f"{name} is not a causal language model or an encoder-decoder (it "
+        f"is {config.model_type}). Choose one that generates text."
     )
-    return source.speaking(chat=prompt_format.chat if prompt_format else _chats(name, codec))
+
+
+def _open_tokenizer(name: str) -> PreTrainedTokenizerBase:
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=_trusts())
+    # A multimodal model may keep its template with its processor alone.
+    if not tokenizer.chat_template and (file := optional_file(name, "chat_template.json")):
+        tokenizer.chat_template = json.loads(file.read_bytes()).get("chat_template")
+    return tokenizer
+
+
+def _as_it_speaks(source: ModelSource) -> ModelSource:
+    """Settle a model's chat template, and use it if the model was trained to."""
+    tokenizer, known = source.codec.tokenizer, source.prompt_format
+    if source.codec.feeds_an_encoder:
+        return source
+    if fault := why_unreadable(tokenizer):
+        return replace(source, template_fault=fault)
+    settle_template(tokenizer, keep_cue=bool(known and known.chat))
+    if known:
+        return source.speaking(chat=known.chat)
+    return source.speaking(chat=_chats(source.base or source.name, source.codec))
 
 
 def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) -> None:
@@ -233,8 +316,6 @@ def _trusts() -> bool:
 
 def _chats(name: str, codec: Codec) -> bool:
     """Whether a model was trained to chat: it has a template, and stops where a turn ends."""
-    if codec.feeds_an_encoder or not codec.tokenizer.chat_template:
-        return False
     try:
         stops = GenerationConfig.from_pretrained(name).eos_token_id
     except OSError:  # The file is optional.
@@ -243,10 +324,12 @@ def _chats(name: str, codec: Codec) -> bool:
     return ChatTemplate(codec.tokenizer).ends_turns_with([*stops, codec.eos])
 
 
-def _hub_commit(name: str) -> str:
+def _revision(name: str, fetched: str) -> str:
     """The hub's cache keeps each file in a folder that is named after the commit."""
-    config_file = transformers.utils.cached_file(name, "config.json", local_files_only=True)
-    return Path(str(config_file)).parent.name
+    if Path(name).exists():
+        return _digest(Path(name))
+    file = transformers.utils.cached_file(name, fetched, local_files_only=True)
+    return Path(str(file)).parent.name
 
 
 def _digest(folder: Path) -> str:

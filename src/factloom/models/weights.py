@@ -9,9 +9,25 @@ import torch
 from torch.utils.checkpoint import checkpoint
 from transformers.pytorch_utils import Conv1D
 
+from factloom.models.experts import routers, trained_stacks
+
+ExpertLora = dict[tuple[torch.nn.Module, str], torch.nn.Module]
+
 _FEED_FORWARD = re.compile(r"(?:^|\.)(?:mlp|feed_forward|ffn|fc\d|block_sparse_moe)\.")
 _FROZEN_LOWER_SHARE = 0.25
 _LORA_ALPHA = 8
+
+
+def freeze_all_but_text(network: torch.nn.Module) -> None:
+    """Text never reaches the parts of a multimodal model that see or hear."""
+    if is_multimodal(network):
+        network.requires_grad_(False)
+        for part in ("decoder", "input_embeddings", "output_embeddings"):
+            getattr(network, f"get_{part}")().requires_grad_(True)
+
+
+def is_multimodal(network: Any) -> bool:
+    return "text_config" in network.config.sub_configs and not network.config.is_encoder_decoder
 
 
 def train_upper_mlps(network: torch.nn.Module) -> None:
@@ -28,12 +44,16 @@ def train_upper_mlps(network: torch.nn.Module) -> None:
                 matrix.requires_grad_(True)
 
 
-def stacks_of_blocks(network: torch.nn.Module) -> list[list[torch.nn.Module]]:
-    """A model's layers: usually one list of them."""
+def stacks_of_blocks(network: Any) -> list[list[torch.nn.Module]]:
+    """The layers that text passes through: usually one list of them."""
+    return _stacks_in(network.get_decoder() if is_multimodal(network) else network)
+
+
+def _stacks_in(module: torch.nn.Module) -> list[list[torch.nn.Module]]:
     stacks = []
-    for child in network.children():
+    for child in module.children():
         is_stack = isinstance(child, torch.nn.ModuleList)
-        stacks += [list(child.children())] if is_stack else stacks_of_blocks(child)
+        stacks += [list(child.children())] if is_stack else _stacks_in(child)
     return stacks
 
 
@@ -45,13 +65,14 @@ def add_lora(network: torch.nn.Module, rank: int, seed: int) -> None:
     """Freeze the model, and train a pair of thin matrices beside each layer that was trained."""
     import peft  # It takes a second to import, and most runs do not need it.
 
-    layers = linear_layers(network)
+    layers = lora_layers(network)
     # Scaling by the root of the rank lets one learning rate suit every rank.
     config = peft.LoraConfig(
         r=rank,
         lora_alpha=_LORA_ALPHA,
         use_rslora=True,
         target_modules=sorted(layers),
+        target_parameters=sorted(trained_stacks(network)) or None,
         fan_in_fan_out=any(isinstance(each, Conv1D) for each in layers.values()),
     )
     with torch.random.fork_rng(devices=[]):
@@ -66,11 +87,26 @@ def merge_lora(network: torch.nn.Module) -> None:
     """Add each pair's product to its layer, and leave a plain model."""
     from peft.tuners.lora import LoraLayer
 
-    for name, layer in list(network.named_modules()):
+    # From the inside out: a layer of experts is wrapped once for each of its stacks.
+    for name, layer in reversed(list(network.named_modules())):
         if isinstance(layer, LoraLayer):
             layer.merge()
             network.set_submodule(name, layer.get_base_layer())
     vars(network).pop("peft_config", None)
+
+
+def lora_layers(network: torch.nn.Module) -> dict[str, torch.nn.Module]:
+    """The linear layers that LoRA stands in for. It leaves the choice of experts alone."""
+    choosing = routers(network)
+    return {name: each for name, each in linear_layers(network).items() if each not in choosing}
+
+
+def expert_lora(network: torch.nn.Module) -> ExpertLora:
+    """The first LoRA matrix of each stack, by its layer of experts and its name there."""
+    wrappers: list[Any] = [each for each in network.modules() if hasattr(each, "parameter_name")]
+    return {
+        (each.get_base_layer(), each.parameter_name): each.lora_A["default"] for each in wrappers
+    }
 
 
 def linear_layers(network: torch.nn.Module) -> dict[str, torch.nn.Module]:

@@ -15,6 +15,7 @@ from factloom.evaluation.exam import Exam
 from factloom.material.items import Material, examples_in, held_back_in
 from factloom.methods.cascade import Cascade, doubling
 from factloom.models.encoding import Codec
+from factloom.models.experts import has_other_experts
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
 from factloom.pipeline.checks import check_lengths, remarks_on_plan
@@ -72,6 +73,8 @@ def make_plan(
 ) -> Plan:
     require_tracker(recipe)
     source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
+    if recipe.chat and recipe.stages:
+        source.require_sound_template()
     codec = source.codec
     window = min(recipe.window, codec.context_length)
     cascade = _cascade(recipe, window, codec)
@@ -117,6 +120,9 @@ def make_plan(
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
     exam = Exam(corpus, settings, held_back)
     remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, codec)]
+    if curricula and (weights.lora or weights.pinned) and has_other_experts(source.skeleton()):
+        lack = "are not trained under LoRA" if weights.lora else "get no pins, and may forget more"
+        remarks.append(f"This model stores its experts in a way of its own, so they {lack}.")
     return Plan(
         recipe=recipe.model_copy(update=resolved),
         corpus=corpus,

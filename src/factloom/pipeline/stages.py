@@ -71,7 +71,8 @@ def train_stages(
                 break
     if stopping or interrupted.is_set():
         raise KeyboardInterrupt
-    if plan.recipe.weights.lora:
+    # One that was trained over another adapter would fit no model that peft can load.
+    if plan.recipe.weights.lora and not plan.source.base:
         model.adapter = copy_adapter(model.network, plan.source.name)
 
 

@@ -11,13 +11,14 @@ from torch.nn.parallel import DistributedDataParallel
 
 from factloom.models import processes
 from factloom.models.language_model import LanguageModel
-from factloom.models.weights import stacks_of_blocks
+from factloom.models.weights import is_multimodal, stacks_of_blocks
 
 
 def replicate(model: LanguageModel) -> None:
     if processes.count() > 1:
-        # A mixture of experts leaves some weights out of a pass.
-        sparse = any("expert" in name for name, _ in model.network.named_parameters())
+        # Experts may be left out of a pass, and so are layers that attend to a picture.
+        names = (name for name, _ in model.network.named_parameters())
+        sparse = is_multimodal(model.network) or any("expert" in name for name in names)
         model.replicated = DistributedDataParallel(
             model.network, init_sync=False, broadcast_buffers=False, find_unused_parameters=sparse
         )
