@@ -7,6 +7,7 @@ from random import Random
 import pytest
 import torch
 from conftest import DOCUMENTS
+from pipeline.test_resume import after_step, press_ctrl_c
 from safetensors.torch import load_file
 from torch.testing import assert_close
 from training.test_training import course_of, mixed_samples, run
@@ -17,6 +18,7 @@ from factloom.methods.pinning import find_pins, recording_inputs
 from factloom.methods.replay import write_replay
 from factloom.models.loading import open_model
 from factloom.models.weights import linear_layers, train_upper_mlps, trained_parameters
+from factloom.pipeline import model_setup
 from factloom.runs.folder import RunFiles
 from factloom.training import loop
 from factloom.training.batches import lay_out
@@ -66,6 +68,31 @@ def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, archite
     assert updates[-1].loss < updates[0].loss
     assert_close(pin.layer(pin.directions.T), held)
     assert (pin.layer(others) - free).abs().max() > 0.01
+
+
+@pytest.mark.parametrize("pin_lora", [True, False])
+def test_pins_hold_under_lora_unless_an_older_recipe_let_them_slip(
+    tiny, documents, tmp_path, monkeypatch, pin_lora
+):
+    pins = []
+    monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 480)
+    monkeypatch.setattr(model_setup, "find_pins", lambda *a: pins.append(find_pins(*a)) or pins[-1])
+    settings = {"steps": 4, "sam.rho": 0.05, "weights.lora": True, "weights.pin_lora": pin_lora}
+    settings |= {"weights.rank": 4, "replay.questions": 0.0, "evaluation.proxy": False}
+    settings |= {"evaluation.general_questions": False}
+    whole = factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / "whole")
+    before, after = (load_file(each / "model.safetensors") for each in (tiny, whole.model_path))
+    name = "model.layers.0.self_attn.q_proj.weight"
+    change = after[name] - before[name]
+    assert ((change @ pins[0][0].directions).norm() < 1e-3 * change.norm()) == pin_lora
+    if not pin_lora:
+        return
+
+    after_step(monkeypatch, 2, press_ctrl_c)
+    with pytest.raises(KeyboardInterrupt):
+        factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / "cut")
+    cut = factloom.teach(documents, model=tiny, out=tmp_path / "cut", resume=True)
+    assert_close(load_file(cut.model_path / "model.safetensors"), after, rtol=0, atol=0)
 
 
 def test_a_deep_model_trains_its_upper_mlps_alone(tiny_folder, documents, tmp_path):

@@ -11,6 +11,7 @@ import psutil
 import pytest
 import torch
 from conftest import free_port
+from models.test_families import EXPERTS, write_multimodal
 from pipeline.test_resume import after_step, press_ctrl_c
 from pipeline.test_teach import assert_plain_transformers_agrees
 from safetensors.torch import load_file
@@ -62,6 +63,20 @@ def test_lora_is_chosen_where_full_training_does_not_fit(
     with pytest.raises(factloom.UserError, match=r"needs about .* weights.lora=true"):
         teach("refused", **{"weights.lora": False})
     assert not (tmp_path / "refused").exists()
+
+
+def test_lora_takes_the_highest_rank_that_fits(tiny_folder, monkeypatch):
+    source, ranks = open_model(tiny_folder(hidden_size=256)), []
+    recipe = load_recipe("plain", {"weights.lora": True})
+    network = source.skeleton()
+    frozen = 4 * sum(each.numel() for each in network.parameters())
+    add_lora(network, rank=1, seed=0)
+    a_rank = 16 * sum(each.numel() for each in network.parameters() if each.requires_grad)
+    for room in (1000, 127, 33):
+        size = (frozen + room * a_rank) / 0.85
+        monkeypatch.setattr(memory, "total_memory", lambda _, size=size: size)
+        ranks.append(memory.fit_weights(recipe, source, torch.device("cpu")).rank)
+    assert ranks == [128, 64, 32]
 
 
 @pytest.mark.parametrize(("architecture", "chunks"), [("llama", True), ("gemma2", False)])
@@ -123,14 +138,19 @@ def two_processes(monkeypatch):
 
 @pytest.mark.parametrize("shard", [False, True], ids=["ddp", "fsdp2"])
 def test_two_processes_go_on_from_one_and_match_it(
-    tiny, documents, questions, tmp_path, monkeypatch, shard
+    tiny, tiny_folder, documents, questions, tmp_path, monkeypatch, shard
 ):
+    """On the hardest model for each: pinned experts are dealt out, and a vision side lies idle."""
+    if shard:
+        model = tiny_folder("qwen3_moe", **EXPERTS["qwen3_moe"], tie_word_embeddings=True)
+    else:
+        model = write_multimodal("gemma3", tiny, tmp_path / "gemma3")
     settings = {
         **BRIEF,
         **{"batch_size": 3, "micro_batch_tokens": 48, "sam.rho": 0.05, "learning_rate": 1e-4},
         **{"epochs": 1, "cascade.form": "shared", "cascade.shortest": 32, "window": 64},
     }
-    common = {"questions": questions, "model": tiny, "settings": settings}
+    common = {"questions": questions, "model": model, "settings": settings}
     alone = factloom.teach(documents, out=tmp_path / "alone", **common)
     after_step(monkeypatch, 2, press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
@@ -150,7 +170,7 @@ def test_two_processes_go_on_from_one_and_match_it(
         "from factloom.cli.main import main\nfrom factloom.training import loss\n"
         "loss._MOST_LOGITS = 10_000\nmain()"
     )
-    command = [in_chunks, "teach", documents, "--questions", questions, "--model", tiny]
+    command = [in_chunks, "teach", documents, "--questions", questions, "--model", model]
     command += [*flags, f"--set=weights.shard={json.dumps(shard)}", "--out", tmp_path / "two"]
     done = subprocess.run(
         [*launcher, *command, "--resume", "--json"], capture_output=True, text=True, timeout=200

@@ -14,17 +14,21 @@ from factloom.console import Narrator, counted
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
 from factloom.evaluation.leaks import find_repeats
+from factloom.methods.expert_pinning import find_expert_pins, recording_routes
 from factloom.methods.pinning import find_pins, recording_inputs
 from factloom.methods.replay import Replay, write_replay
 from factloom.methods.self_quiz import write_quiz
 from factloom.models.encoding import Sample
+from factloom.models.experts import fused_experts, routers
 from factloom.models.language_model import LanguageModel
 from factloom.models.weights import (
     add_lora,
     compile_for_training,
+    expert_lora,
     linear_layers,
     recompute_activations,
     train_upper_mlps,
+    trained_parameters,
 )
 from factloom.pipeline.plan import Plan
 from factloom.training.costs import estimated_tokens
@@ -60,7 +64,7 @@ def load_alone(plan: Plan, device: torch.device) -> LanguageModel:
     if weights.trained == "upper-mlps":
         train_upper_mlps(model.network)
     if weights.lora:
-        add_lora(model.network, weights.rank, plan.seed)
+        add_lora(model.network, int(weights.rank), plan.seed)
     return model
 
 
@@ -79,20 +83,33 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
     tokens = min(max(round(replayed - asked), _FEWEST_WRITTEN), _MOST_WRITTEN)
     narrator.say(f"The model writes {counted(tokens, 'token')}, to be reminded of while it learns.")
     reshard(model)
-    # Of LoRA's pair, the first matrix alone meets the layer's input.
-    layers = [each for name, each in linear_layers(model.network).items() if "lora_B" not in name]
+    layers, experts = _pinnable(model.network) if pinned else ([], [])
     with (
-        recording_inputs(layers if pinned else []) as inputs,
+        recording_inputs(layers) as inputs,
+        recording_routes(experts) as routes,
         narrator.track("Writing", tokens) as advance,
     ):
         replay = write_replay(model, tokens, plan.seed, advance)
     quiz = _general_quiz(plan, model, round(asked)) if asked else []
     reshard(model)
-    pins = find_pins(inputs, pinned)
+    pins = [*find_pins(inputs, pinned)]
+    pins += find_expert_pins(routes, pinned, expert_lora(model.network))
+    if plan.recipe.weights.lora and plan.recipe.weights.pin_lora:
+        pins = [pin.at_zero() for pin in pins]
     return [
         replace(course, replay=partial(_draw, replay, quiz, curriculum), pins=pins)
         for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
     ]
+
+
+def _pinnable(network: torch.nn.Module) -> tuple[list[torch.nn.Module], list[torch.nn.Module]]:
+    """The trained layers that are one matrix, and those that are fused experts."""
+    # Of LoRA's pair, the first matrix alone meets the layer's input.
+    layers = [each for name, each in linear_layers(network).items() if "lora_B" not in name]
+    layers += [each for each in routers(network) if trained_parameters(each) and each not in layers]
+    adapted = {experts for experts, _ in expert_lora(network)}
+    fused = fused_experts(network).values()
+    return layers, [each for each in fused if each in adapted or trained_parameters(each)]
 
 
 def _general_quiz(plan: Plan, model: LanguageModel, tokens: int) -> list[Sample]:

@@ -64,7 +64,8 @@ class Weights(Settings):
     trained: Literal["all", "upper-mlps", "auto"] = "all"
     pinned: Annotated[float, Field(ge=0, lt=1)] = 0.0
     lora: bool | Auto = False
-    rank: PositiveCount = 32
+    rank: PositiveCount | Auto = 32
+    pin_lora: bool = False
     shard: bool | Auto = False
 
 

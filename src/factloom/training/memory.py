@@ -1,16 +1,20 @@
 """Decide how a model is trained so that it fits the device, or say what would help."""
 
+from typing import Any
+
 import torch
 
 from factloom.errors import UserError
 from factloom.models import processes
 from factloom.models.devices import cpu_has_bf16, has_bf16, total_memory
+from factloom.models.experts import trained_stacks
 from factloom.models.loading import ModelSource
-from factloom.models.weights import linear_layers, train_upper_mlps, trained_parameters
+from factloom.models.weights import linear_layers, lora_layers, train_upper_mlps, trained_parameters
 from factloom.recipes.settings import Recipe, Weights
 
 _FEWEST_LAYERS_TO_FREEZE = 8  # A shallower model has too few MLPs to learn with those alone.
 _USABLE_SHARE = 0.85  # The rest is for activations.
+_RANKS = (128, 64, 32)  # For as much learning, a lower rank forgets more.
 _GIB = 2**30
 _NARROWEST_FOR_BF16 = 256  # Below this, converting costs more than the faster products save.
 _PASS_UNIT = 512
@@ -35,18 +39,26 @@ def fit_weights(recipe: Recipe, source: ModelSource, device: torch.device) -> We
             "weights.shard does not combine with LoRA, the original CASCADE, encoder-decoder "
             "models or GPT-2's layers. Set weights.shard=false."
         )
+    can_adapt = bool(_lora_units(network))
+    if weights.lora is True and not can_adapt:
+        raise UserError(
+            f"LoRA can reach none of the weights that this recipe trains in {source.name}. "
+            "Set weights.trained=all, or weights.lora=false."
+        )
+    several = processes.count() > 1
     ways = [
-        weights.model_copy(update={"lora": lora, "shard": shard and processes.count() > 1})
+        weights.model_copy(update={"lora": lora, "rank": rank, "shard": shard and several})
         for lora, shard in ((False, False), (False, True), (True, False))
+        for rank in (_RANKS if weights.rank == "auto" else [weights.rank])
         if weights.lora in (lora, "auto") and weights.shard in (shard, "auto")
-        if can_shard or not shard
+        if (can_shard or not shard) and (can_adapt or not lora)
     ]
     needs = [_bytes_needed(network, recipe, way, device) for way in ways]
     usable = _USABLE_SHARE * total_memory(device)
     for way, need in zip(ways, needs, strict=True):
         if need <= usable or not recipe.stages:
             return way
-    remedy = "" if ways[-1].lora else "Add --set weights.lora=true, or else: "
+    remedy = "" if ways[-1].lora or not can_adapt else "Add --set weights.lora=true, or else: "
     raise UserError(
         f"Training {source.name} needs about {min(needs) / _GIB:.1f} GiB, and this device has "
         f"{usable / _GIB:.1f} GiB to spare. {remedy}Choose a smaller --model, or start several "
@@ -87,12 +99,24 @@ def _bytes_needed(
     held = sum(each.numel() for each in network.parameters()) * base_dtype(way, device).itemsize
     trained = sum(each.numel() for each in trained_parameters(network).values())
     if way.lora:
-        trained = way.rank * _units(network)
+        trained = int(way.rank) * _lora_units(network)
         held += 4 * trained
     sam = any(stage.sam.rho for stage in recipe.stages)
     return (held + trained * (16 if sam else 12)) / (processes.count() if way.shard else 1)
 
 
-def _units(network: torch.nn.Module) -> int:
-    """The inputs and outputs of all the trained linear layers."""
-    return sum(sum(each.get_parameter("weight").shape) for each in linear_layers(network).values())
+def _units(network: Any) -> int:
+    """The inputs and outputs of all the trained matrices that one token passes through."""
+    chosen = getattr(network.config.get_text_config(), "num_experts_per_tok", None) or 1
+    experts = sum(sum(stack.shape[1:]) for stack in trained_stacks(network).values())
+    return int(chosen * experts + _ends(linear_layers(network)))
+
+
+def _lora_units(network: torch.nn.Module) -> int:
+    """The inputs and outputs of all the matrices that LoRA would stand in for."""
+    experts = sum(len(stack) * sum(stack.shape[1:]) for stack in trained_stacks(network).values())
+    return experts + _ends(lora_layers(network))
+
+
+def _ends(layers: dict[str, torch.nn.Module]) -> int:
+    return sum(sum(each.get_parameter("weight").shape) for each in layers.values())
