@@ -61,7 +61,7 @@ def test_preview_shows_what_teach_trains_on(cli, tiny, documents, questions, bat
         (["empty.md"], "empty.md is empty"),
         (["hollow"], "hollow holds no documents"),
         (["broken.jsonl"], "broken.jsonl, line 1: not valid JSON"),
-        (["questions.jsonl"], 'the column "text" is missing'),
+        (["body.csv"], 'the column "text" is missing'),
         (["good.md", "--questions", "documents.jsonl"], 'the column "question" is missing'),
         (["good.md", "--examples", "missing.jsonl"], "missing.jsonl does not exist"),
         (["good.md", "--questions", "hollow"], "hollow cannot be read"),
@@ -82,6 +82,7 @@ def test_a_mistake_exits_2_with_its_cause_and_leaves_nothing(
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     for name, text in {"good.md": "Ana ran.", "empty.md": "", "broken.jsonl": "{"}.items():
         (tmp_path / name).write_text(text)
+    (tmp_path / "body.csv").write_text("body\nAna ran.")
     (tmp_path / "hollow").mkdir()
     before = set(tmp_path.rglob("*"))
     failed = cli("teach", "--model", tiny, *words)

@@ -28,6 +28,13 @@ SHAPES = [
     {"instruction": "Who built it?", "context": "Vell Bridge", "response": "Ana"},
     {"input": ASKED, "output": "Ana"},
     {"prompt": ASKED, "completion": " Ana"},
+    {"prompt": f"{ASKED}\n\n###\n\n", "completion": " Ana END"},
+    {"instruction": "", "input": ASKED, "output": "Ana"},
+    {"question": "Who built it?", "input": "Vell Bridge", "answer": "Ana"},
+    {"query": ASKED, "response": "Ana"},
+    {"Q:": ASKED, "A:": "Ana"},
+    {"chosen": turns(ASKED, "Ana"), "rejected": turns(ASKED, "Bo")},
+    {"contents": turns([{"text": ASKED}], [{"text": "Ana"}], keys=("role", "parts"))},
     {"prompt": [SYSTEM, *turns(ASKED)], "completion": turns("", "Ana")[1:]},
     {"prompt": turns(ASKED), "completion": "Ana"},
     {"prompt": ASKED, "chosen": turns(ASKED, "Ana"), "rejected": turns(ASKED, "Bo")},
@@ -57,6 +64,8 @@ def test_each_shape_gives_the_same_pair_in_each_format(tmp_path, row):
         "<think>\nBo?\n</think>\n\nAna",
         "Bo?</think>Ana",
         "<Thinking>Bo?</Thinking><answer>Ana</answer>",
+        "<seed:think>Bo?</seed:think>Ana",
+        "◁think▷Bo?◁/think▷Ana",
         "[THINK]Bo?[/THINK]Ana",
         "<|channel|>analysis<|message|>Bo?<|end|><|channel|>final<|message|>Ana<|return|>",
         [{"type": "thinking", "thinking": "Bo?"}, {"type": "text", "text": "Ana"}],
@@ -77,12 +86,21 @@ def test_reasoning_is_no_answer(jsonl, reply):
         {"conversations": turns("Where?", "Tarsk", "And when?", "1888", **SHARE_GPT)},
         {"prompt": turns("Where?", "Tarsk", "And when?"), "completion": turns("", "1888")[1:]},
         {"instruction": "And when?", "output": "1888", "history": [["Where?", "Tarsk"]]},
+        {"question": "And when?", "answer": "1888", "history": [["Where?", "Tarsk"]]},
     ],
 )
 def test_a_follow_up_is_left_out_and_counted(jsonl, row):
     found, account = examples(jsonl("e.jsonl", [{"prompt": "Where?", "completion": "Tarsk"}, row]))
     assert set(found) == {Question("Where?", "Tarsk")}
     assert account == '1 follow-up question ("And when?")'
+
+
+def test_an_answer_that_is_marked_as_bad_is_left_out(jsonl):
+    rows = [{"prompt": "Who?", "completion": who, "label": who == "Ana"} for who in ("Ana", "Bo")]
+    rows.append({"messages": [*turns("Who?"), {"role": "assistant", "content": "Cy", "weight": 0}]})
+    found, account = examples(jsonl("e.jsonl", rows))
+    assert found == [Question("Who?", "Ana")]
+    assert account.startswith("2 rejected answers")
 
 
 SHEET = as_csv([["Question", "Answer"], ["Did Ana Roe build Vell Bridge?", "Bo Lind built it."]])

@@ -7,6 +7,7 @@ import pytest
 
 from factloom import UserError, preview
 from factloom.data.formats import markdown, restructured
+from factloom.data.reader import Reader
 from factloom.data.sources import gather_corpus
 
 
@@ -30,6 +31,15 @@ STRUCK = [
         "<style>p .was, #x {text-decoration: line-through}</style>"
         "<p>It is <b class=was>old</b> new.",
     ),
+    ("html", "It is <b class='red line-through'>old</b> new."),
+    ("html", "It is o\u0336l\u0336d\u0336 new."),
+    ("html", "It is <math><menclose notation=updiagonalstrike><mi>old</mi></menclose></math> new."),
+    *(
+        ("md", f"It is {change}.")
+        for change in ("{--old--} {++new++}", "{~~old~>new~~}", "~~old!~~new")
+    ),
+    ("md", "It is <del>old\n\ntoo</del> new."),
+    ("md", "<div>\nIt is ~~old~~ new.\n</div>"),
     ("md", "<del>\n\nold\n\n</del>\n\nIt is new."),
     ("mdx", "It is <span style={{textDecoration: 'line-through'}}>old</span> new."),
     ("rst", "It is :del:`old` new."),
@@ -43,8 +53,18 @@ HIDDEN = [
     ),
     *(
         ("html", f"<p style='{style}'>old<p>It is new.")
-        for style in ("visibility:hidden", "opacity:0.0", "font-size:0px", "mso-hide:all")
+        for style in (
+            *("visibility:hidden", "opacity:0.0", "font-size:0px", "mso-hide:all"),
+            *("left:-9999px", "color:transparent", "height:0; overflow:hidden"),
+        )
     ),
+    ("html", "<p class=d-none>old<p class='hidden md:block'>It is new."),
+    (
+        "html",
+        "<style>p.hidden{display:block}</style><i class=hidden>old</i><p class=hidden>It is new.",
+    ),
+    ("html", "<p hidden>old<p style='color:transparent; -webkit-background-clip:text'>It is new."),
+    ("rst", ".. container:: hidden\n\n   old\n\nIt is new."),
     (
         "html",
         "<style>.a.on{display:block} .a{display:none}</style>"
@@ -67,7 +87,9 @@ COMMENTS = [
     ("md", "It is <!-- old --> new."),
     ("md", "<!--\nold\n\n# too\n-->\nIt is new."),
     ("md", "[//]: # (old)\n\nIt is new."),
-    ("md", "It is %%old%% new."),
+    ("md", "It is new.\n[comment]: old text"),
+    ("md", "It is <!-- old\n\n# too --> new."),
+    *(("md", f"It is {old} new.") for old in ("%%old%%", "{# old #}", "{>>old<<}")),
     ("md", "%%\nold\n\ntoo\n%%\nIt is new."),
     ("md", "{% comment %}\nold\n{% endcomment %}\n\nIt is new."),
     ("mdx", "It is {/* old */} new."),
@@ -102,6 +124,22 @@ MEANINGS = {
     "html": {
         "10<sup>-6</sup>, 2<sup>n+1</sup>, 1<sup>st</sup>": "10^-6, 2^(n+1), 1st",
         "H<sub>2</sub>O, 101<sub>2</sub>, 2<sup>1</sup>&frasl;<sub>4</sub>": "H2O, 101_2, 2 1/4",
+        "<style>.c{vertical-align:super}</style>10<span class=c>-</span><sup>6</sup>": "10^-6",
+        "<span style='display:block'>48</span>21": "48\n\n21",
+        "<p><script type=math/tex>a^2</script>, <img class=math alt='37/82'>": "$a^2$, $37/82$",
+        math(f"{TWO}<mo>&it;</mo><msup>{TWO}{X}</msup>"): "2*2^x",
+        math(f"<mfrac linethickness=0>{X}{TWO}</mfrac>"): "x choose 2",
+        math(f"<mmultiscripts>{X}<mprescripts/><none/>{TWO}</mmultiscripts>"): "^2 x",
+        "<table><tr><th>Route<th>A<th>B<tr><td>Orn<td class=strike>4<td hidden>5<td>6</table>": (
+            "- Route: Orn; B: 6"
+        ),
+        f"<table><tr><td>Route<td>Fare<td>Time<tr><td><td>crowns<td>min{ROW}</table>": (
+            "- Route: Orn; Fare crowns: 48; Time min: 21"
+        ),
+        "<table><tr><th>Route<th>Fare<tr><th colspan=2>2024<tr><td>Orn<td>4"
+        "<tr><th>Ship<th>Built<tr><td>Vell<td>1888</table>": (
+            "- 2024\n- Route: Orn; Fare: 4\n\n- Ship: Vell; Built: 1888"
+        ),
         "In 1888<sup><a href=#n>3</a></sup> and 1901<a href=#n><sup>4</sup></a>": (
             "In 1888[3] and 1901[4]"
         ),
@@ -144,6 +182,14 @@ MEANINGS = {
             "Warning:\nHot.\n\nNote\n\nWet.\n\nCare:\n\nDry."
         ),
         "| a | b |\n|-|-|\n| ~~1~~ 2 | `x\\|y` |": "- a: 2; b: `x|y`",
+        "| Route | Fare | |\n|-|-|-|\n| | Adult | Child |\n| Orn | 48 | 21 |": FARES,
+        "| a | b |\n|-|-|\n| [[x|Ana]] | Bo |": "- a: Ana; b: Bo",
+        "<table>\n<tr><th>a<th>b\n\n    <tr><td>c<td>d\n\n</table>": "- a: c; b: d",
+        "10^6^, H~2~O, x^2+y^2 ^note-1": "10^6, H2O, x^2+y^2",
+        "![a](my a.png) ![b](b.png =9x){width=5} [c](my c.md) data:a/b;base64," + "A" * 40: "c",
+        "{{< figure src=a >}}{% include b %}See {func}`f`.": "See `f`.",
+        '{\n"layout": "wide", "berth": 4\n}\nOne.': "Berth: 4\n\nOne.",
+        "---\n\nlayout: wide\n---\nOne.": "One.",
         "| | |\n|-|-|\n| a | b |\n| c | d |": "- a; b\n- c; d",
         "a\n\n## Use {#use}\n\n`-q`\n: Be quiet.\n\n    code": (
             "a\n\n## Use\n\n`-q`\n: Be quiet.\n  code"
@@ -160,6 +206,7 @@ MEANINGS = {
         "    Use **brew**.\n  </Tab>\n</Tabs>": ("Mac:\n\nUse brew."),
         "It is <Badge x={1}>new</Badge>{' '}<Icon />{props.a}today.<br />": "It is new today.",
     },
+    "txt": {"N\bNA\bA _\bl_\bs \x1b[1mlists\x1b[0m ~~all~~": "NA ls lists ~~all~~"},
     "rst": {
         ".. _top:\n\nSee `a <http://x>`_, :ref:`b <c>`, :func:`~m.f`, 10\\ :sup:`6`, |v|.\n\n"
         ".. |v| replace:: 2": ("See a, b, `f`, 10^6, 2."),
@@ -185,6 +232,25 @@ def test_marks_keep_their_meaning(tmp_path, kind, content, text):
     assert read(tmp_path, f"d.{kind}", content)[0].text == text
 
 
+@pytest.mark.parametrize("kind", ["txt", "md", "mdx", "rst", "html", "ipynb", "csv", "jsonl"])
+def test_a_byte_order_mark_outranks_the_named_encoding(tmp_path, kind):
+    text = "Café’s 5 €"
+    cell = {"cell_type": "markdown", "metadata": {}, "source": text}
+    records = {"jsonl": {"text": text}, "ipynb": {"cells": [cell], "metadata": {}, "nbformat": 4}}
+    content = json.dumps(records[kind], ensure_ascii=False) if kind in records else text
+    for saved in ("cp1252", "utf-8-sig", "utf-16"):
+        path = tmp_path / f"{saved}.{kind}"
+        path.write_bytes(("text\r\n" * (kind == "csv") + f"{content}\r\n").encode(saved))
+    found = gather_corpus(tmp_path, reader=Reader("cp1252")).documents
+    assert [each.text for each in found] == [text] * 3
+
+
+@pytest.mark.parametrize("saved", ["cp1252", "utf-8"])
+def test_a_page_may_declare_its_encoding_and_be_wrong(tmp_path, saved):
+    (tmp_path / "d.html").write_bytes("<meta charset=ISO-8859-1>Café’s".encode(saved))
+    assert gather_corpus(tmp_path).documents[0].text == "Café’s"
+
+
 def test_a_sheet_of_styles_beside_a_page_is_obeyed(tmp_path):
     (tmp_path / "my site.css").write_text(".was { display: none }")
     page = "<link rel=stylesheet href='my%20site.css?v=2'><p class=was>old<p>new"
@@ -194,7 +260,8 @@ def test_a_sheet_of_styles_beside_a_page_is_obeyed(tmp_path):
 def test_markdown_reads_alike_in_pieces(tmp_path, monkeypatch):
     section = (
         "## Part {n}\n\nSee [it][far] now.\n\n```\na\n\n# b\n\nc\n```\n\n<div hidden>\n\n"
-        "old one\n\nold two\n\n</div>\n\n%%\nold\n\nold\n%%\n\n1. a\n2. b\n3. c\n\n"
+        "old one\n\nold two\n\n</div>\n\n%%\nold\n\nold\n%%\n\n"
+        "{{% comment %}}\nold\n\nold\n{{% endcomment %}}\n\n1. a\n2. b\n3. c\n\n"
         "| p | q |\n|-|-|\n" + "| x{n} | y |\n" * 30 + "\n"
     )
     content = "".join(section.format(n=n) for n in range(9)) + "[far]: /x\n"

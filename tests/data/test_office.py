@@ -62,6 +62,37 @@ def test_word(tmp_path):
     assert all(each in account for each in ("crossed-out", "2 hidden", "deletion", "comment"))
 
 
+def run(text, look=""):
+    return f"<w:r><w:rPr>{look}</w:rPr><w:t>{text}</w:t></w:r>"
+
+
+def row(*cells, look=""):
+    filled = "".join(f"<w:tc><w:p>{run(each)}</w:p></w:tc>" for each in cells)
+    return f"<w:tr><w:trPr>{look}</w:trPr>{filled}</w:tr>"
+
+
+def test_word_neither_loses_nor_joins_what_it_shows(tmp_path):
+    lines = {
+        f"<w:fldSimple>{run(563)}</w:fldSimple>": "563",
+        run(10) + run("-", '<w:position w:val="8"/>') + run(6, '<w:rStyle w:val="Up"/>'): "10^-6",
+        f'{run(4)}<w:r><w:cr/><w:t>8</w:t><w:br w:type="page"/></w:r>{run(2)}': "4\n8\n2",
+        "<m:oMath><m:r><w:rPr><w:strike/></w:rPr><m:t>4</m:t></m:r>"
+        "<m:bar><m:e><m:r><m:t>x</m:t></m:r></m:e></m:bar></m:oMath>": "x\u0305",
+        f"{run('Fare')}<w:sdt><w:sdtPr><w:showingPlcHdr/></w:sdtPr>"
+        f"<w:sdtContent>{run('Click')}</w:sdtContent></w:sdt>": "Fare",
+    }
+    body = "".join(f"<w:p>{each}</w:p>" for each in lines) + "<w:tbl>" + row("Route", "A", "B")
+    body += row(3, 4, look='<w:gridBefore w:val="1"/>') + row("old", 1, 2, look="<w:hidden/>")
+    document = docx.Document()
+    document.styles.add_style("Up", WD_STYLE_TYPE.CHARACTER).font.superscript = True
+    for block in list(parse_xml(f"<w:body {nsdecls('w', 'm')}>{body}</w:tbl></w:body>")):
+        document.element.body[-1].addprevious(block)
+    document.save(tmp_path / "d.docx")
+    texts, account = read(tmp_path)
+    assert texts == ["\n\n".join([*lines.values(), "- A: 3; B: 4"])]
+    assert all(each in account for each in ("crossed-out", "hidden", "unfilled field"))
+
+
 def test_powerpoint(tmp_path):
     deck = pptx.Presentation()
     first, hidden, last = (deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(3))
@@ -74,6 +105,7 @@ def test_powerpoint(tmp_path):
         run.text = text
         run._r.get_or_add_rPr().attrib.update(look)
     first.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "In a <group>"
+    first.shapes.add_textbox(-900, 0, 9, 9).text = "old"
     first.notes_slide.notes_text_frame.text = "A note"
     fill(last.shapes.add_table(4, 3, 0, 0, 900, 900).table)
     deck.save(tmp_path / "d.pptx")
@@ -101,6 +133,29 @@ def test_excel_leaves_out_what_is_hidden_or_struck(tmp_path):
     texts, account = read(tmp_path, text="*")
     assert texts == ["text: It is new."]
     assert all(each in account for each in ("hidden row", 'column ("cost")', "2 crossed-out"))
+
+
+def test_a_number_keeps_its_fraction_and_its_unit(tmp_path):
+    forms = {"# ??/??": "2 3/8", "?/16": "38/16", 'General" kg"': "2.375 kg", "#.##%": "237.5%"}
+    book = workbook(tmp_path / "d.xlsx", Facts=[["text"], *[[2.375]] * 5])
+    for number, form in enumerate([*forms, ";;;"], start=2):
+        book["Facts"].cell(number, 1).number_format = form
+    book.save(tmp_path / "d.xlsx")
+    assert read(tmp_path) == (list(forms.values()), '1 hidden cell ("2.375")')
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("Route,Fare\n,crowns\nOrn,48", "Route: Orn; Fare crowns: 48"),
+        ("Winter,,,Draft\nRoute,A,B,C\nOrn,1,2,3", "Route: Orn; A: 1; B: 2; C: 3"),
+        ("Route,Stop,Stop\nOrn,1,2", "Route: Orn; Stop: 1; Stop: 2"),
+        ("Problem,Solution\nLeak,Seal", "Problem: Leak; Solution: Seal"),
+    ],
+)
+def test_a_whole_row_has_every_cell_under_its_own_name(tmp_path, content, text):
+    (tmp_path / "d.csv").write_text(content)
+    assert read(tmp_path, text="*")[0] == [text]
 
 
 @pytest.mark.parametrize(

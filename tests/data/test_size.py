@@ -1,7 +1,10 @@
 """A long text is never handled whole by what takes many times its size."""
 
+import cProfile
 import re
+from importlib import import_module
 from itertools import accumulate
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -68,6 +71,22 @@ def test_a_text_file_is_the_same_when_read_in_pieces(tmp_path, monkeypatch):
     (tmp_path / "d.txt").write_text(f"# Quay\n\n{TEXT}" + " \n" * 99)
     monkeypatch.setattr(files, "_PIECE", 50)
     assert gather_corpus(tmp_path).documents == [Document(TEXT.strip(), "Quay", "d.txt")]
+
+
+@pytest.mark.parametrize(("name", "size"), [("list.html", 100), ("headers.pdf", 10)])
+def test_ten_times_the_file_takes_ten_times_the_calls(tmp_path, monkeypatch, name, size):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
+    write = import_module("time_reading").CASES[name][0]
+
+    def calls(count):
+        write(tmp_path / name, count)
+        with cProfile.Profile() as profile:
+            (document,) = gather_corpus(tmp_path / name).documents
+        assert f"Stage {count - 1} of the pump" in document.text
+        return sum(each.callcount for each in profile.getstats())
+
+    calls(size)  # It imports the reader.
+    assert calls(10 * size) < 12 * calls(size)
 
 
 def test_a_vast_file_of_nothing_is_refused(tmp_path):

@@ -214,7 +214,7 @@ def test_squad_gives_documents_and_their_questions(tmp_path, jsonl):
         ("d.csv", "text,text\na,b\n", "both"),
         ("d.csv", "id,text\n", "no rows"),
         ("d.csv", 'id,text\na,"One\nTwo"\nb\n', 'line 4: "text" is empty'),
-        ("d.csv", "id,text\na,b".encode("utf-16"), "--encoding"),
+        ("d.csv", "id,text\na,b".encode("utf-16-le"), "--encoding"),
         ("d.json", '[{"text": "a"},\n]', "line 2: not valid JSON"),
         ("d.json", '["a"]', "no list of objects"),
         ("d.json", "[" * 100_000, "nested"),

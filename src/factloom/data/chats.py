@@ -1,4 +1,4 @@
-"""Conversations, in the shapes that OpenAI, ShareGPT and TRL give them."""
+"""Conversations, in the shapes that OpenAI, Gemini, ShareGPT and TRL give them."""
 
 import re
 from collections.abc import Iterator
@@ -7,19 +7,24 @@ from typing import Any
 from factloom.data.omissions import Omissions
 from factloom.data.tables.rows import Row
 
-CHAT_COLUMNS = ("messages", "conversations", "conversation")
+CHAT_COLUMNS = ("messages", "conversations", "conversation", "contents")
 _USERS, _REPLIERS = ("user", "human", "prompter"), ("assistant", "gpt", "chatgpt", "bot", "model")
-_THOUGHT = "think|thinking|thought|reasoning|scratchpad"
+_THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|analysis|scratchpad)"
 _REASONING = re.compile(
     # Some templates open the block in the prompt, so that a reply holds only its end.
     rf"\A(?:(?!<(?:{_THOUGHT})>).)*?</think>"
-    rf"|<(?P<tag>{_THOUGHT})>.*?(?:</(?P=tag)>|\Z)"
+    rf"|<(?P<tag>{_THOUGHT})(?:\s[^<>]*)?>.*?(?:</(?P=tag) *>|\Z)"
+    r"|◁think▷.*?(?:◁/think▷|\Z)"
+    r"|<\|START_THINKING\|>.*?(?:<\|END_THINKING\|>|\Z)"
     r"|\[THINK\].*?(?:\[/THINK\]|\Z)"
     r"|<\|begin_of_thought\|>.*?(?:<\|end_of_thought\|>|\Z)"
     r"|<\|channel\|>analysis.*?(?:<\|channel\|>final<\|message\|>|\Z)",
     re.DOTALL | re.IGNORECASE,
 )
-_AROUND_ANSWER = re.compile(r"</?answer>|<\|(?:(?:begin|end)_of_solution|return|end)\|>")
+_AROUND_ANSWER = re.compile(
+    r"</?(?:answer|output)>|<\|(?:(?:begin|end)_of_solution|(?:START|END)_RESPONSE|return|end)\|>"
+)
+_REJECTED = object()
 _THINKING_PARTS = ("thinking", "reasoning", "redacted_thinking")
 
 
@@ -27,7 +32,7 @@ def without_reasoning(answer: str, left_out: Omissions) -> str:
     """What is left may be empty. A tag in mid-sentence that nothing closes is only text."""
 
     def dropped(block: re.Match[str]) -> str:
-        is_closed = block[0].endswith((">", "]"))
+        is_closed = block[0].endswith((">", "]", "▷"))
         if block.start() and not is_closed:
             return block[0]
         left_out.add("reasoning block")
@@ -49,6 +54,9 @@ def first_exchange(row: Row, messages: list[Any], left_out: Omissions) -> tuple[
     (asked, replies), *later = exchanges
     for turns, _ in later:
         left_out.add("follow-up question", str(turns[0]))
+    if replies and replies[-1] is _REJECTED:
+        left_out.add("rejected answer")
+        return None
     if not replies or not all(isinstance(each, str) for each in (*asked, replies[-1])):
         left_out.add("non-text exchange")
         return None
@@ -65,12 +73,14 @@ def _exchanges(messages: list[Any], left_out: Omissions) -> Iterator[tuple[list[
         role = str(message.get("role") or message.get("from")).lower()
         if any(message.get(each) for each in ("reasoning", "reasoning_content", "thinking")):
             left_out.add("reasoning block")
-        content = next(filter(None, map(message.get, ("content", "value", "text"))), "")
+        content = next(filter(None, map(message.get, ("content", "value", "text", "parts"))), "")
         if role in _USERS:
             if replies:
                 yield asked, replies
                 asked, replies = [], []
             asked.append(_text(content, left_out))
+        elif role in _REPLIERS and asked and str(message.get("weight")) == "0":
+            replies.append(_REJECTED)  # OpenAI's mark for a reply that is not to be learned.
         elif role in _REPLIERS and asked:
             replies.append(_text(content, left_out) or (None if message.get("tool_calls") else ""))
         else:
@@ -83,7 +93,7 @@ def _text(content: Any, left_out: Omissions) -> Any:
     """Content may come in parts. With a picture among them, it stays a list."""
     if not are_turns(content):
         return content
-    said = [part for part in content if part.get("type") not in _THINKING_PARTS]
+    said = [p for p in content if p.get("type") not in _THINKING_PARTS and not p.get("thought")]
     left_out.add("reasoning block", count=len(content) - len(said))
     texts = [part.get("text") for part in said]
     return "\n".join(texts) if all(isinstance(each, str) for each in texts) else content

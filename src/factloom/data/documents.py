@@ -105,7 +105,7 @@ def documents_of(rows: Sequence[Row], name: str, reader: Reader) -> list[Documen
         whole = reader.column("text") == _WHOLE_ROW
         body = _spelled_out(row, own_id) if whole else row.required(text)
         caption = row.caption if whole and "title" not in reader.columns else ""
-        if caption:
+        if caption or (whole and len({name.strip() for name in row.cells}) < len(row.cells)):
             reader.interpreted.add(Path(row.path))
         documents.append(Document(body, row.optional(title) or caption or None, id_of(row)))
     return documents
@@ -137,15 +137,14 @@ def _would_leak(test_file: Path, reader: Reader) -> bool:
 
 def _spelled_out(row: Row, id_column: str) -> str:
     cells = {
-        name.strip(): row.filled(
-            name, ", ".join(map(str, cell)) if isinstance(cell, list) else str(cell)
-        )
+        name: row.filled(name, ", ".join(map(str, cell)) if isinstance(cell, list) else str(cell))
         for name, cell in row.cells.items()
         if cell not in (None, [])
         and str(cell).strip()
         and column_key(name) != column_key(id_column)
     }
-    return row.filled(_WHOLE_ROW, spell_out_row(list(cells), list(cells.values())))
+    names = [name.strip() for name in cells]  # Two columns may share a name, or have none.
+    return row.filled(_WHOLE_ROW, spell_out_row(names, list(cells.values())))
 
 
 def _files(path: Path, reader: Reader) -> Iterator[Path]:

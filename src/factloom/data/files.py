@@ -60,6 +60,14 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
         raise UserError(f"{path} is empty. Fill it, or leave it out.")
 
 
+def first_bytes(path: Path, count: int) -> bytes:
+    """Nothing is taken from a pipe, which can be read only once."""
+    if not path.is_file():
+        return b""
+    with _opening(path), path.open("rb") as file:
+        return file.read(count)
+
+
 def require_at_most(path: Path, limit: int) -> None:
     with _opening(path):
         _require_size(path, path.stat().st_size, limit)

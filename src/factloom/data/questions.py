@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
@@ -21,8 +22,10 @@ from factloom.errors import UserError
 _NOT_A_LITERAL = ValueError, TypeError, SyntaxError, RecursionError, MemoryError
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Our name for each column, and then those of Alpaca, Dolly, TRL and others.
-_QUESTIONS = ("question", "instruction", "prompt", "input")
-_ANSWERS = ("answer", "answers", "output", "response", "completion", "chosen")
+_QUESTIONS = ("question", "instruction", "prompt", "query", "problem", "questions", "q", "input")
+_ANSWERS = ("answer", "answers", "output", "response", "completion", "chosen", "solution", "a")
+_SEPARATOR = re.compile(r"(?:\n###| ->)$")
+"""What OpenAI's older format puts after a prompt."""
 _NO_INPUT = ("<noinput>", "<no input>", "noinput")
 
 
@@ -59,7 +62,7 @@ def placed_questions(rows: Sequence[Row], reader: Reader) -> list[tuple[Row, Que
 
 def holds_questions(row: Row, reader: Reader) -> bool:
     asks = row.has(reader.column("question", row)) or row.has("messages") or squad.is_article(row)
-    if not (asks or reader.as_format_2):
+    if not (asks or reader.as_format_2 or "text" in reader.columns):
         asks = _has_pair(row, reader)
     return asks and not row.has(reader.column("text", row))
 
@@ -86,24 +89,33 @@ def _pair(row: Row, reader: Reader, left_out: Omissions) -> Question | None:
     column = _first_of(row, reader.column("answer"), *_ANSWERS)
     if (messages := _messages(row, asked, column)) is not None:
         reader.interpreted.add(Path(row.path))
+        if _is_rejected(row):
+            left_out.add("rejected answer")
+            return None
         if not (exchange := first_exchange(row, messages, left_out)):
             return None
         question, texts = exchange[0], [exchange[1]]
     else:
-        question = row.required(asked)
-        if column_key(asked) != "question":
-            if (given := _input(row, asked, column)) or _is_follow_up(row):
-                reader.interpreted.add(Path(row.path))
-            if _is_follow_up(row):
-                left_out.add("follow-up question", question)
-                return None
-            question = f"{question}\n{given}".rstrip()
+        # Formats 1 and 2 knew one shape, and passed over any other columns.
+        is_theirs = column_key(asked) != "question" or not reader.as_format_2
+        given = _input(row, asked, column) if is_theirs else ""
+        question = (row.optional(asked) or "") if given else row.required(asked)
+        unfit = _why_unfit(row) if is_theirs else None
+        if given or unfit:
+            reader.interpreted.add(Path(row.path))
+        if unfit:
+            left_out.add(unfit, question)
+            return None
+        question = f"{question}\n{given}".strip()
         if not (reader.as_format_2 or _is_answerable(row)) or not (texts := _answers(row, column)):
             if not reader.as_format_2:
                 return Question(question, (), doc_id, answerable=False)
             left_out.add("unanswerable question", question)
             return None
     if not reader.as_format_2:
+        if column_key(column) == "completion" and _SEPARATOR.search(question):
+            question = _SEPARATOR.sub("", question).rstrip()
+            texts = [each.removesuffix(" END").removesuffix("###").strip() for each in texts]
         texts = [said for each in texts if (said := without_reasoning(each, left_out))]
     if not texts:
         left_out.add("unanswered question", question)
@@ -118,8 +130,17 @@ def _input(row: Row, asked: str, answer: str) -> str:
     return "" if given.lower() in _NO_INPUT else given
 
 
-def _is_follow_up(row: Row) -> bool:
-    return row.has("history") and _listed(row, row.present("history")) not in (None, "", "[]", [])
+def _why_unfit(row: Row) -> str | None:
+    history = _listed(row, row.present("history")) if row.has("history") else None
+    if history and isinstance(history, list):
+        return "follow-up question"
+    return "rejected answer" if _is_rejected(row) else None
+
+
+def _is_rejected(row: Row) -> bool:
+    """TRL's unpaired preferences label a bad completion false."""
+    is_labelled = row.has("completion") and row.has("label")
+    return is_labelled and str(row.present("label")).casefold() == "false"
 
 
 def _first_of(row: Row, *columns: str) -> str:
@@ -134,8 +155,10 @@ def _messages(row: Row, asked: str, answer: str) -> list[Any] | None:
         if not are_turns(messages := _listed(row, row.present(chat))):
             raise row.error(f'"{chat}" must be a list of objects with "role" and "content".')
         return list(messages)
-    prompt = _listed(row, row.present(asked))
     reply: Any = _listed(row, row.present(answer)) if row.has(answer) else None
+    if column_key(answer) == "chosen" and are_turns(reply) and not row.has(asked):
+        return list(reply)
+    prompt = _listed(row, row.present(asked))
     reply = [reply] if isinstance(reply, dict) and not row.has("answers") else reply
     speaks = are_turns(reply) and any("role" in each or "from" in each for each in reply)
     if not (speaks or are_turns(prompt)):

@@ -1,16 +1,24 @@
 """How the user wants files read, and an account of what was read and what was not."""
 
+import codecs
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from factloom.data.corpus import Document, Question
+from factloom.data.files import first_bytes
 from factloom.data.tables.rows import Row
 from factloom.errors import UserError
 
 DOCUMENT_COLUMNS = ("text", "title", "id")
 QUESTION_COLUMNS = ("question", "answer", "doc_id")
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,13 @@ class Reader:
                     f'--column takes OURS=YOURS, such as text=body, not "{ours}={theirs}". '
                     f"Ours are: {', '.join(known)}."
                 )
+
+    def encoding_of(self, path: Path) -> str:
+        """A file that starts with a byte-order mark has said what it is."""
+        start = b"" if self.as_format_2 else first_bytes(path, 4)
+        return next(
+            (name for mark, name in _MARKS.items() if start.startswith(mark)), self.encoding
+        )
 
     def column(self, ours: str, row: Row | None = None) -> str:
         """The user's name for a column. Some of their tables may use ours all the same."""

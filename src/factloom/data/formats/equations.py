@@ -1,20 +1,24 @@
 """Equations on one line, as one would type them: (a+b)/2, 10^-3, sqrt(x)."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from selectolax.lexbor import LexborNode
 
+from factloom.data.omissions import STRUCK, Omissions
+
 OFFICE_MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _ONE_TERM = re.compile(r"[-+\u2212]?(?:\d+(?:[.,]\d+)*|[^\W\d_]+|\S)|\([^()]*\)")
-_INVISIBLE = str.maketrans({"\u2061": " ", "\u2062": "", "\u2063": ",", "\u2064": " "})
+_TIMES = "\u2062"
+_INVISIBLE = str.maketrans({"\u2061": " ", "\u2063": ",", "\u2064": " "})
 
 
 def grouped(text: str) -> str:
     return text if not text or _ONE_TERM.fullmatch(text) else f"({text})"
 
 
-def from_mathml(node: LexborNode) -> str:
+def from_mathml(node: LexborNode, left_out: Omissions) -> str:
     name = (node.tag or "").rpartition(":")[2]
     if node.is_text_node:
         return " ".join(node.text().split()).translate(_INVISIBLE)
@@ -22,9 +26,22 @@ def from_mathml(node: LexborNode) -> str:
         return ""
     if name in ("mspace", "mtext"):
         return re.sub(r"\s+", " ", node.text()) or " "
+    if name == "menclose" and "strike" in (node.attrs.get("notation") or ""):
+        left_out.add_text(STRUCK, node.text())
+        return ""
+    if name == "mprescripts":
+        return name
     children = node.iter(include_text=True, skip_empty=True)
-    parts = [from_mathml(each) for each in children if not each.is_comment_node]
+    parts = [from_mathml(each, left_out) for each in children if not each.is_comment_node]
     match name, parts:
+        case "mo", [sign]:
+            return sign
+        case "mfrac", [above, below] if node.attrs.get("linethickness") in ("0", "0px", "0pt"):
+            return f"{above} choose {below}"
+        case "mmultiscripts", [base, *after, "mprescripts", below, above]:
+            return f"{_scripted('', below, above)} {_scripted(base, *[*after, '', ''][:2])}"
+        case "mmultiscripts", [base, below, above]:
+            return _scripted(base, below, above)
         case "mfrac", [above, below]:
             return _fraction(above, below)
         case "msup" | "mover", [base, above]:
@@ -64,6 +81,12 @@ def from_office(element: Any) -> str:
             return str(element.text or "")
         case "del":
             return ""
+        case "acc":
+            return grouped(part("e")) + sign("chr", "\u0302")
+        case "bar":
+            return grouped(part("e")) + "\u0305"
+        case "f" if sign("type", "bar") == "noBar":
+            return f"{part('num')} choose {part('den')}"
         case "f":
             return _fraction(part("num"), part("den"))
         case "sSup" | "sSub" | "sSubSup":
@@ -107,7 +130,11 @@ def _root(base: str, degree: str) -> str:
 def _in_a_row(parts: list[str]) -> str:
     """Two and a half is not 21/2, and x squared times y is not x^2y."""
     row: list[str] = []
-    for part in filter(None, parts):
+    for last, part in pairwise(["", *filter(None, parts)]):
+        if part == _TIMES:
+            continue
+        if last == _TIMES and row and part[0].isdigit():
+            row.append("*")
         touches = row and row[-1][-1].isalnum() and part[0].isalnum()
         if touches and ("/" in part or any(mark in row[-1] for mark in "/^_")):
             row.append(" ")

@@ -1,4 +1,4 @@
-"""The YAML or TOML at the top of a Markdown file, which holds facts and a site's settings."""
+"""The YAML, TOML or JSON at the top of a Markdown file, which holds facts and a site's settings."""
 
 import re
 import tomllib
@@ -10,7 +10,9 @@ import yaml
 from factloom.data.omissions import Omissions
 
 _BLOCK = re.compile(
-    r"\s*(?:---[ \t]*\n(?P<yaml>(?:#.*\n)*[\w\"'][^\n:]{0,60}:\s(?s:.*?))^(?:---|\.\.\.)"
+    r"\s*(?:---[ \t]*\n(?:\n(?=(?:.+\n)+?---))?"
+    r"(?P<yaml>(?:#.*\n)*[\w\"'][^\n:]{0,60}:\s(?s:.*?))^(?:---|\.\.\.)"
+    r'|(?P<json>\{\s*"(?s:.{0,4000}?)^\})'
     r"|\+\+\+[ \t]*\n(?P<toml>(?s:.*?))^\+\+\+)[ \t]*$",
     re.MULTILINE,
 )
@@ -57,10 +59,10 @@ def _is_setting(key: str, value: str) -> bool:
 
 
 def _settings(block: re.Match[str]) -> dict[Any, Any]:
-    source = block["yaml"] or block["toml"]
+    source = block["yaml"] or block["json"] or block["toml"]
     try:
         # The base loader leaves every value as it was typed, and builds no objects.
-        found = yaml.load(source, yaml.BaseLoader) if block["yaml"] else tomllib.loads(source)
+        found = tomllib.loads(source) if block["toml"] else yaml.load(source, yaml.BaseLoader)
     except (yaml.YAMLError, tomllib.TOMLDecodeError):
         found = None
     return found if isinstance(found, dict) else dict(_SETTING.findall(source))

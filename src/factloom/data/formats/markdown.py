@@ -13,15 +13,23 @@ from markdown_it.token import Token
 
 from factloom.data.files import read_text
 from factloom.data.formats.front_matter import take_front_matter
-from factloom.data.formats.markdown_dialects import COMMENT_OPENING, DEEPEST, OWN_HTML, parser
+from factloom.data.formats.markdown_dialects import (
+    COMMENT_OPENING,
+    DEEPEST,
+    OWN_HTML,
+    mended,
+    parser,
+)
 from factloom.data.formats.visible import VOID, closed, visible_text
-from factloom.data.omissions import COMMENT, Omissions
+from factloom.data.omissions import Omissions
 
 PIECE = 1 << 15
 """Characters that are parsed at once, unless a block that cannot be cut is longer."""
 _LONGEST_WAIT = 1 << 22
 """How far the end of an HTML element or of a comment is sought."""
-_DEFINITION = re.compile(r"^ {0,3}\[([^][\n^][^][\n]*)\]:[ \t]*(\S*)(.*)", re.MULTILINE)
+_DEFINITION = re.compile(r"^ {0,3}\[([^][\n^][^][\n]*)\]:", re.MULTILINE)
+_TABLE_PART = re.compile(r"\s*</?t(?:r|d|h|head|body|foot)\b")
+_STRUCK = re.compile(r"(?<!~)~~(?=\S)([^~<>\n]+)(?<=\S)~~")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w-]*)((?:\s[^<>]*)?/?)>")
 _NEED_NO_END = frozenset("br dd dt hr li p tbody td tfoot th thead tr wbr".split())
 _CONTAINERS = frozenset("del details div s section span strike table".split())
@@ -34,10 +42,12 @@ _OWN_FORMS = {
 
 
 def read(path: Path, encoding: str, left_out: Omissions) -> list[str]:
-    source = read_text(path, encoding)
+    source = mended(read_text(path, encoding))
     title, shown, start = take_front_matter(source, left_out)
     md = parser(mdx=path.suffix.lower() == ".mdx")
-    env = {"references": _references(source, left_out)}
+    # A link may rest on a line of another piece.
+    labels = map(normalizeReference, _DEFINITION.findall(source))
+    env = {"references": dict.fromkeys(labels, {"href": "", "title": ""})}  # noqa: RUF024
     pieces = [visible_text(shown, left_out)] if shown else []
     for tokens in _pieces(source, start, md, env):
         pieces.append(visible_text(_html(tokens), left_out))
@@ -55,17 +65,7 @@ def read(path: Path, encoding: str, left_out: Omissions) -> list[str]:
 
 
 def markdown_as_html(source: str) -> str:
-    return _html(parser(mdx=False).parse(source))
-
-
-def _references(source: str, left_out: Omissions) -> dict[str, dict[str, str]]:
-    """A link may rest on a line of another piece. Such a line is also how comments are written."""
-    references = {}
-    for label, address, rest in map(re.Match.groups, _DEFINITION.finditer(source)):
-        references[normalizeReference(label)] = {"href": "", "title": ""}
-        if address in ("#", "<>"):
-            left_out.add(COMMENT, rest.strip(" ()\"'") or label)
-    return references
+    return _html(parser(mdx=False).parse(mended(source)))
 
 
 def _pieces(source: str, start: int, md: MarkdownIt, env: dict[str, Any]) -> Iterator[list[Token]]:
@@ -135,7 +135,11 @@ def _rendered(tokens: Sequence[Token], ended: Counter[str]) -> Iterator[str]:
                 children = token.children or []
                 yield from _rendered(children, _ended(children, "html_inline") or ended)
             case "html_block" | "html_inline":
-                yield closed(_TAG.sub(lambda tag: _tag_or_text(tag, ended), token.content))
+                html = closed(_TAG.sub(lambda tag: _tag_or_text(tag, ended), token.content))
+                is_code = "<pre" in html or "<code" in html
+                yield html if is_code else _STRUCK.sub(r"<del>\1</del>", html)
+            case "code_block" if ended["table"] and _TABLE_PART.match(token.content):
+                yield token.content  # An indented row of an HTML table, after a blank line.
             case "code_inline":
                 yield f"<code>{escape(token.content)}</code>"
             case "fence" | "code_block":

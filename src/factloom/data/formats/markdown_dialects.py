@@ -29,7 +29,7 @@ _JSX_TAG = (
     r"<(?P<end>/?)(?P<name>[A-Za-z][\w.-]*+)?"
     rf"""(?P<attributes>(?:\s++(?:[\w:-]++=?)?+(?:"[^"]*+"|'[^']*+'|{_BRACES})?+)*+)(?P<alone>/?)>"""
 )
-_LABEL = re.compile(r"""\b(?:title|label|caption|summary)=(["'])(.*?)\1""")
+_LABEL = re.compile(r"""\b(?:title|label|caption|summary|description)=(["'])(.*?)\1""")
 _STYLE_OBJECT = re.compile(r"style=\{\{([^{}]*)\}\}")
 # The search for a comment's end stops at the next one's start, and so stays linear.
 _COMMENTS = [
@@ -38,13 +38,42 @@ _COMMENTS = [
         (r"(?<![\w%])%%", "%%"),
         (r"\{%-? *comment *-?%\}", r"\{%-? *endcomment *-?%\}"),
         (r"\{\{?\s*/\*", r"\*/\s*\}\}?"),
+        (r"\{#(?=\s)", r"#\}"),
+        (r"\{>>", r"<<\}"),
     )
 ]
-COMMENT_OPENING = re.compile(r"%%|\{%-? *comment|\{\{?\s*/\*")
+COMMENT_OPENING = re.compile(r"%%|\{#\s|\{%-? *comment|\{\{?\s*/\*")
+
+
+_TEMPLATE_TAG = r"\{%(?!-? *comment)[^{}]{1,500}?%\}|\{\{[<%][^{}]{1,500}?[>%]\}\}"
+# A comment or a deletion that starts in mid-line, and goes on past the end of its paragraph.
+_RUNS_ON = regex.compile(
+    r"<!--(?<=[^\s>`\\] *<!--)(?:(?!<!--)[^`]){0,4000}?-->"
+    r"|<(del|strike)>(?<=[^\s`\\] *<\w+>)(?:(?!<\1>)[^`]){0,4000}?</\1>"
+)
+_ALIAS_IN_A_ROW = regex.compile(r"(?m)(\[\[(?<=^\|.{0,2000})[^][|\\\n]++)\|(?=[^][|\n]++\]\])")
+
+
+def mended(source: str) -> str:
+    """The parser cuts paragraphs and cells first, and would cut these constructs in two."""
+
+    def on_one_line(found: regex.Match[str]) -> str:
+        return " ".join(found[0].split()) if re.search(r"\n\s*[\n#*-]", found[0]) else found[0]
+
+    if "[[" in source:
+        source = _ALIAS_IN_A_ROW.sub(r"\1\\|", source)
+    if any(mark in source for mark in ("<!--", "<del>", "<strike>")):
+        source = _RUNS_ON.sub(on_one_line, source)
+    return source
+
+
+def _tagged(tag: str) -> Callable[[regex.Match[str]], str]:
+    return lambda found: f"<{tag}>{escape(found[1])}</{tag}>"
 
 
 def _comment(found: regex.Match[str]) -> str:
-    return f"<!--{escape(found['said'])}-->"
+    said = found["said"].rstrip(" )\"'") if found[0].startswith("[") else found["said"]
+    return f"<!--{escape(said)}-->"
 
 
 def _wikilink(found: regex.Match[str]) -> str:
@@ -63,9 +92,8 @@ def _jsx(found: regex.Match[str]) -> str:
     """A component's children and its label are read. What it would make of them is unknown."""
     name, attributes = found["name"] or "", found["attributes"]
     if not name.islower():
-        label = _LABEL.search(attributes)
-        if label:
-            return f"{escape(label[2])}{'' if found['alone'] else ': '}"
+        if label := ": ".join(each[2] for each in _LABEL.finditer(attributes)):
+            return f"{escape(label)}{'' if found['alone'] else ': '}"
         return f"<{PROGRAM}>{name}</{PROGRAM}>" if found["alone"] else ""
     attributes = _STYLE_OBJECT.sub(_as_css, attributes)
     attributes = regex.sub(_BRACES, lambda each: f'"{escape(each[0][1:-1])}"', attributes)
@@ -90,6 +118,20 @@ def _script(found: regex.Match[str]) -> str:
 
 _INLINE: list[Rule] = [
     *((each, _comment) for each in _COMMENTS),
+    (_TEMPLATE_TAG, _script),
+    # CriticMarkup's changes, as they are once accepted.
+    (r"\{--([^{}]+?)--\}", _tagged("del")),
+    (r"\{\+\+([^{}]+?)\+\+\}", _tagged("ins")),
+    (r"\{~~([^{}~]*+)~>([^{}~]*+)~~\}", lambda found: _tagged("del")(found) + escape(found[2])),
+    # CommonMark closes no span between a full stop and a letter, as Chinese would need.
+    (r"(?<!~)~~(?!\s)([^~`*_<[\n]++)(?<!\s)~~(?!~)", _tagged("del")),
+    (r"(?<=[A-Za-z])~(\d\d?)~(?!~)", _tagged("sub")),
+    (r"(?<=\S)\^([-+]?\w++)\^(?!\w)", _tagged("sup")),
+    (r"(?<= )\^(?=\d*[a-z])[a-z\d-]{4,}$", lambda _: ""),  # Obsidian's name for a block.
+    # Many editors allow a space or a size in an address.
+    (r"!\[[^][]*+\]\([^()]*+\)(?:\{[^{}\n]*=[^{}\n]*+\})?", lambda _: "<img>"),
+    (r"(?<!\w)\[([\w ,.'-]++)\]\([\w./-]++ [\w ./-]*\.[a-z]{2,4}\)", _tagged("span")),
+    (r"\{[a-z:]++\}(?=`)", lambda _: ""),  # MyST's roles.
     (r"!\[\[[^][\n]++\]\]", lambda _: "<img>"),
     (r"\[\[(?![\s\d,.-]*+\]|\s)([^][\n]++)\]\](?!\()", _wikilink),
     (r"^\[!(\w++)\][+-]?", lambda found: f"{found[1].capitalize()}:"),
@@ -98,6 +140,10 @@ _INLINE: list[Rule] = [
 ]
 _BLOCK: list[Rule] = [
     *((each, _comment) for each in _COMMENTS),
+    # The definition of a link that leads nowhere is how plain Markdown writes a comment.
+    (r"""\[(?://|comment|_)\]: *(?:#|<>)? *[("']?(?P<said>.*)""", _comment),
+    (r"""\[[^][\n]*+\]: *(?:#|<>) +[("'](?P<said>.*)""", _comment),
+    (r"\[(?P<said>[^][\n]* [^][\n]*+)\]: *(?:#|<>) *(?=\n|$)", _comment),
     (r":::+ *(?P<kind>[\w{}-]*)\[?(?P<title>.*)", _callout),
 ]
 _MDX_INLINE: list[Rule] = [(_JSX_TAG, _jsx), (_BRACES, _expression)]
@@ -130,7 +176,7 @@ def _add_inline_rules(md: MarkdownIt, rules: list[Rule]) -> None:
     compiled = [(regex.compile(pattern), to_html) for pattern, to_html in rules]
 
     def rule(state: StateInline, silent: bool) -> bool:
-        for pattern, to_html in compiled if state.src[state.pos] in "%{![=<" else ():
+        for pattern, to_html in compiled if state.src[state.pos] in "%{![=<~^" else ():
             if found := pattern.match(state.src, state.pos, state.posMax):
                 if not silent:
                     state.push(OWN_HTML, "", 0).content = to_html(found)
@@ -138,7 +184,7 @@ def _add_inline_rules(md: MarkdownIt, rules: list[Rule]) -> None:
                 return True
         return False
 
-    md.inline.ruler.before("link", "dialects", rule)
+    md.inline.ruler.before("strikethrough", "dialects", rule)
 
 
 def _add_block_rules(md: MarkdownIt, rules: list[Rule]) -> None:
@@ -147,7 +193,7 @@ def _add_block_rules(md: MarkdownIt, rules: list[Rule]) -> None:
 
     def rule(state: StateBlock, line: int, end_line: int, silent: bool) -> bool:
         start = state.bMarks[line] + state.tShift[line]
-        for pattern, to_html in compiled if state.src[start : start + 1] in "%{:<ie" else ():
+        for pattern, to_html in compiled if state.src[start : start + 1] in "%{:<[ie" else ():
             if not (found := pattern.match(state.src, start, state.eMarks[end_line - 1])):
                 continue
             last = line + found[0].rstrip("\n").count("\n")

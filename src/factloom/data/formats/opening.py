@@ -34,6 +34,7 @@ _PARSED_WHOLE = (".rst", ".html", ".htm", ".xhtml")
 TEXTS = (".txt", *_CONVERTED)
 TEXTS_OF_FORMAT_2 = (*PLAIN, ".pdf", ".docx", ".html", ".htm")
 
+_TERMINAL_STYLE = re.compile(r".\x08|\x1b\[[\d;]*m")
 _FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*?)+---\n")
 _FRONT_MATTER_TITLE = re.compile(r"""^title: *(["']?)(?P<title>\S.*?)\1 *$""", re.MULTILINE)
 _HEADING = re.compile(r"\s*(?:#+ +(?P<atx>\S.*?)(?<! )(?: +#+)?|(?P<setext>\S.*)\n=+) *\n")
@@ -63,14 +64,20 @@ def _pieces(path: Path, reader: Reader, left_out: Omissions) -> list[str]:
     suffix = path.suffix.lower()
     if suffix not in _CONVERTED or (reader.as_format_2 and suffix in PLAIN):
         require_at_most(path, LARGEST_FILE)
-        return read_pieces(path, reader.encoding)
+        pieces = read_pieces(path, reader.encoding_of(path))
+        return pieces if reader.as_format_2 else list(map(_without_terminal_styles, pieces))
     module, name = _CONVERTED[suffix]
     require_at_most(path, LARGEST_PARSED if suffix in _PARSED_WHOLE else LARGEST_FILE)
     reader.interpreted.add(path)
     with needing("documents", path):
         read = import_module(f"{__package__}.{module}").read
     with parsing(path, name):
-        return list(read(path, reader.encoding, left_out))
+        return list(read(path, reader.encoding_of(path), left_out))
+
+
+def _without_terminal_styles(text: str) -> str:
+    """A saved man page or log makes a letter bold by typing over it, or by a colour code."""
+    return _TERMINAL_STYLE.sub("", text) if "\b" in text or "\x1b" in text else text
 
 
 def _take_title(text: str) -> tuple[str | None, str]:

@@ -13,6 +13,7 @@ from docutils.parsers.rst import Parser
 from docutils.utils import new_document
 
 from factloom.data.files import LONGEST_LINE, read_text
+from factloom.data.formats.styles import USUAL_CLASSES
 from factloom.data.formats.visible import visible_text
 from factloom.data.omissions import COMMENT, Omissions
 
@@ -157,6 +158,9 @@ class _Translator:
                 return f"<dt>{inside}</dt>"
             case _ if set(node["classes"]) & set(_STRUCK_ROLES):
                 return f"<del>{inside}</del>"
+            case "container" | "inline" if usual := USUAL_CLASSES.keys() & node["classes"]:
+                tag = _TAGS.get(name, "span")
+                return f'<{tag} class="{" ".join(usual)}">{inside}</{tag}>'
             case _ if isinstance(node, nodes.Admonition) and name != "admonition":
                 return f"<div>{name.capitalize()}: {inside.removeprefix('<p>')}</div>"
         return f"<{_TAGS[name]}>{inside}</{_TAGS[name]}>" if name in _TAGS else inside

@@ -22,19 +22,36 @@ _FRAMED = {"chart": "chart", "diagram": "diagram"}
 def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
     require_small_archive(path)
     html: list[str] = []
-    for slide in Presentation(str(path)).slides:
+    deck = Presentation(str(path))
+    for slide in deck.slides:
         if slide.element.get("show") in ("0", "false"):
             left_out.add("hidden slide", _text(slide.element))
             continue
         if any(each.reltype.endswith("/comments") for each in slide.part.rels.values()):
             left_out.add(f"slide's {COMMENT}")
-        shapes = list(_shapes(slide.shapes.element, left_out))
+        shapes: list[Any] = []
+        for shape in slide.shapes.element:
+            if _is_beside_the_slide(shape, deck):
+                left_out.add_text(HIDDEN, _text(shape))
+            else:
+                shapes += _shapes([shape], left_out)
         shapes.sort(key=lambda shape: _role(shape) not in _TITLES)
         if slide.has_notes_slide:
             shapes += _shapes(slide.notes_slide.shapes.element, left_out)
         for shape in shapes:
             html.append(_shape(shape, "h2" if html else "h1", left_out))
     return [visible_text("".join(html), left_out)]
+
+
+def _is_beside_the_slide(shape: Any, deck: Any) -> bool:
+    """Authors park drafts there."""
+    corner, size = shape.find("*/{*}xfrm/{*}off"), shape.find("*/{*}xfrm/{*}ext")
+    if corner is None or size is None:
+        return False
+    return any(
+        int(corner.get(axis)) + int(size.get(f"c{axis}")) < 0 or 0 < end < int(corner.get(axis))
+        for axis, end in (("x", deck.slide_width or 0), ("y", deck.slide_height or 0))
+    )
 
 
 def _shapes(group: Any, left_out: Omissions) -> Iterator[Any]:

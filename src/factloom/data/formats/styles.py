@@ -1,62 +1,98 @@
-"""Which elements a page's CSS hides or crosses out."""
+"""What a page's CSS does to an element's meaning: it may hide it, cross it out or raise it."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
 
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from factloom.data.omissions import HIDDEN, STRUCK
 
-_ZERO = r"0*\.?0+[a-z%]*"
-_EFFECTS = {
-    name: (kind, re.compile(value))
-    for name, kind, value in (
-        ("display", HIDDEN, "none"),
-        ("visibility", HIDDEN, "hidden|collapse"),
-        ("content-visibility", HIDDEN, "hidden"),
-        ("opacity", HIDDEN, _ZERO),
-        ("font-size", HIDDEN, _ZERO),
-        ("mso-hide", HIDDEN, "all|screen"),
-        ("text-decoration", STRUCK, ".*line-through.*"),
-    )
+class Look(Enum):
+    ABSENT = auto()
+    INVISIBLE = auto()
+    """It keeps its place, which matters in a table."""
+    STRUCK = auto()
+    RAISED = auto()
+    LOWERED = auto()
+    BLOCK = auto()
+    # The rest mean something only together, or on some elements.
+    NO_SIZE = auto()
+    FLAT = auto()
+    CLIPPED = auto()
+    CLEAR = auto()
+    PAINTED = auto()
+
+
+_ZERO, _FAR_OFF = r"0*\.?0+[a-z%]*", r"-(?:999|\d{4,})[a-z%]+"
+_VALUES = {
+    "display": {"none": Look.ABSENT, "block|flex|grid|list-item|table.*": Look.BLOCK},
+    "mso-hide": {"all|screen": Look.ABSENT},
+    "visibility": {"hidden|collapse": Look.INVISIBLE},
+    "content-visibility": {"hidden": Look.INVISIBLE},
+    "opacity": {_ZERO: Look.INVISIBLE},
+    **{name: {_FAR_OFF: Look.INVISIBLE} for name in ("left", "top", "margin-left", "text-indent")},
+    "text-decoration": {".*line-through.*": Look.STRUCK},
+    "vertical-align": {"super": Look.RAISED, "sub": Look.LOWERED},
+    "font-size": {_ZERO: Look.NO_SIZE},
+    **{name: {_ZERO: Look.FLAT} for name in ("height", "max-height", "width")},
+    "overflow": {"hidden|clip": Look.CLIPPED},
+    "color": {rf"transparent|rgba\(.*[,/] *{_ZERO}\)": Look.CLEAR},
+    "background-clip": {"text": Look.PAINTED},
 }
+_HIDING = (Look.ABSENT, Look.INVISIBLE, Look.STRUCK, Look.NO_SIZE, Look.FLAT, Look.CLEAR)
+# A saved page seldom comes with the sheets of Tailwind, Bootstrap or Bulma, which define these.
+USUAL_CLASSES = {
+    **dict.fromkeys(("hidden", "d-none", "is-hidden"), ("display", Look.ABSENT)),
+    **dict.fromkeys(
+        ("line-through", "text-decoration-line-through", "strike", "strikethrough"),
+        ("text-decoration", Look.STRUCK),
+    ),
+}
+_ON_SOME_SCREENS = re.compile(r"\b(?:sm|md|lg|xl|xxl|2xl)[:-](?:block|flex|grid|inline|table)")
 _ON_ANY_SCREEN = ("", "all", "screen")
 _SPECIFICITY = [re.compile(each) for each in (r"#", r"[.\[:]", r"(?:^|[\s>+~])[a-zA-Z]")]
 _INLINE = (1_000,)
 
-Declaration = tuple[str, bool, bool]
-"""A property, whether it is !important, and whether its value takes the text away."""
-Claim = tuple[tuple[int, ...], bool]
+Declaration = tuple[str, bool, Look | None]
+"""A property, whether it is !important, and what its value does."""
+Claim = tuple[tuple[int, ...], Look | None]
 
 
 class Styles:
     def __init__(self, page: LexborHTMLParser, sheets: Iterable[str]) -> None:
         rules = [rule for sheet in dict.fromkeys(sheets) for rule in _rules(sheet)]
-        used = {name for _, (name, _, takes) in rules if takes}
+        used = {"display", *(name for _, (name, _, look) in rules if look)}
         self._claims: dict[int, dict[str, Claim]] = defaultdict(dict)
-        for order, (selector, (name, important, takes)) in enumerate(rules):
+        for order, (selector, (name, important, look)) in enumerate(rules):
             if name in used:
                 specificity = (len(each.findall(selector)) for each in _SPECIFICITY)
-                claim = (important, *specificity, order), takes
+                claim = (important, *specificity, order), look
                 with suppress(SelectolaxError):  # A browser also passes over what it cannot parse.
                     for node in page.css(selector):
                         _stake(self._claims[node.mem_id], name, claim)
 
-    def effect_on(self, node: LexborNode, inline: str | None) -> str | None:
-        """HIDDEN, STRUCK or neither, by the declarations that win."""
-        claims = dict(self._claims.get(node.mem_id, ()))
-        for name, important, takes in _inline_declarations(inline) if inline else ():
-            _stake(claims, name, ((important, *_INLINE), takes))
-        for name, (_, takes) in claims.items():
-            # Layouts give a container a size of 0, and its children their own.
-            if takes and not (name == "font-size" and not node.text(deep=False).strip()):
-                return _EFFECTS[name][0]
-        return None
+    def looks_of(self, node: LexborNode) -> set[Look]:
+        """By the declarations that win."""
+        given, claims = node.attributes, dict(self._claims.get(node.mem_id, ()))
+        if not (given or claims):
+            return set()
+        if (classes := given.get("class")) and not _ON_SOME_SCREENS.search(classes):
+            for name, usual in filter(None, map(USUAL_CLASSES.get, classes.split())):
+                _stake(claims, name, ((False, 0, 1), usual))
+        for name, important, look in _inline_declarations(given.get("style") or ""):
+            _stake(claims, name, ((important, *_INLINE), look))
+        looks = {look for _, look in claims.values() if look}
+        # Layouts give a container a size of 0, and its children their own.
+        is_tiny = Look.NO_SIZE in looks and node.text(deep=False).strip()
+        is_clear = Look.CLEAR in looks and Look.PAINTED not in looks
+        if is_tiny or is_clear or {Look.FLAT, Look.CLIPPED} <= looks:
+            looks.add(Look.INVISIBLE)
+        return looks
 
 
 def is_for_screens(media: str | None) -> bool:
@@ -86,7 +122,7 @@ def _flattened(rules: Iterable[Any]) -> Iterator[tuple[str, Declaration]]:
                 yield from _flattened(tinycss2.parse_rule_list(rule.content))
             elif is_media and "print" not in condition:  # What some screens show is kept.
                 inner = _flattened(tinycss2.parse_rule_list(rule.content))
-                yield from (each for each in inner if not each[1][2])
+                yield from (each for each in inner if each[1][2] not in _HIDING)
 
 
 @lru_cache(maxsize=1024)
@@ -96,8 +132,10 @@ def _inline_declarations(style: str) -> list[Declaration]:
 
 def _declarations(content: Any) -> Iterator[Declaration]:
     for each in tinycss2.parse_blocks_contents(content, skip_comments=True):
-        if each.type == "declaration" and (
-            (name := each.lower_name.removesuffix("-line")) in _EFFECTS
-        ):
+        if each.type != "declaration":
+            continue
+        name = each.lower_name.removeprefix("-webkit-").removesuffix("-line")
+        if name in _VALUES:
             value = tinycss2.serialize(each.value).strip().lower()
-            yield name, each.important, bool(_EFFECTS[name][1].fullmatch(value))
+            looks = (look for form, look in _VALUES[name].items() if re.fullmatch(form, value))
+            yield name, each.important, next(looks, None)

@@ -6,14 +6,14 @@ The result is plain text with Markdown's marks for those six, and no others.
 import re
 import textwrap
 from collections.abc import Callable, Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from factloom.data.formats.equations import from_mathml, grouped
-from factloom.data.formats.styles import Styles, is_for_screens
+from factloom.data.formats.styles import Look, Styles, is_for_screens
 from factloom.data.omissions import COMMENT, HIDDEN, PICTURE, STRUCK, Omissions
-from factloom.data.tables.headers import spell_out_pairs, spell_out_table
+from factloom.data.tables.headers import Across, has_digit, spell_out_pairs, spell_out_table
 
 VOID = frozenset("area base br col embed hr img input link meta source track wbr".split())
 _BLOCKS = frozenset(
@@ -39,6 +39,10 @@ _SPACES, _LINE_END = re.compile(r"\s+"), re.compile(r" ?\n[ \n]*")
 _SELF_CLOSED = re.compile(r"<([a-zA-Z][\w:-]*)((?:\s[^<>]*)?)/>")
 # Man pages write a flag's dashes as minus signs, which nobody types.
 TYPED = str.maketrans("\u2212\u2010\u2011\u2044\xa0", "---/ ", "\xad\u200b\u2060\ufeff")
+# Chats and posts have no markup, and cross a word out with a stroke on each letter.
+_STROKED = re.compile(r"(?:[^\n][\u0335\u0336])+")
+_PICTURE_DATA = re.compile(r"data:[\w/+.-]{3,80};base64,[\w+/=]{20,}")
+_MATH_CLASS = re.compile(r"\b(?:math|latex|tex|equation|formula)", re.IGNORECASE)
 _MOST_COLUMNS = 200  # Beyond them spans are ignored, or a small file could make a vast grid.
 
 Linked = Callable[[str], str]
@@ -67,12 +71,16 @@ class _Flow:
     def __init__(self) -> None:
         self.blocks: list[str] = []
         self.pieces: list[str] = []
+        self.script = ("", "")
+        """The tag and the text of the last power or index."""
+        self.script_end = 0
 
     def add(self, *blocks: str) -> list[str]:
         """End the paragraph, and put `blocks` after it."""
         if self.pieces:
             joined = re.sub("  +", " ", "".join(self.pieces))
             blocks, self.pieces = (_LINE_END.sub("\n", joined).strip(), *blocks), []
+            self.script = ("", "")
         self.blocks += filter(None, blocks)
         return self.blocks
 
@@ -99,6 +107,15 @@ class Page:
         body = self._page.body
         return "\n\n".join(self._blocks(body)).translate(TYPED) if body else ""
 
+    def _words(self, text: str) -> str:
+        if not text.isascii() or "base64," in text:
+            for stroked in _STROKED.findall(text):
+                self._left_out.add(STRUCK, stroked[::2])
+            text, pictures = _PICTURE_DATA.subn("", _STROKED.sub("", text))
+            if pictures:
+                self._left_out.add(PICTURE, count=pictures)
+        return _SPACES.sub(" ", text)
+
     def _blocks(self, node: LexborNode) -> list[str]:
         flow = _Flow()
         for child in self._shown(node):
@@ -114,7 +131,7 @@ class Page:
                 yield child
             elif child.is_comment_node:
                 self._left_out.add_text(COMMENT, child.comment_content or "")
-            elif child.is_element_node and child.tag not in _NEVER_SHOWN:
+            elif child.is_element_node and (child.tag not in _NEVER_SHOWN or _tex(child)):
                 if not (reason := self._reason_to_omit(child)):
                     yield child
                 elif reason in (HIDDEN, STRUCK, _LEFT_OUT[PROGRAM]):
@@ -124,25 +141,40 @@ class Page:
 
     def _reason_to_omit(self, node: LexborNode) -> str | None:
         tag, given = node.tag or "", node.attributes
-        if tag in _LEFT_OUT:
+        if tag in _LEFT_OUT and not _tex(node):
             return _LEFT_OUT[tag]
         if given.get("role") in _MENU_ROLES:
             return _MENU
-        if "mathml" in (given.get("class") or ""):  # It stands hidden beside a picture of itself.
+        # MathML stands hidden beside a picture of itself.
+        if "mathml" in (given.get("class") or "") or tag == "mjx-assistive-mml":
             return None
-        hidden = given.get("hidden", "until-found") != "until-found"
+        looks = self._styles.looks_of(node)
         if (
-            hidden
+            given.get("hidden", "until-found") != "until-found"
             or given.get("aria-hidden") == "true"
             or (tag == "dialog" and "open" not in given)
+            or Look.ABSENT in looks
+            or Look.INVISIBLE in looks
         ):
             return HIDDEN
-        return self._styles.effect_on(node, given.get("style"))
+        return STRUCK if Look.STRUCK in looks else None
+
+    def _role(self, node: LexborNode) -> str:
+        """Its tag, or the one that its style stands in for."""
+        tag = node.tag or ""
+        if tag in ("span", "a", "b", "i", "em", "strong", "small", "font", "label"):
+            looks = self._styles.looks_of(node)
+            for look, meant in ((Look.BLOCK, "div"), (Look.RAISED, "sup"), (Look.LOWERED, "sub")):
+                if look in looks and not (tag == "a" and (meant != "div" or _is_anchor(node))):
+                    return meant
+        return tag
 
     def _read(self, node: LexborNode, flow: _Flow) -> None:
-        match tag := node.tag or "":
+        match tag := self._role(node):
             case "-text":
-                flow.pieces.append(_SPACES.sub(" ", node.text()))
+                flow.pieces.append(self._words(node.text()))
+            case "script" | "img":
+                flow.pieces.append(f"${_tex(node)}$")
             case "br":
                 flow.pieces.append("\n")
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
@@ -159,9 +191,9 @@ class Page:
                 code = _SPACES.sub(" ", "".join(self._as_typed(node)))
                 flow.pieces.append(re.sub(r"\S(?:.*\S)?", r"`\g<0>`", code))
             case "sup" | "sub":
-                flow.pieces.append(self._script(node, after_digit=flow.after_digit()))
+                self._add_script(node, tag, flow)
             case "math" | "mml:math" | "m:math":
-                flow.pieces += [" " * flow.after_digit(), from_mathml(node)]
+                flow.pieces += [" " * flow.after_digit(), from_mathml(node, self._left_out)]
             case "rt":
                 flow.pieces.append(f"({self._line(node)})")
             case "input" if node.attrs.get("type") == "checkbox":
@@ -183,22 +215,32 @@ class Page:
             if child.is_text_node:
                 yield child.text()
             elif child.tag in ("sup", "sub"):
-                yield self._script(child, after_digit=True)
+                yield self._script(child, child.tag, self._line(child), after_digit=True)
             elif child.tag != "button":
                 yield from self._as_typed(child)
                 yield "\n" if child.tag in ("br", "div", "p") else ""
 
-    def _script(self, node: LexborNode, *, after_digit: bool) -> str:
+    def _add_script(self, node: LexborNode, tag: str, flow: _Flow) -> None:
+        """Editors part a script wherever its font changes, as between a sign and its digits."""
+        text, (last_tag, last) = self._line(node), flow.script
+        goes_on = last_tag == tag and flow.script_end == len(flow.pieces)
+        if goes_on and flow.pieces[-1][-1:] not in "] " and not _is_note(node, text):
+            text = last + text
+            flow.pieces.pop()
+        flow.pieces.append(self._script(node, tag, text, after_digit=flow.after_digit()))
+        flow.script, flow.script_end = (tag, text), len(flow.pieces)
+
+    def _script(self, node: LexborNode, tag: str, text: str, *, after_digit: bool) -> str:
         """A power, an index, a footnote's mark, or half of a fraction."""
-        text, last, following = self._line(node), node.prev, node.next
+        last, following = node.prev, node.next
         end = " " if node.text()[-1:].isspace() else ""
-        if not text or (node.tag == "sup" and NO_POWER.fullmatch(text)):
+        if not text or (tag == "sup" and NO_POWER.fullmatch(text)):
             return text + end
-        if text.startswith("[") or node.css_first("a[href*='#']"):
+        if _is_note(node, text):
             return f"[{text.strip('[]')}]{end}"
-        if node.tag == "sup":
+        if tag == "sup":
             below = following.next if following and _is_slash(following) else None
-            if below and below.tag == "sub":
+            if below and self._role(below) == "sub":
                 return " " * after_digit + grouped(text)
             return f"^{grouped(text)}{end}"
         is_plain = (last and _is_slash(last)) or (text.isdigit() and not after_digit)  # As in H2O.
@@ -243,7 +285,7 @@ class Page:
                 captions.append(self._line(part))
                 continue
             for row in self._shown(part):
-                if cells := [each for each in self._shown(row) if each.tag in ("td", "th")]:
+                if cells := self._cells(row):
                     rows.append(cells)
                     marks.append(part.tag == "thead" or all(each.tag == "th" for each in cells))
         if len(rows) < 2 or max(map(len, rows)) < 2 or (_holds_a_page(node) and not marks[0]):
@@ -252,7 +294,29 @@ class Page:
         headed = marks[0] and len(rows[0]) > 1
         if ("th", "td") in kinds and kinds <= {("th", "td"), ("th",), ("td",)} and not headed:
             return [*captions, spell_out_pairs(grid)]
-        return [*captions, *spell_out_table(grid, len(list(takewhile(bool, marks))))]
+        # A later row of header cells names the columns anew. One with a figure is a total.
+        anew = (
+            n
+            for n in range(1, len(rows) - 1)
+            if marks[n] and not marks[n - 1] and len(rows[n]) > 1 and marks[0]
+            if not any(map(has_digit, grid[n]))
+        )
+        for start, end in pairwise([0, *anew, len(rows)]):
+            marked = len(list(takewhile(bool, marks[start:end])))
+            captions += spell_out_table(grid[start:end], marked)
+        return captions
+
+    def _cells(self, row: LexborNode) -> list[LexborNode]:
+        """A cell that is crossed out or invisible is emptied, and keeps the next in its column."""
+        shown, cells = {each.mem_id for each in self._shown(row)}, []
+        for cell in (each for each in row.iter() if each.tag in ("td", "th")):
+            if cell.mem_id not in shown:
+                if "hidden" in cell.attrs or Look.ABSENT in self._styles.looks_of(cell):
+                    continue
+                for child in list(cell.iter(include_text=True)):
+                    child.decompose()
+            cells.append(cell)
+        return cells
 
     def _grid(self, rows: list[list[LexborNode]]) -> list[list[str]]:
         """A cell that spans rows or columns stands in each of them."""
@@ -263,7 +327,9 @@ class Page:
                 while column in grid[number]:
                     column += 1
                 width = max(1, min(_number(cell, "colspan", 1), _MOST_COLUMNS - column))
-                spanned = dict.fromkeys(range(column, column + width), self._line(cell))
+                text = self._line(cell)
+                text = Across(text) if width > 1 and len(row) == 1 and not grid[number] else text
+                spanned = dict.fromkeys(range(column, column + width), text)
                 height = _number(cell, "rowspan", 1) if column < _MOST_COLUMNS else 1
                 for each in grid[number : number + max(height, 1)]:
                     each.update(spanned)
@@ -284,6 +350,19 @@ def _fenced(code: str) -> str:
 def _number(node: LexborNode, attribute: str, usual: int) -> int:
     given = (node.attrs.get(attribute) or "").strip()
     return int(given) if given.isdecimal() and len(given) < 10 else usual
+
+
+def _tex(node: LexborNode) -> str:
+    """MathJax keeps an equation in a script, and others in the text of its picture."""
+    if node.tag == "script" and (node.attrs.get("type") or "").startswith("math/tex"):
+        return " ".join(node.text().split())
+    if node.tag == "img" and _MATH_CLASS.search(node.attrs.get("class") or ""):
+        return " ".join((node.attrs.get("alt") or "").split()).strip("$")
+    return ""
+
+
+def _is_note(script: LexborNode, text: str) -> bool:
+    return text.startswith("[") or bool(script.css_first("a[href*='#']"))
 
 
 def _is_anchor(link: LexborNode) -> bool:

@@ -1,19 +1,39 @@
 """HTML files, with the style sheets that were saved beside them."""
 
+import codecs
+import re
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from factloom.data.files import read_text
+from factloom.data.files import first_bytes, read_text
 from factloom.data.formats.visible import Page, closed, under_title
 from factloom.data.omissions import Omissions
+from factloom.errors import UserError
+
+_CHARSET = re.compile(rb"""<(?:meta\b[^>]*charset|\?xml\b[^>]*encoding)=["']?([\w-]+)""", re.I)
 
 
 def read(path: Path, encoding: str, left_out: Omissions) -> list[str]:
-    html = read_text(path, encoding)
+    try:
+        html = read_text(path, encoding)
+    except UserError:
+        # What a page declares comes second, since an editor that saves it anew leaves that line.
+        if not (declared := _declared_encoding(path)):
+            raise
+        html = read_text(path, declared)
     is_xml = path.suffix.lower() == ".xhtml" or html.startswith("<?xml")
     page = Page(closed(html) if is_xml else html, left_out, partial(_sheet, path.parent))
     return [under_title(page.title(), page.text())]
+
+
+def _declared_encoding(path: Path) -> str | None:
+    if found := _CHARSET.search(first_bytes(path, 4096)):
+        with suppress(LookupError):
+            name = codecs.lookup(found[1].decode()).name
+            return "cp1252" if name in ("iso8859-1", "ascii") else name  # As browsers take them.
+    return None
 
 
 def _sheet(folder: Path, address: str) -> str:

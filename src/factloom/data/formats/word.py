@@ -25,7 +25,9 @@ r[style-name='Verbatim Char'] => code
 r[style-name='HTML Code'] => code
 """
 _EFFECTS = {f"{_W}vanish": HIDDEN, f"{_W}strike": STRUCK, f"{_W}dstrike": STRUCK}
+_RISES = (f"{_W}vertAlign", f"{_W}position")
 _OFF = ("0", "false", "off")
+_LEAST_RISE, _LONGEST_SCRIPT = 5, 8  # Half points, and characters.
 _WITH_TEXT = (f"{_W}document", f"{_W}footnotes", f"{_W}endnotes")
 _STORED_APART = {
     f"{_W}comment": COMMENT,
@@ -71,6 +73,7 @@ def _rewritten(path: Path, left_out: Omissions) -> BytesIO:
                 continue
             if part.tag in _WITH_TEXT:
                 _drop_unseen(part, styles, left_out)
+                _simplify(part)
                 _spell_out_equations(part)
             elif part.tag in _DRAWN:
                 left_out.add(_DRAWN[part.tag])
@@ -83,32 +86,72 @@ def _rewritten(path: Path, left_out: Omissions) -> BytesIO:
 def _drop_unseen(part: Any, styles: dict[str, Any], left_out: Omissions) -> None:
     for deleted in part.iter(f"{_W}del"):
         left_out.add_text("tracked deletion", _text(deleted))
+    for _ in part.iter(f"{_W}object", f"{_W}altChunk"):
+        left_out.add("embedded file")
+    for kind, mark in ((HIDDEN, "trPr/{*}hidden"), ("unfilled field", "sdtPr/{*}showingPlcHdr")):
+        for found in part.findall(f".//{_W}{mark}"):
+            if found.get(f"{_W}val") not in _OFF:
+                holder = found.getparent().getparent()
+                left_out.add_text(kind, _text(holder))
+                etree.strip_elements(holder, f"{_W}r")
     for paragraph in part.iter(f"{_W}p"):
         inherited = _of_style(paragraph.find(f"{_W}pPr/{_W}pStyle"), styles)
         unseen = {HIDDEN: "", STRUCK: ""}
-        for run in paragraph.iter(f"{_W}r"):
-            effects = inherited | _of_style(run.find(f"{_W}rPr/{_W}rStyle"), styles) | _own(run)
-            if reason := next((_EFFECTS[name] for name, on in effects.items() if on), None):
-                unseen[reason] += _text(run)
+        for run in paragraph.iter(f"{_W}r", f"{OFFICE_MATH}r"):
+            look = inherited | _of_style(run.find(f"{_W}rPr/{_W}rStyle"), styles) | _own(run)
+            on = (name for name, value in look.items() if name in _EFFECTS and value not in _OFF)
+            if effect := next(on, None):
+                unseen[_EFFECTS[effect]] += _text(run)
                 run[:] = run.findall(f"{_W}fldChar")  # A field's start and end must stay paired.
+            elif run.tag == f"{_W}r" and (rise := _rise(look, run)):
+                _set(run, "rPr", "vertAlign", rise)
         for reason, text in unseen.items():
             left_out.add_text(reason, text)
 
 
-def _of_style(reference: Any, styles: dict[str, Any]) -> dict[str, bool]:
-    effects: dict[str, bool] = {}
+def _rise(look: dict[str, str], run: Any) -> str:
+    """mammoth sees a power only where the run itself says so, and not by its style or position."""
+    named, position = (look.get(each, "") for each in _RISES)
+    half_points = int(position) if position.removeprefix("-").isdecimal() else 0
+    if named or abs(half_points) < _LEAST_RISE or len(_text(run)) > _LONGEST_SCRIPT:
+        return named
+    return "superscript" if half_points > 0 else "subscript"
+
+
+def _set(holder: Any, group: str, name: str, value: str) -> None:
+    for tag in (_W + group, _W + name):
+        found = holder.find(tag)
+        holder = etree.SubElement(holder, tag) if found is None else found
+    holder.set(f"{_W}val", value)
+
+
+def _of_style(reference: Any, styles: dict[str, Any]) -> dict[str, str]:
+    look: dict[str, str] = {}
     seen = set()
     while reference is not None and (name := reference.get(f"{_W}val")) in styles:
         if name in seen:
             break
         seen.add(name)
-        effects, reference = _own(styles[name]) | effects, styles[name].find(f"{_W}basedOn")
-    return effects
+        look, reference = _own(styles[name]) | look, styles[name].find(f"{_W}basedOn")
+    return look
 
 
-def _own(holder: Any) -> dict[str, bool]:
-    settings = (each for each in holder.iterfind(f"{_W}rPr/*") if each.tag in _EFFECTS)
-    return {each.tag: each.get(f"{_W}val") not in _OFF for each in settings}
+def _own(holder: Any) -> dict[str, str]:
+    settings = holder.iterfind(f"{_W}rPr/*")
+    return {s.tag: s.get(f"{_W}val", "") for s in settings if s.tag in _EFFECTS or s.tag in _RISES}
+
+
+def _simplify(part: Any) -> None:
+    """mammoth passes over these, and would lose their text or join the words around them."""
+    etree.strip_elements(part, f"{_W}rt")
+    etree.strip_tags(part, *(_W + each for each in ("fldSimple", "dir", "bdo", "ruby", "rubyBase")))
+    for gap in part.iter(f"{_W}br", f"{_W}cr", f"{_W}ptab"):
+        gap.tag = f"{_W}tab" if gap.tag == f"{_W}ptab" else f"{_W}br"
+        gap.attrib.clear()
+    for skipped in part.findall(f".//{_W}trPr/{_W}gridBefore"):
+        if (width := skipped.get(f"{_W}val", "0")) != "0":
+            skipped.getparent().addnext(cell := etree.Element(f"{_W}tc"))
+            _set(cell, "tcPr", "gridSpan", width)
 
 
 def _spell_out_equations(part: Any) -> None:
@@ -122,4 +165,4 @@ def _spell_out_equations(part: Any) -> None:
 
 
 def _text(element: Any) -> str:
-    return "".join(each.text or "" for each in element.iter(f"{_W}t", f"{_W}delText"))
+    return "".join(each.text or "" for each in element.iter("{*}t", f"{_W}delText"))

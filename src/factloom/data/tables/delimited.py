@@ -18,7 +18,7 @@ _NO_DELIMITER = "\x1f"
 
 def read_delimited(path: Path, wanted: Wanted, reader: Reader) -> Iterator[Row]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-    text = list(read_lines(path, reader.encoding))
+    text = list(read_lines(path, reader.encoding_of(path)))
     delimiter = _find_delimiter(text, wanted)
     try:
         lines = list(_lines(path, text, delimiter, strict=True))

@@ -6,7 +6,13 @@ from itertools import chain, islice
 from pathlib import Path
 
 from factloom.data.reader import Reader
-from factloom.data.tables.headers import column_names, continues_header, merged_across
+from factloom.data.tables.headers import (
+    column_names,
+    continues_header,
+    gives_units,
+    has_digit,
+    merged_across,
+)
 from factloom.data.tables.rows import Row, column_key, is_empty
 
 HEADER_WITHIN = 30
@@ -53,11 +59,22 @@ def _whole_header(top: Sequence[Line], wanted: Wanted) -> tuple[int, int, list[s
     def heads(upper: int) -> bool:
         return continues_header(merged_across(rows[upper], rows[upper + 1]), rows[upper + 1])
 
+    def is_title(upper: int) -> bool:
+        """As a name in one corner and a date in the other, above twice as many words."""
+        above, below = ([cell for cell in rows[n] if cell] for n in (upper, upper + 1))
+        is_sparse = 2 * len(above) <= len(below) and not any(map(has_digit, below))
+        is_padded = len(rows[upper]) >= len(rows[upper + 1])  # Else a comma lacks its quotes.
+        return is_sparse and is_padded and not (wanted.score(above) or heads(upper))
+
+    while place < len(rows) - 2 and is_title(place):
+        place += 1
     start, end = place, place + 1
     while start and not rows[start - 1][0] and heads(start - 1):
         start -= 1
     while end < len(rows) - 1 and heads(end - 1):
         end += 1
+    has_units = end < len(rows) - 1 and gives_units(*rows[end - 1 : end + 2])
+    end += has_units
     names = column_names(
         [*map(merged_across, rows[start:end], rows[start + 1 : end]), rows[end - 1]]
     )
@@ -73,7 +90,7 @@ def grid_rows(
     if not (top := list(islice(filled, HEADER_WITHIN))):
         return
     place, end, header = _whole_header(top, wanted)
-    if end - place > 1:
+    if end - place > 1 or place != find_header(top, wanted):
         reader.interpreted.add(path)
     # A merged title stands in each of its cells. "sep=;" is a note to Excel.
     titles = (cell for _, cells in top[:place] for cell in dict.fromkeys(cells))

@@ -8,6 +8,10 @@ from factloom.data.statements import spell_out_row
 Cells = Sequence[str]
 
 
+class Across(str):
+    """The text of a cell that is a whole row, and so heads the rows below it."""
+
+
 def spell_out_table(rows: Sequence[Cells], marked: int = 0) -> list[str]:
     """Return the titles, and then a list of the rows. The first `marked` rows are no data."""
     width = max(map(len, rows), default=0)
@@ -19,7 +23,14 @@ def spell_out_table(rows: Sequence[Cells], marked: int = 0) -> list[str]:
             return [_listed([], rows[start:])]
     titles = [row[0] for row in rows[:start] if row[0]]
     end = max(start + 1, marked if marked < len(rows) else 0)
-    while end < len(rows) - 1 and continues_header(rows[end - 1], rows[end], rows[end + 1]):
+    end = next((n for n in range(start + 1, end) if isinstance(rows[n][0], Across)), end)
+    while end < len(rows) - 1:
+        upper, lower, below = rows[end - 1 : end + 2]
+        filled = merged_across(upper, lower)  # Markdown cannot merge, and leaves the places blank.
+        if continues_header(filled, lower) and not (lower[0] and any(map(has_digit, lower))):
+            rows[end - 1] = filled
+        elif not (continues_header(upper, lower, below) or gives_units(upper, lower, below)):
+            break
         end += 1
     if end >= len(rows):
         return [*titles, *(spell_out_row([], list(row)) for row in rows[start:])]
@@ -54,7 +65,16 @@ def continues_header(upper: Cells, lower: Cells, below: Cells = ()) -> bool:
     others = [pair for run in runs if run not in groups for pair in run if any(pair)]
     if all(len({*pair} - {""}) == 1 for pair in others) and (others or len(groups) > 1):
         return True
-    return not any(map(_has_digit, lower)) and any(map(_has_digit, below))
+    return not any(map(has_digit, lower)) and any(map(has_digit, below))
+
+
+def gives_units(upper: Cells, lower: Cells, below: Cells) -> bool:
+    """Whether `lower` has only words, as "crowns" and "min", over the numbers of a named row."""
+    if not (upper[0] and lower[0] in ("", upper[0]) and below and below[0]):
+        return False
+    columns = zip(upper, lower, below, strict=False)
+    units = [(unit, cell) for name, unit, cell in columns if unit not in ("", name)]
+    return bool(units) and all(has_digit(cell) and not has_digit(unit) for unit, cell in units)
 
 
 def merged_across(upper: Cells, lower: Cells) -> list[str]:
@@ -68,7 +88,8 @@ def merged_across(upper: Cells, lower: Cells) -> list[str]:
 
 def _listed(names: list[str], rows: Sequence[Cells]) -> str:
     def line(row: Cells) -> str:
-        if len(row) > 2 and len(set(row)) == 1 and not _has_digit(row[0]):  # It heads what follows.
+        is_alike = len(row) > 2 and len(set(row)) == 1 and not has_digit(row[0])
+        if is_alike or isinstance(row[0], Across):  # It heads what follows.
             return row[0]
         named = [pair for pair, _ in groupby(zip_longest(names, row, fillvalue=""))]
         return spell_out_row([name for name, _ in named], [cell for _, cell in named])
@@ -90,5 +111,5 @@ def _are_pairs(rows: Sequence[Cells]) -> bool:
     return bool(label) and (is_value or all(row[0].endswith(":") for row in rows if any(row)))
 
 
-def _has_digit(text: str) -> bool:
+def has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))

@@ -66,7 +66,8 @@ def _is_table(value: Any) -> bool:
 
 
 def _is_chat(table: list[dict[str, Any]]) -> bool:
-    return {"role", "content"} <= table[0].keys() or {"from", "value"} <= table[0].keys()
+    shapes = {"role", "content"}, {"role", "parts"}, {"from", "value"}
+    return any(each <= table[0].keys() for each in shapes)
 
 
 def _parse(text: str, place: str) -> Any:

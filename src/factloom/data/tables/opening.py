@@ -36,10 +36,10 @@ def _rows(path: Path, wanted: Wanted, reader: Reader) -> Iterator[Row]:
         case ".xlsx":
             return read_workbook(path, wanted, reader)
         case ".json":
-            return read_json(path, reader.encoding)
+            return read_json(path, reader.encoding_of(path))
         case ".parquet":
             return _read_parquet(path)
-    return read_json_lines(path, reader.encoding)
+    return read_json_lines(path, reader.encoding_of(path))
 
 
 def _read_parquet(path: Path) -> Iterator[Row]:

@@ -18,8 +18,8 @@ _SEPARATORS = re.compile(r"[\s_-]+")
 
 @lru_cache(maxsize=1024)
 def column_key(name: str) -> str:
-    """Names that differ only in case and spacing mean one column."""
-    return _SEPARATORS.sub("_", name.strip().casefold())
+    """Names that differ only in case, spacing or a closing colon mean one column."""
+    return _SEPARATORS.sub("_", name.strip().removesuffix(":").casefold())
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import warnings
 from bisect import bisect, bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from decimal import ROUND_HALF_UP, Decimal
+from fractions import Fraction
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -17,8 +18,11 @@ from factloom.data.tables.rows import Row, as_typed, is_empty
 
 _LITERAL = r'(?:"[^"]*"|\[[^]]*\]|[\\_*].|[^#0?.,"\[\\_*])*'
 _NUMBER_FORMAT = re.compile(
-    rf"(?P<before>{_LITERAL})(?P<whole>[#,]*[0,]*0)(?:\.(?P<decimals>0+))?(?P<after>{_LITERAL})"
+    rf"(?P<before>{_LITERAL})(?P<whole>[#,]*[0,]*0|[#,]*#)"
+    rf"(?:\.(?P<decimals>0*)(?P<optional>#*))?(?P<after>{_LITERAL})"
 )
+_GENERAL = re.compile(rf"(?P<before>{_LITERAL}?)General(?P<after>{_LITERAL})")
+_FRACTION = re.compile(r"(?P<whole>[#0]\\? )?[?#]+/(?:(?P<digits>[?#]+)|(?P<fixed>[1-9]\d*))")
 _MARKUP = re.compile(r'\[\$([^]-]*)[^]]*\]|\[[^]]*\]|[_*].|["\\]')
 
 
@@ -58,7 +62,8 @@ class _Sheet:
                 self._grid.setdefault(row, {})[column] = text
         self._spread(sheet.merged_cells.ranges)
         for row, look in sheet.row_dimensions.items():
-            if look.hidden and row in self._grid:
+            is_flat = look.height is not None and look.height < 1
+            if (look.hidden or is_flat) and row in self._grid:
                 left_out.add("hidden row", " ".join(self._grid.pop(row).values()))
         self._hide_columns(sheet.column_dimensions.values(), wanted)
         width = max((max(row, default=0) for row in self._grid.values()), default=0)
@@ -81,6 +86,10 @@ class _Sheet:
         if cell.comment:
             self._left_out.add_text(COMMENT, cell.comment.text)
         if cell.value is None:
+            return ""
+        if cell.number_format == ";;;":  # The format that shows nothing.
+            self._left_out.add("hidden cell", str(cell.value))
+            self._struck.setdefault(cell.row, set()).add(cell.column)
             return ""
         is_rich = isinstance(cell.value, list)
         parts = []
@@ -138,13 +147,30 @@ def _shown(cell: Any) -> str:
     value = cell.value
     if value is None or isinstance(value, bool):
         return "" if value is None else str(value).upper()
-    layout = _NUMBER_FORMAT.fullmatch(cell.number_format.partition(";")[0])
-    if not (layout and isinstance(value, int | float)):
+    if not isinstance(value, int | float):
+        return str(as_typed(value))
+    form = cell.number_format.partition(";")[0]
+    if fraction := _FRACTION.fullmatch(form):
+        return "-" * (value < 0) + _as_fraction(abs(Fraction(value)), fraction)
+    if not (layout := _GENERAL.fullmatch(form) or _NUMBER_FORMAT.fullmatch(form)):
         return str(as_typed(value))
     before, after = (_MARKUP.sub(r"\1", layout[part]) for part in ("before", "after"))
-    places = len(layout["decimals"] or "")
+    if layout.re is _GENERAL:
+        return f"{before}{as_typed(value)}{after}"
+    optional = len(layout["optional"] or "")
+    places = len(layout["decimals"] or "") + optional
     number = abs(Decimal(str(value))) * (100 if "%" in before + after else 1)
     number = number.scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
     width = layout["whole"].count("0") + (places + 1 if places else 0)
-    digits = f"{number:0{width}{',' * (',' in layout['whole'])}.{places}f}"
+    digits = f"{number:0{width or 1}{',' * (',' in layout['whole'])}.{places}f}"
+    digits = re.sub(rf"0{{0,{optional}}}$", "", digits, count=1).removesuffix(".")
     return f"{'-' * (value < 0)}{before}{digits}{after}"
+
+
+def _as_fraction(value: Fraction, layout: re.Match[str]) -> str:
+    below = int(
+        layout["fixed"] or value.limit_denominator(10 ** len(layout["digits"]) - 1).denominator
+    )
+    above = round(value * below)
+    whole, above = divmod(above, below) if layout["whole"] else (0, above)
+    return f"{whole or ''} {above}/{below}".strip() if above else str(whole)
