@@ -1,14 +1,14 @@
 """What each form of a GGUF file costs in answers. It needs llama.cpp on the PATH.
 
-    python scripts/measure_quantizing.py OUT RUN... [--forms f16 q8_0 q4_0 q4_0+matrix ...]
+    python scripts/measure_quantizing.py OUT RUN... [--held-back] [--forms f16 q4_0+matrix ...]
 
 Each RUN is a finished run of one base model that kept its weights and asked questions. Their
-questions are pooled. OUT keeps each form's answers, so a second call does only what is new.
+questions are pooled. Choose a form on the held-back questions, and report it on the test questions.
+OUT keeps each form's answers and each run's matrix, so a second call does only what is new.
 """
 
 import argparse
 import hashlib
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,24 +32,27 @@ class Trial(Record):
     records: list[AnswerRecord]
 
 
-def try_forms(run: Path, forms: list[str], out: Path) -> dict[str, Trial]:
+def try_forms(run: Path, forms: list[str], out: Path, held_back: bool) -> dict[str, Trial]:
     files, source = RunFiles(run), open_model(run)
     name = hashlib.sha256(str(run.resolve()).encode()).hexdigest()[:12]
-    stored = {form: out / f"{name}-{form}.json" for form in forms}
+    stored = {form: out / f"{name}-{form}{'-held-back' * held_back}.json" for form in forms}
     if missing := [form for form in forms if not stored[form].exists()]:
+        recorded = files.read_held_back_answers() if held_back else files.read_answers()
+        assert recorded, f"{run} asked no such questions."
         # Documents of different runs may share an id.
-        asked = [
-            r.model_copy(update={"doc_id": f"{name}/{r.doc_id}"}) for r in files.read_answers()
-        ]
+        asked = [r.model_copy(update={"doc_id": f"{name}/{r.doc_id}"}) for r in recorded]
         with TemporaryDirectory(dir=out) as scratch:
             whole, small = Path(scratch, "f16.gguf"), Path(scratch, "small.gguf")
             write_f16(files, source, whole, name, QUIET)
-            matrix = cache(lambda: write_importance_matrix(files, source, whole, QUIET))
+            matrix = out / f"{name}-matrix.gguf"
+            if any(form.endswith(GUIDED) for form in missing) and not matrix.exists():
+                measured = write_importance_matrix(files, source, whole, Narrator())
+                assert measured, f"{run} gives no matrix."
+                measured.rename(matrix)
             for form in missing:
                 file = whole if form == "f16" else small
                 if file == small:
-                    guide = matrix() if form.endswith(GUIDED) else None
-                    assert guide or not form.endswith(GUIDED), f"{run} gives no matrix."
+                    guide = matrix if form.endswith(GUIDED) else None
                     quantize(whole, small, form.removesuffix(GUIDED), guide)
                 records = asked_again(asked, file, source.prompt_format, QUIET)
                 write_record(stored[form], Trial(bytes=file.stat().st_size, records=records))
@@ -81,9 +84,10 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("runs", type=Path, nargs="+")
     parser.add_argument("--forms", nargs="+", default=FORMS)
+    parser.add_argument("--held-back", action="store_true")
     given = parser.parse_args()
     given.out.mkdir(parents=True, exist_ok=True)
-    runs = [try_forms(run, given.forms, given.out.resolve()) for run in given.runs]
+    runs = [try_forms(run, given.forms, given.out.resolve(), given.held_back) for run in given.runs]
     print(table(runs, given.forms).markdown())
 
 
