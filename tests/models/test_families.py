@@ -175,6 +175,8 @@ def test_a_gguf_file_is_refused_with_the_one_to_use(tmp_path):
     (tmp_path / "Wren-7B.Q4_K_M.gguf").touch()
     with pytest.raises(factloom.UserError, match=r"GGUF.* be Wren-7B\. "):
         open_model(tmp_path / "Wren-7B.Q4_K_M.gguf")
+    with pytest.raises(factloom.UserError, match=r"quantised \(GGUF\)"):
+        open_model(tmp_path)
 
 
 @pytest.mark.parametrize("method", ["mxfp4", "fp8"])

@@ -7,6 +7,7 @@ from transformers.utils import cached_file
 
 def optional_file(model: str, name: str) -> Path | None:
     try:
-        return Path(str(cached_file(model, name)))
+        found = cached_file(model, name)  # None for a folder without its config.json.
+        return Path(found) if found else None
     except (OSError, ValueError):
         return None
