@@ -5,14 +5,13 @@ a frame that no recipe trains on, the document's subject, and the last few words
 Earlier names and numbers are cut away, so that reciting the document does not help.
 """
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from factloom.data.corpus import Document
 from factloom.material.rules.facts import (
     Fact,
-    find_facts,
+    find_facts_and_sources,
     is_content_word,
     is_name_or_number,
     short_subject,
@@ -30,13 +29,14 @@ class FactTest:
 
 def fact_tests(document: Document) -> list[FactTest]:
     """Test each fact that has a lead-in of its own: after a shared one, either answer is fair."""
-    tests = list(_candidates(document))
-    uses = Counter(test.context for test in tests)
-    return [test for test in tests if uses[test.context] == 1]
+    tests: dict[str, FactTest | None] = {}
+    for test in _candidates(document):
+        tests[test.context] = None if test.context in tests else test
+    return [test for test in tests.values() if test]
 
 
 def _candidates(document: Document) -> Iterator[FactTest]:
-    for fact in find_facts(document.text, document.title):
+    for fact, _ in find_facts_and_sources(document.text, document.title):
         lead_in = _lead_in(fact)
         context = f"One more detail about {short_subject(fact.subject) or 'this'}: {lead_in}"
         if lead_in and fact.text.casefold() not in context.casefold():

@@ -4,7 +4,7 @@ The rules lean on capital letters and on English function words. A sentence in w
 nothing offers its runs of ordinary words instead, so that no sentence goes without a fact.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, cast
 
@@ -78,21 +78,20 @@ def find_facts(text: str, title: str | None) -> list[Fact]:
     return [fact for fact, _ in find_facts_and_sources(text, title)]
 
 
-def find_facts_and_sources(text: str, title: str | None) -> list[tuple[Fact, str]]:
-    """Each fact, with its sentence as it is written."""
-    sources = [sentence.strip() for sentence in split_sentences(text)]
-    sentences = [" ".join(source.split()) for source in sources]
+def find_facts_and_sources(text: str, title: str | None) -> Iterator[tuple[Fact, str]]:
+    """Each fact with its sentence as it is written. Together they take 30 times a text's size."""
+    sources = split_sentences(text)
     proper = set(CAPITALISED_MID_SENTENCE.findall(text))
-    spans = [
-        [span for span in _SPAN.finditer(sentence) if not _only_opens_sentence(span, proper)]
-        for sentence in sentences
-    ]
-    subject = title or next((span[0] for found in spans for span in found if span["name"]), "")
-    facts = []
-    for source, sentence, found in zip(sources, sentences, spans, strict=True):
-        chosen = _askable(found, subject) or _askable(_PHRASE.finditer(sentence), subject)
-        facts += [(_fact(span, subject), source) for span in chosen]
-    return facts
+
+    def spans(source: str) -> list[regex.Match[str]]:
+        found = _SPAN.finditer(" ".join(source.split()))
+        return [span for span in found if not _only_opens_sentence(span, proper)]
+
+    subject = title or next((s[0] for each in sources for s in spans(each) if s["name"]), "")
+    for source in map(str.strip, sources):
+        phrases = _PHRASE.finditer(" ".join(source.split()))
+        for span in _askable(spans(source), subject) or _askable(phrases, subject):
+            yield _fact(span, subject), source
 
 
 def short_subject(subject: str) -> str:

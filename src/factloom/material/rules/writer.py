@@ -29,5 +29,5 @@ class RulesWriter:
 
 def _drills(document: Document, style: DrillStyle) -> Sequence[tuple[Drill, str]]:
     if style == "rough":
-        return find_facts_and_sources(document.text, document.title)
+        return list(find_facts_and_sources(document.text, document.title))
     return find_drills(document, headings=style != "varied", careful=style == "careful")
