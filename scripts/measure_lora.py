@@ -21,14 +21,16 @@ from factloom.models.devices import CPU_MODEL
 from factloom.recipes.files import load_recipe
 
 LORA = {"weights.lora": True}
-UNPINNED = LORA | {"weights.pin_lora": False}
+UNAIMED = LORA | {"weights.aim_lora": False, "learning_rate": 3e-3}
+PLAIN = UNAIMED | {"weights.rank": 32, "weights.pin_lora": False}
 TUNING = {
     "full": {},
-    "rank-32-unpinned": UNPINNED | {"weights.rank": 32, "learning_rate": 3e-3},
-    "rank-32": LORA | {"weights.rank": 32, "learning_rate": 3e-3},
-    "rank-128": LORA | {"weights.rank": 128, "learning_rate": 3e-3},
+    "plain-lora": PLAIN,
+    "rank-128": UNAIMED | {"weights.rank": 128},
+    "rank-128-aimed": LORA | {"weights.rank": 128, "learning_rate": 1.2e-3},
+    "rank-32-aimed": LORA | {"weights.rank": 32, "learning_rate": 1.2e-3},
 }
-REPORTING = {"full": {}, "lora": LORA}
+REPORTING = {"full": {}, "lora": LORA, "plain-lora": PLAIN}
 
 
 def unseen_films(data: Path) -> Split:

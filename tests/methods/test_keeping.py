@@ -79,7 +79,7 @@ def test_pins_hold_under_lora_unless_an_older_recipe_let_them_slip(
     monkeypatch.setattr(model_setup, "find_pins", lambda *a: pins.append(find_pins(*a)) or pins[-1])
     settings = {"steps": 4, "sam.rho": 0.05, "weights.lora": True, "weights.pin_lora": pin_lora}
     settings |= {"weights.rank": 4, "replay.questions": 0.0, "evaluation.proxy": False}
-    settings |= {"evaluation.general_questions": False}
+    settings |= {"weights.aim_lora": pin_lora, "evaluation.general_questions": False}
     whole = factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / "whole")
     before, after = (load_file(each / "model.safetensors") for each in (tiny, whole.model_path))
     name = "model.layers.0.self_attn.q_proj.weight"

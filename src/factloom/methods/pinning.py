@@ -29,6 +29,10 @@ class Pin:
     """What the layer made of them at the start."""
     name: str = "weight"
 
+    @property
+    def matrix(self) -> torch.Tensor:
+        return self._view(self.layer.get_parameter(self.name))
+
     @torch.no_grad()
     def clear_gradient(self) -> None:
         if (gradient := self.layer.get_parameter(self.name).grad) is not None:
@@ -38,7 +42,7 @@ class Pin:
     @torch.no_grad()
     def restore(self) -> None:
         """Adam scales each weight's step by itself, which brings the directions back in."""
-        matrix = self._view(self.layer.get_parameter(self.name))
+        matrix = self.matrix
         self._add(matrix, self.response - matrix @ self.directions, 1)
 
     def at_zero(self) -> "Pin":

@@ -6,6 +6,7 @@ All of it follows from the starting weights and the seed, so a resumed run just 
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from random import Random
 
 import torch
@@ -15,12 +16,14 @@ from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
 from factloom.evaluation.leaks import find_repeats
 from factloom.methods.expert_pinning import find_expert_pins, recording_routes
-from factloom.methods.pinning import find_pins, recording_inputs
+from factloom.methods.lora_aiming import find_aims, take_aim
+from factloom.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
 from factloom.methods.replay import Replay, write_replay
 from factloom.methods.self_quiz import write_quiz
 from factloom.models.encoding import Sample
 from factloom.models.experts import fused_experts, routers
 from factloom.models.language_model import LanguageModel
+from factloom.models.processes import on_first
 from factloom.models.weights import (
     add_lora,
     compile_for_training,
@@ -70,7 +73,8 @@ def load_alone(plan: Plan, device: torch.device) -> LanguageModel:
 
 def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Sequence[Course]:
     """Return the plan's courses with their replay and pins. The model must be untrained."""
-    pinned = plan.recipe.weights.pinned
+    weights = plan.recipe.weights
+    pinned = weights.pinned
     replaying = [course for course in plan.courses if course.replay_share]
     if not (replaying or pinned):
         return plan.courses
@@ -94,12 +98,26 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
     reshard(model)
     pins = [*find_pins(inputs, pinned)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
-    if plan.recipe.weights.lora and plan.recipe.weights.pin_lora:
+    del inputs, routes  # Aiming needs as much memory again.
+    if weights.aims and pins:  # Copies of a model must start alike to the last bit.
+        take_aim(pins, on_first(find_aims, model, pins, _first_samples(plan.courses)))
+    if weights.aims or (weights.lora and weights.pin_lora):
         pins = [pin.at_zero() for pin in pins]
     return [
         replace(course, replay=partial(_draw, replay, quiz, curriculum), pins=pins)
         for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
     ]
+
+
+def _first_samples(courses: Sequence[Course]) -> list[Sample]:
+    """The texts that training begins with. They are shuffled, so they stand for the rest."""
+    samples, tokens = [], 0
+    batches = (course.batch(step) for course in courses for step in range(course.steps))
+    for sample in chain.from_iterable(batches):
+        samples.append(sample)
+        if (tokens := tokens + len(sample)) >= MOST_INPUTS:
+            break
+    return samples
 
 
 def _pinnable(network: torch.nn.Module) -> tuple[list[torch.nn.Module], list[torch.nn.Module]]:

@@ -66,7 +66,13 @@ class Weights(Settings):
     lora: bool | Auto = False
     rank: PositiveCount | Auto = 32
     pin_lora: bool = False
+    aim_lora: bool = False
     shard: bool | Auto = False
+
+    @property
+    def aims(self) -> bool:
+        """Without pins, the strongest inputs would be those that all text shares."""
+        return self.lora is True and self.aim_lora and self.pinned > 0
 
 
 class Cascade(Settings):

@@ -14,7 +14,7 @@ from factloom.recipes.settings import Recipe, Weights
 
 _FEWEST_LAYERS_TO_FREEZE = 8  # A shallower model has too few MLPs to learn with those alone.
 _USABLE_SHARE = 0.85  # The rest is for activations.
-_RANKS = (128, 64, 32)  # For as much learning, a lower rank forgets more.
+_RANKS = (128, 64, 32)
 _GIB = 2**30
 _NARROWEST_FOR_BF16 = 256  # Below this, converting costs more than the faster products save.
 _PASS_UNIT = 512
