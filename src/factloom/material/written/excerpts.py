@@ -13,7 +13,7 @@ from factloom.data.words import words
 
 # Bytes, since a script with fewer characters to a thought has more bytes to a character.
 _LONGEST, _CONTEXT = 600, 300
-_BLOCK_BREAK = re.compile(r"[ \t]*\n[ \t]*(?:\n|[-*+|] |\d+[.)] )")
+BLOCK_BREAK = re.compile(r"[ \t]*\n[ \t]*(?:\n|[-*+|] |\d+[.)] )")
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ def find_excerpts(document: Document, shortest: int) -> Iterator[Excerpt]:
 
 def _cuts(lines: Sequence[Line], text: str, shortest: int) -> list[int]:
     """Cut between blocks where possible, so that an option stays with its own default."""
-    ends = [n for n in range(1, len(lines)) if _BLOCK_BREAK.match(text, lines[n - 1].end)]
+    ends = [n for n in range(1, len(lines)) if BLOCK_BREAK.match(text, lines[n - 1].end)]
     cuts = [0]
     for block_start, block_end in pairwise([0, *ends, len(lines)]):
         for place in range(block_start + 1, block_end):
