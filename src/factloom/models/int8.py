@@ -6,6 +6,7 @@ value over its neighbours, and leaves the product as it was.
 """
 
 import math
+import warnings
 from functools import cache
 
 import torch
@@ -15,11 +16,13 @@ _WIDEST_TURN = 128
 # AVX2 adds pairs of products in 16 bits, which 8-bit inputs fill when the weights have 7.
 _LARGEST_INPUT, _LARGEST_WEIGHT = 127, 63
 _UNSIGNED = 128
+# FBGEMM's. On AVX2, oneDNN's packs the weights again in every call, which triples a token's time.
+_PRODUCT = "linear_with_input_q_dq_qweight_dq_output_fp32"
 
 
 def has_int8(device: torch.device) -> bool:
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return device.type == "cpu" and is_x86 and hasattr(torch.ops.onednn, "qlinear_prepack")
+    return device.type == "cpu" and is_x86 and hasattr(torch.ops.quantized, _PRODUCT)
 
 
 def use_int8(network: torch.nn.Module) -> None:
@@ -36,19 +39,18 @@ class Int8Linear(torch.nn.Module):
     def __init__(self, layer: torch.nn.Module) -> None:
         super().__init__()
         rounded, scales = _rounded(layer.get_parameter("weight").float(), _LARGEST_WEIGHT)
-        self._scales = scales.flatten()
-        self._packed = torch.ops.onednn.qlinear_prepack(rounded.to(torch.int8), None)
-        self._zero_points = torch.zeros(len(rounded), dtype=torch.long)
-        self._undo_unsigned = -_UNSIGNED * rounded.sum(-1) * self._scales
+        zeros = torch.zeros(len(rounded), dtype=torch.long)
+        with warnings.catch_warnings(action="ignore"):  # torch calls these tensors deprecated.
+            weights = torch.quantize_per_channel(
+                rounded * scales, scales.flatten(), zeros, 0, torch.qint8
+            )
+            self._packed = torch.ops.quantized.linear_prepack(weights, None)
         self.bias = layer.bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rounded, scales = _rounded(inputs.flatten(0, -2), _LARGEST_INPUT)
-        unsigned = rounded.add_(_UNSIGNED).to(torch.uint8)
-        weights = self._packed, self._scales, self._zero_points, self._undo_unsigned
-        product: torch.Tensor = torch.ops.onednn.qlinear_pointwise(
-            unsigned, 1.0, 0, *weights, 1.0, 0, torch.float32, "none", [], ""
-        )
+        multiply = getattr(torch.ops.quantized, _PRODUCT)
+        product: torch.Tensor = multiply(rounded, 1.0, _UNSIGNED, self._packed)
         product = product.mul_(scales).unflatten(0, inputs.shape[:-1])
         return product.add_(self.bias) if isinstance(self.bias, torch.Tensor) else product
 
