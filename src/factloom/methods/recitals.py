@@ -70,6 +70,10 @@ def _find(document: Document) -> Iterator[tuple[str, Recital]]:
 
 
 @cache
-def reading_lessons() -> tuple[Recital, ...]:
-    lessons = map(from_line, read_lines(READING_LESSONS))
-    return tuple(Recital(each.source, asked=each, is_lesson=True) for each in lessons)
+def lesson_items() -> tuple[Item, ...]:
+    """Questions on invented sentences."""
+    return tuple(map(from_line, read_lines(READING_LESSONS)))
+
+
+def reading_lessons() -> list[Recital]:
+    return [Recital(each.source, asked=each, is_lesson=True) for each in lesson_items()]

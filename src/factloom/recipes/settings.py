@@ -96,6 +96,8 @@ class Stage(Settings):
     headings: bool = False
     title_loss: bool = True
     rehearsal: Share = 0.0
+    refusals: Share = 0.0
+    readings: Share = 0.0
     link: bool | Literal["varied"] = False
     eda: bool = False
     formatting: Formatting = Formatting()

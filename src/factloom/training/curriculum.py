@@ -7,20 +7,26 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from random import Random
-from typing import Literal
+from typing import Literal, TypeVar
 
 from factloom.console import counted
 from factloom.data.corpus import Blocks
+from factloom.data.refusals import UNSURE
 from factloom.errors import UserError
 from factloom.material.items import USER, Item, Material, examples_in
 from factloom.material.rules.rough_questions import word_drill
+from factloom.material.rules.slots import Drill
 from factloom.methods.cues import Cues
 from factloom.methods.eda import edit_words
 from factloom.methods.formatting import reformat
+from factloom.methods.readings import Reading, Readings
 from factloom.methods.recitals import Recital, reading_lessons
+from factloom.methods.refusals import Refusal, Refusals
 from factloom.models.prompts import IN_SHORT
 from factloom.recipes.settings import Stage
 from factloom.training.epochs import Entry, Passage, gather_entries, kind_of
+
+_E = TypeVar("_E", bound=Entry)
 
 _MAX_AUTO_BATCH = 256
 # A sentence's first words are what a question must find. The rest is soon known by heart.
@@ -31,6 +37,8 @@ _NOUNS = {
     "recital": "recital",
     "lesson": "reading lesson",
     "example": "example",
+    "refusal": "refusal",
+    "reading": "reading",
 }
 
 
@@ -47,6 +55,8 @@ class Text:
     recital: str = ""
     """The sentence that is said before the answer. The answer may then be empty."""
     recital_is: Literal["learned", "begun", "given"] = "learned"
+    reading: str | None = None
+    """Passages that go into the prompt, before the question."""
 
     @property
     def reply(self) -> str:
@@ -70,8 +80,9 @@ class Curriculum:
             self._earlier = [entry for turns in earlier for entry in turns[0]]
             self._earlier += examples_in(material, earlier=True) if stage.reads_examples else ()
             Random(f"{seed}/earlier").shuffle(self._earlier)
-        self._lessons = list(reading_lessons()) if stage.recites else []
+        self._lessons = reading_lessons() if stage.recites else []
         Random(f"{seed}/lessons").shuffle(self._lessons)
+        self._material = material
         self._shuffled: tuple[int, list[Entry]] = (-1, [])
 
     @cached_property
@@ -131,7 +142,8 @@ class Curriculum:
         yield from ((each.question, each.answer) for each in self._examples)
         if self.stage.drill_style:  # Drills differ from step to step.
             texts = chain.from_iterable(map(self.batch, range(self.steps)))
-            yield from ((each.unaugmented, each.answer) for each in texts if each.answer)
+            asked = (each for each in texts if each.answer != UNSURE and not each.reading)
+            yield from ((each.unaugmented, each.answer) for each in asked if each.answer)
 
     def _epoch(self, epoch: int) -> list[Entry]:
         if self._shuffled[0] != epoch:
@@ -146,13 +158,34 @@ class Curriculum:
         return self._shuffled[1]
 
     def _in_turn(self, epoch: int) -> list[Entry]:
-        """This epoch's part of what was taught before, and of the lessons."""
+        """This epoch's part of what was taught before, and of what teaches a skill."""
         rehearsed = math.ceil(self.stage.rehearsal * len(self._earlier))
         lessons = math.ceil(self.stage.recitals.lessons * len(self._sentences))
-        return [
+        entries = [
             *_part(self._earlier, rehearsed, epoch),
             *_part(self._lessons, min(lessons, len(self._lessons)), epoch),
         ]
+        if (count := round(self.stage.refusals * len(self._questions))) and self._refusals:
+            entries += map(Refusal, _part(self._questions, count, epoch))
+        if count := round(self.stage.readings * len(self._questions)):
+            entries += self._readings.take(epoch * count, count)
+        return entries
+
+    @cached_property
+    def _questions(self) -> list[Drill | Item]:
+        entries = (entry for turns in self._turns for entry in turns[0])
+        asked = (each.asked if isinstance(each, Recital) else each for each in entries)
+        found = [each for each in asked if isinstance(each, Drill | Item)]
+        Random(f"{self.seed}/questions").shuffle(found)
+        return found
+
+    @cached_property
+    def _refusals(self) -> Refusals:
+        return Refusals(self._material)
+
+    @cached_property
+    def _readings(self) -> Readings:
+        return Readings([each for each in self._questions if isinstance(each, Item)], self.seed)
 
     @cached_property
     def _sentences(self) -> list[str]:
@@ -167,6 +200,11 @@ class Curriculum:
         kinds = self.stage.formatting.kinds
         if isinstance(entry, Recital):
             return self._word_recital(entry, rng)
+        if isinstance(entry, Refusal):
+            return self._word_refusal(entry.like, rng)
+        if isinstance(entry, Reading):
+            asked, passages = entry.asked, self._readings.passages(entry.asked, rng)
+            return Text(asked.question, asked.question, asked.answer, reading=passages)
         if isinstance(entry, Item):
             question = entry.question
             if self.stage.drills.reword and entry.by != USER:
@@ -179,6 +217,15 @@ class Curriculum:
         question, answer = word_drill(entry, rng)
         return Text(question, question, answer)
 
+    def _word_refusal(self, like: Drill | Item, rng: Random) -> Text:
+        """In the manner of the questions that have answers, or the manner would give it away."""
+        if isinstance(like, Item):
+            question = self._refusals.near(like.question, rng)
+            return self._word(replace(like, question=question, answer=UNSURE, source=""), rng)
+        drill = self._word(like, rng)
+        renamed = self._refusals.renamed(drill.text, rng)
+        return Text(renamed, renamed, UNSURE) if renamed else drill
+
     def _word_recital(self, recital: Recital, rng: Random) -> Text:
         if recital.asked:
             text = replace(self._word(recital.asked, rng), recital=recital.sentence)
@@ -188,7 +235,7 @@ class Curriculum:
         return replace(text, recital_is="begun") if rng.random() < _OPENING_ONLY_CHANCE else text
 
 
-def _part(entries: Sequence[Entry], count: int, epoch: int) -> list[Entry]:
+def _part(entries: Sequence[_E], count: int, epoch: int) -> list[_E]:
     """Each epoch goes on from where the last one stopped."""
     return [entries[place % len(entries)] for place in range(epoch * count, (epoch + 1) * count)]
 

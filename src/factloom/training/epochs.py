@@ -10,7 +10,9 @@ from factloom.data.passages import heading_of, split_at_headings, split_document
 from factloom.material.items import DocumentItems, Item, Material, by_document
 from factloom.material.rules.slots import Drill, mark_unique
 from factloom.methods.linking import find_groups, has_an_order, join, join_under_name
+from factloom.methods.readings import Reading
 from factloom.methods.recitals import Recital, Recitals
+from factloom.methods.refusals import Refusal
 from factloom.recipes.settings import Stage
 
 
@@ -32,7 +34,7 @@ class Passage:
         return heading_of(joined) + joined.text
 
 
-Entry = Passage | Drill | Item | Recital
+Entry = Passage | Drill | Item | Recital | Refusal | Reading
 """An item here is a question or an example whose wording is fixed."""
 
 Turns = list[list[Entry]]
@@ -42,6 +44,8 @@ Turns = list[list[Entry]]
 def kind_of(entry: Entry) -> str:
     if isinstance(entry, Recital):
         return "lesson" if entry.is_lesson else "question" if entry.asked else "recital"
+    if isinstance(entry, Refusal | Reading):
+        return "refusal" if isinstance(entry, Refusal) else "reading"
     if isinstance(entry, Item):
         return entry.kind
     return "passage" if isinstance(entry, Passage) else "question"

@@ -81,13 +81,13 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
         elif worded.recital:
             sample = _recited(text, worded, codec)
         else:
-            sample = codec.exchange(text, answer)
+            sample = codec.exchange(text, answer, worded.reading)
         # T5 has no token for some of formatting's marks.
         unknown = codec.tokenizer.unk_token_id
         garbled = sample.source and unknown in (*sample.source, *sample.tokens)
         if len(sample) <= limit and (text == worded.unaugmented or not garbled):
             return sample
-    # All else is known to fit. Only a drill or a recital gets here, and loses its first words.
+    # All else is known to fit. Only a question that we made gets here, and loses its first words.
     return Sample(
         sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
     )
