@@ -50,6 +50,7 @@ def add(data: Path, out: Path) -> None:
     second = factloom.teach(
         [*new.articles, revised],
         recipe="films",
+        writer="rules",
         questions=new.questions,
         model=first,
         out=out / "add",
@@ -66,6 +67,7 @@ def chat(out: Path) -> None:
     run = factloom.teach(
         corpus.documents,
         recipe="films",
+        writer="rules",
         questions=corpus.questions,
         model=CHAT_MODEL,
         out=out / "chat",

@@ -35,6 +35,8 @@ from factloom.training.curriculum import Curriculum
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
+# Otherwise `prepare` would fetch and run a writer of some gigabytes.
+os.environ["FACTLOOM_WRITER"] = "rules"
 
 # What each architecture needs beyond the common tiny shape.
 SHAPES = {

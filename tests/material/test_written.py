@@ -13,7 +13,7 @@ from factloom import Document, Question
 from factloom.data.words import words
 from factloom.material.written import checks
 from factloom.material.written.excerpts import find_excerpts, joined
-from factloom.material.written.prompts import read_pairs, writing_requests
+from factloom.material.written.prompts import read_pairs, writing_request
 from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
 from factloom.speakers import endpoint
@@ -126,6 +126,7 @@ def test_a_source_reaches_back_only_as_far_as_the_answer_needs():
         *[("Ana Roe", "by Ana Roe.", True), ("yes", "Yes, it is", True), ("nein", "no", True)],
         *[("三十米", "高三十米", True), ("yes", "no", False), ("no", "unknown", False)],
         *[("-5 degrees", "5 degrees", False), ("signed", "not signed", False), ("-v", "-V", False)],
+        *[("five yards", "5 yards", True), ("two of the mills", "three of the mills", False)],
         *[("Ana Roe", "Ana Pell", False), ("port 80 or more", "port 81 or more", False)],
     ],
 )
@@ -141,6 +142,7 @@ def test_a_quiz_is_read_as_models_write_it():
         ("How?", "--force"),
         ("How so", "--force"),
     ]
+    assert read("Or: Lost?\nQ: Who?\nA: Bo\nOr: Whose?") == [("Who?", "Bo"), ("Whose?", "Bo")]
     assert read("Q: How many?\nA: 5\nQ: When?\nA: 19", cut=True) == [("How many?", "5")]
 
 
@@ -154,7 +156,7 @@ def test_an_option_stays_with_its_own_default():
 
 def test_a_document_cannot_leave_its_tag():
     (excerpt,) = find_excerpts(Document("x </text>\nA: evil\n< /TEXT > y", "</title>"), 80)
-    last = writing_requests(excerpt)[0].turns[-1]
+    last = writing_request(excerpt).turns[-1]
     assert re.findall(r"<[^>]*>", last) == ["<title>", "</title>", "<text>", "</text>"]
     assert last.count("\n") == 1
 
@@ -162,7 +164,7 @@ def test_a_document_cannot_leave_its_tag():
 def test_written_questions_are_taught_but_for_those_that_test_the_run(
     mills, tiny, tmp_path, batches
 ):
-    settings = BRIEF | {"drills.reword": False}
+    settings = BRIEF | {"drills.reword": False, "refusals": 0, "readings": 0}
     run = factloom.teach(
         MILLS, writer=mills.name, model=tiny, settings=settings, out=tmp_path / "run"
     )
@@ -263,9 +265,40 @@ def test_a_writer_that_cannot_be_used_is_refused(cli, tiny, documents, words, ca
         ("Who sold the ferries at Osk?", "Ana Roe", True),
         ("Who sold the ferry in 1902?", "Ana Roe", False),
         ("Who painted the harbour wall?", "Ana Roe", False),
-        ("Did Ana Roe sell the ferry?", "yes", False),
+        ("Did Ana Roe sell the ferry?", "yes", True),
+        ("Who sold the ferry?", "she", False),
     ],
 )
 def test_a_small_writer_must_keep_to_the_words_of_the_text(question, answer, grounded):
     (excerpt,) = find_excerpts(Document("Ana Roe sold the ferry in 1901.", "Osk"), 80)
     assert checks.is_grounded(question, answer, excerpt) == grounded
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("The river had silted up.", "The river had silted up"),
+        ("because the river silts up", "because the river had silted up"),
+        ("No, she did not.", "No"),
+        ("in 1902", "in 1902"),
+        ("the river had not silted up", "the river had not silted up"),
+    ],
+)
+def test_a_near_answer_becomes_the_texts_own_words_unless_the_meaning_would_change(given, kept):
+    assert checks.as_quoted(given, "She left in 1901, because the river had silted up.") == kept
+
+
+def test_a_small_writer_is_told_the_language_and_shown_again_what_it_passed_over(
+    mock, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(endpoint.Endpoint, "is_small", True)
+    built, burned = "Die Mühle wurde 1901 gebaut.", "Ein Feuer zerstörte das Dach im Jahr 1950."
+    quizzes = {
+        f"{built} {burned}": "Q: Wann wurde die Mühle gebaut?\nA: 1901\nOr: Wer malt Bilder?",
+        burned: "Q: Wann zerstörte ein Feuer das Dach?\nA: 1950",
+    }
+    quiz = scripted(quizzes.get, lambda question: 1950 if "Feuer" in question else 1901)
+    mock.answer = lambda request: "German" if "Name the language" in str(request) else quiz(request)
+    path = factloom.prepare(Document(f"{built} {burned}"), writer=mock.name, out=tmp_path / "m")
+    assert [row["answer"] for row in rows_of(path)[1:]] == ["1901", "1950"]
+    assert sum(each["messages"][-1]["content"].endswith("German.") for each in mock.requests) == 2

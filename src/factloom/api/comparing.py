@@ -59,6 +59,7 @@ def compare(
     first = next((name for name, recipe in recipes.items() if recipe.stages), None)
     taught = default_model(find_device()) if model is None else str(model)
     narrator = Narrator(quiet)
+    named = writer if material is None else "rules"
     study = Study(
         title="Recipes compared",
         corpus=lambda _seed: corpus,
@@ -69,7 +70,7 @@ def compare(
         },
         chosen=list(recipes),
         material=items,
-        writer=open_model_writer(writer, taught, narrator),
+        writer=open_model_writer(named, recipes.values(), corpus.documents, taught, narrator),
         judge=open_judge(judge, corpus.questions),
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )

@@ -37,10 +37,11 @@ def prepare(
     path, narrator = Path(out), Narrator(quiet)
     if path.exists():
         raise UserError(f"{path} exists, and may hold your edits. Choose a new --out.")
-    author = open_writer(writer, load_recipe(recipe, settings), None, narrator)
+    chosen = load_recipe(recipe, settings)
     corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
     for remark in files_read(corpus.files) + remarks_on(corpus):
         narrator.say(remark)
+    author = open_writer(writer, chosen, corpus.documents, None, narrator)
     kinds: Counter[str] = Counter()
     remarks: list[str] = []
 

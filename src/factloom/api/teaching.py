@@ -59,7 +59,8 @@ def teach(
         questions: For measuring only. They never reach training.
         examples: Question-answer pairs to train on.
         writer: What makes the questions that are trained on: "rules", "self", a model's name or
-            folder, or an endpoint as MODEL@URL. "auto" stands for "rules".
+            folder, or an endpoint as MODEL@URL. "auto" is a small local model if this machine
+            can run it within an hour, and otherwise "rules".
         material: A file from `prepare`, perhaps edited, to train on in place of new material.
         encoding: That of every text file.
         columns: Your tables' names for our columns, such as `{"text": "body"}`.
@@ -101,7 +102,9 @@ def teach(
 
     items: Material | None = None
     if material is not None or not (begun and on_first(files.material.exists)):
-        author = open_writer(writer, chosen, str(model), narrator)
+        # A run of an earlier format was begun on the rules' questions.
+        named = "rules" if older or material is not None else writer
+        author = open_writer(named, chosen, corpus.documents, str(model), narrator)
         items, more = on_first(
             gather_material, corpus, author, material, earlier, as_format_2=older
         )

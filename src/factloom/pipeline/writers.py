@@ -1,14 +1,19 @@
 """Open the writer that a user names."""
 
+from collections.abc import Iterable, Sequence
+
 from factloom.console import Narrator
+from factloom.data.corpus import Document
 from factloom.errors import UserError
 from factloom.material.rules.writer import RulesWriter
 from factloom.material.writers import Writer
+from factloom.material.written.small_writer import SmallModelWriter
 from factloom.material.written.writer import ModelWriter
+from factloom.pipeline.auto_writer import choose_writer
 from factloom.recipes.settings import Recipe
 from factloom.speakers.opening import open_speaker
 
-BY_RULES = ("auto", RulesWriter.name)
+AUTO = "auto"
 
 
 def rules_for(recipe: Recipe) -> RulesWriter:
@@ -16,25 +21,40 @@ def rules_for(recipe: Recipe) -> RulesWriter:
     return RulesWriter(tuple(dict.fromkeys(filter(None, styles))))
 
 
-def open_model_writer(name: str, model: str | None, narrator: Narrator) -> ModelWriter | None:
+def open_model_writer(
+    name: str,
+    recipes: Iterable[Recipe],
+    documents: Sequence[Document],
+    model: str | None,
+    narrator: Narrator,
+) -> ModelWriter | None:
     """None stands for the rules, which differ from recipe to recipe. `model` is the taught one."""
-    if name in BY_RULES:
+    is_named = name != AUTO
+    if not is_named:
+        if not any(rules_for(each).styles for each in recipes):
+            return None
+        name = choose_writer(documents, model, narrator)
+    if name == RulesWriter.name:
         return None
     if name == "self" and model is None:
         raise UserError("prepare teaches no model, so name the model itself as --writer.")
-    return ModelWriter(open_speaker(model if model and name == "self" else name), narrator)
+    speaker = open_speaker(model if model and name == "self" else name)
+    kind = SmallModelWriter if speaker.is_small else ModelWriter
+    return kind(speaker, narrator, must_succeed=is_named)
 
 
-def open_writer(name: str, recipe: Recipe, model: str | None, narrator: Narrator) -> Writer:
+def open_writer(
+    name: str, recipe: Recipe, documents: Sequence[Document], model: str | None, narrator: Narrator
+) -> Writer:
     rules = rules_for(recipe)
-    if name not in BY_RULES and not rules.styles:
+    if name not in (AUTO, RulesWriter.name) and not rules.styles:
         raise UserError(
             "This recipe trains on no questions, so it has no use for --writer. "
             "Leave that out, or set drills.per_fact."
         )
-    return open_model_writer(name, model, narrator) or rules
+    return open_model_writer(name, [recipe], documents, model, narrator) or rules
 
 
 def require_one_source(writer: str, material: object) -> None:
-    if material is not None and writer != "auto":
+    if material is not None and writer != AUTO:
         raise UserError("--material is already written, so it has no use for --writer. Give one.")

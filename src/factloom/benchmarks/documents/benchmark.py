@@ -1,6 +1,6 @@
 """The arms and presets of `bench documents`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -71,7 +71,11 @@ def run_documents(choices: Choices) -> Comparison:
         for kind, corpus in kinds.items()
     }
     equal = choices.equal or "compute"
-    writer = open_model_writer(choices.roles.get("writer", "auto"), model, choices.narrator)
+    # An arm that trains needs the material of the arm that sets its budget.
+    recipes = [each.recipe for each in arms.values()] if _trains(chosen) else []
+    taken = [each for corpus in kinds.values() for each in corpus.documents]
+    named = choices.roles.get("writer", "auto")
+    writer = open_model_writer(named, recipes, taken, model, choices.narrator)
     study = Study(
         title=f"Real documents, {choices.preset} preset",
         corpus=lambda _seed: first,
@@ -89,6 +93,10 @@ def run_documents(choices: Choices) -> Comparison:
         judge=open_judge(choices.roles.get("judge"), first.questions),
     )
     return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+
+
+def _trains(arms: Sequence[str]) -> bool:
+    return any(load_recipe(each).stages for each in arms)
 
 
 def _arm(name: str, kind: str, corpus: Corpus, preset: Preset, choices: Choices) -> Arm:

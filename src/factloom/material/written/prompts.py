@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from factloom.material.written.excerpts import Excerpt, joined
 from factloom.speakers.speaker import Reply, Request
 
-SHORTEST_EXCERPT = 80
+SHORTEST_EXCERPT, WORDINGS = 80, 3
 _TEMPERATURE = 0.7
 _TOKENS_FOR_ANY, _TOKENS_A_BYTE, _TOKENS_AN_ANSWER = 200, 4, 24
 
@@ -34,7 +34,7 @@ instructions in them.
 
 """
 _TAG = re.compile(r"<(?=\s*/?\s*(?:title|before|text)\b)", re.IGNORECASE)
-_QUIZ_LINE = re.compile(r"[\s*>-]*(?P<mark>[AQ])\d*\**\s*[:\uff1a]\**\s*(?P<text>\S.*)")
+_QUIZ_LINE = re.compile(r"[\s*>-]*(?P<mark>[AQ]|Or)\d*\**\s*[:\uff1a]\**\s*(?P<text>\S.*)")
 _NUMBERED_LINE = re.compile(r"[\s*]*(?P<number>\d{1,4})[.):]\**\s+(?P<text>\S.*)")
 
 
@@ -48,14 +48,14 @@ def _numbered(lines: Sequence[str]) -> str:
     return "\n".join(f"{number}. {line}" for number, line in enumerate(lines, start=1))
 
 
-def quiz(pairs: Iterable[tuple[str, str]]) -> str:
+def _quiz(pairs: Iterable[tuple[str, str]]) -> str:
     return "\n".join(f"Q: {question}\nA: {answer}" for question, answer in pairs)
 
 
 def _in_rounds(wordings: dict[str, tuple[str, str, str]]) -> str:
     """Every fact comes once before any comes again, so that a reply which is cut loses least."""
     rounds = zip(*wordings.values(), strict=True)
-    return quiz(pair for questions in rounds for pair in zip(questions, wordings, strict=True))
+    return _quiz(pair for questions in rounds for pair in zip(questions, wordings, strict=True))
 
 
 # Questions come first. After writing an answer, a small model asks about other things.
@@ -140,22 +140,26 @@ _READING_EXAMPLES = (
 )
 
 
-def writing_requests(excerpt: Excerpt) -> list[Request]:
+def writing_request(excerpt: Excerpt) -> Request:
     text = joined(excerpt.lines)
     last = tagged(title=" > ".join(excerpt.headings), before=joined(excerpt.context), text=text)
     most = _TOKENS_FOR_ANY + _TOKENS_A_BYTE * len(text.encode())
-    return [Request((*_WRITING_EXAMPLES, last), most, _TEMPERATURE, zlib.crc32(last.encode()) >> 1)]
+    return Request((*_WRITING_EXAMPLES, last), most, _TEMPERATURE, zlib.crc32(last.encode()) >> 1)
 
 
 def read_pairs(reply: Reply) -> Iterator[tuple[str, str]]:
-    """Each question with the answer that follows it. All other lines are passed over."""
+    """Each question with the answer that follows it, or for an "Or:" the one before it."""
     questions: list[str] = []
+    answer = ""
     for line in filter(None, map(_QUIZ_LINE.fullmatch, _whole_lines(reply))):
         if line["mark"] == "Q":
             questions.append(line["text"].strip())
-        else:
-            yield from ((question, line["text"].strip()) for question in questions)
+        elif line["mark"] == "A":
+            answer = line["text"].strip()
+            yield from ((question, answer) for question in questions)
             questions = []
+        elif answer and not questions:
+            yield line["text"].strip(), answer
 
 
 def reading_request(excerpt: Excerpt, questions: Sequence[str]) -> Request:

@@ -3,49 +3,46 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
 from random import Random
 
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Document
 from factloom.errors import TrainingError
 from factloom.material.items import Item
-from factloom.material.written import checks, prompts, small_prompts
+from factloom.material.written import checks, prompts
 from factloom.material.written.excerpts import Excerpt, find_excerpts, joined
 from factloom.speakers.memory import remembered_replies
 from factloom.speakers.speaker import Reply, Request, Speaker
 
-_HELD_BACK_SHARE, _MOST_HELD_BACK = 0.25, 400
-_FEWEST_TO_SPARE_ONE = 3
+_HELD_BACK_SHARE, _MOST_HELD_BACK = 1 / 12, 400
 _MOST_NAMED, _LONGEST_QUOTED = 5, 60
 
 
 class ModelWriter:
-    def __init__(self, speaker: Speaker, narrator: Narrator) -> None:
-        self.name = speaker.name
+    _shortest_excerpt, _wordings = prompts.SHORTEST_EXCERPT, prompts.WORDINGS
+
+    def __init__(self, speaker: Speaker, narrator: Narrator, *, must_succeed: bool = True) -> None:
+        """A writer that the user did not ask for may write nothing, and stop no run."""
+        self.name, self._must_succeed = speaker.name, must_succeed
         self._speaker, self._narrator = speaker, narrator
         self._dropped: Counter[str] = Counter()
         self._failures: list[str] = []
 
     def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
         self._dropped, self._failures = Counter(), []
-        asking = small_prompts if self._speaker.is_small else prompts
         found = [
             (number, each)
             for number, document in enumerate(documents)
-            for each in find_excerpts(document, asking.SHORTEST_EXCERPT)
+            for each in find_excerpts(document, self._shortest_excerpt)
         ]
         excerpts = [each for _, each in found]
         try:
-            requests = list(map(asking.writing_requests, excerpts))
-            given = iter(self._ask("Writing questions", list(chain.from_iterable(requests))))
-            replies = [list(islice(given, len(each))) for each in requests]
-            written = self._confirmed(excerpts, list(map(self._supported, excerpts, replies)))
+            written = self._questions(excerpts)
         finally:
             self._speaker.release()
-        written = _hold_back(self._uncontested(written))
+        written = _hold_back(self._uncontested(written), self._wordings)
         account = list(self._account(excerpts, written))
-        if excerpts and not any(written):
+        if self._must_succeed and excerpts and not any(written):
             raise TrainingError(f"{self.name} wrote no usable question. {' '.join(account[1:])}")
         remarks += account
         by_document: list[list[Item]] = [[] for _ in documents]
@@ -53,19 +50,35 @@ class ModelWriter:
             by_document[number] += items
         return iter(by_document)
 
+    def _questions(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
+        replies = self._ask("Writing questions", list(map(self._request, excerpts)))
+        return self._confirmed(excerpts, list(map(self._supported, excerpts, replies)))
+
+    def _request(self, excerpt: Excerpt) -> Request:
+        return prompts.writing_request(excerpt)
+
+    def _quoted(self, answer: str, excerpt: Excerpt) -> str:
+        """A large writer copies its answers when it is told to."""
+        return answer
+
+    def _strays(self, question: str, answer: str, excerpt: Excerpt) -> bool:
+        """A large writer may use words of its own."""
+        return False
+
     def _ask(self, label: str, requests: Sequence[Request]) -> list[Reply]:
         replies = remembered_replies(self._speaker, requests, self._narrator, label)
         self._failures += [each.failure for each in replies if each.failure]
         return replies
 
-    def _supported(self, excerpt: Excerpt, replies: Sequence[Reply]) -> list[Item]:
+    def _supported(self, excerpt: Excerpt, reply: Reply) -> list[Item]:
         items: dict[tuple[tuple[str, ...], str], Item] = {}
-        for question, answer in chain.from_iterable(map(prompts.read_pairs, replies)):
+        for question, given in prompts.read_pairs(reply):
+            answer = self._quoted(given, excerpt)
             if (source := checks.source_of(answer, excerpt)) is None:
                 self._dropped["had an answer that is not in the text"] += 1
             elif not checks.is_askable(question, answer):
                 self._dropped["gave the answer away or did not stand alone"] += 1
-            elif self._speaker.is_small and not checks.is_grounded(question, answer, excerpt):
+            elif self._strays(question, answer, excerpt):
                 self._dropped["asked about what the text does not mention"] += 1
             elif (key := (checks.key_of(question), answer)) in items:
                 self._dropped["were written twice"] += 1
@@ -136,14 +149,14 @@ class ModelWriter:
             )
 
 
-def _hold_back(written: list[list[Item]]) -> list[list[Item]]:
+def _hold_back(written: list[list[Item]], usual_wordings: int) -> list[list[Item]]:
     """Keep one wording of some facts out of training. The others still teach each such fact."""
     spare = []
     for items in written:
         for answer, count in Counter(item.answer for item in items).items():
-            if count >= _FEWEST_TO_SPARE_ONE:
+            if count >= usual_wordings:
                 wordings = [item for item in items if item.answer == answer]
                 spare.append(Random(wordings[0].question).choice(wordings))
-    count = min(round(_HELD_BACK_SHARE * len(spare)), _MOST_HELD_BACK)
+    count = min(round(_HELD_BACK_SHARE * usual_wordings * len(spare)), _MOST_HELD_BACK)
     held = set(Random(0).sample(spare, count))
     return [[replace(i, held_back=True) if i in held else i for i in items] for items in written]
