@@ -1,21 +1,26 @@
 """Measure how far answers can be trusted, on runs of `bench documents --keep-models`.
 
-    python scripts/measure_answers.py OUT/*/default/seed-0 [--plain OTHER/*/default/seed-0]
+    python scripts/measure_answers.py OUT/*/default/seed-0 [--replies FILE] [--save FILE]
 
 Each run is asked its answerable questions, and as many that its documents do not answer, from
 corpora/unanswerable.jsonl. Half of those name a subject of the documents. They are model-labelled,
 and cover what the presets `cpu` and `cpu-tuning` take of the English kinds. Other runs are skipped.
 
-`--plain` names runs on the same documents that were not taught to say "I don't know". They show
-what that lesson costs an exported model. `--save FILE` keeps every answer, for reading.
+The cost of refusing is found by asking the exported model again, with the first token of "I don't
+know" banned. That shows the F1 that its refusals give up, and not what learning them did to it.
+
+`--replies` keeps what the models said, so that a second call asks only what is new. `--save` writes
+every answer with its source, for reading.
 """
 
 import argparse
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,8 +28,10 @@ import numpy as np
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import factloom
-from factloom.answering.predictor import attempt
-from factloom.answering.shelf import open_shelf
+from factloom import Answer
+from factloom.answering.modes import Attempt, Reply
+from factloom.answering.predictor import answer_questions, attempt_with
+from factloom.answering.shelf import Shelf, open_shelf
 from factloom.answering.terms import is_yes_or_no
 from factloom.api.asking import format_to_ask
 from factloom.data.refusals import UNSURE, is_refusal
@@ -34,10 +41,11 @@ from factloom.models.devices import find_device
 from factloom.models.loading import open_model
 from factloom.reports.tables import ABSENT, Table, measure_with_interval
 from factloom.runs.folder import Run, RunFiles
+from factloom.runs.records import Mode
 
 UNANSWERABLE = Path(__file__).parent / "corpora/unanswerable.jsonl"
 MODES = ("memory", "checked", "search")
-RIVAL, EXPORTED, PLAIN = "untrained, search", "exported", "exported, plain"
+RIVAL, EXPORTED, FORCED = "untrained, search", "exported", "exported, refusal banned"
 HELD_RECALL = 80
 
 
@@ -75,9 +83,53 @@ def questions_of(run: Path) -> list[Row]:
     ]
 
 
-def ask_in_modes(run: Path, rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
-    source, shelf = open_model(run), open_shelf(run)
-    model, texts = source.load_to_ask(find_device()), [each.question for each in rows]
+class Replies:
+    """What each model said to each prompt. With a file, that is kept, and never asked again."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path, self._said = path, {}
+        if path and path.exists():
+            for *key, text, confidence in map(json.loads, path.read_text().splitlines()):
+                self._said[tuple(key)] = Answer(text, confidence)
+
+    def kept(self, name: str, reply: Reply) -> Reply:
+        def reply_once(questions: Sequence[str], readings: Sequence[str | None]) -> list[Answer]:
+            keys = [(name, *each) for each in zip(questions, readings, strict=True)]
+            if new := [key for key in dict.fromkeys(keys) if key not in self._said]:
+                said = reply([key[1] for key in new], [key[2] for key in new])
+                self._said |= zip(new, said, strict=True)
+                self._write(new)
+            return [self._said[key] for key in keys]
+
+        return reply_once
+
+    def _write(self, keys: Sequence[tuple]) -> None:
+        if self._path:
+            with self._path.open("a") as file:
+                for key in keys:
+                    said = self._said[key]
+                    print(json.dumps([*key, said.text, said.confidence]), file=file)
+
+
+def asker(
+    model: Path | str, name: str, shelf: Shelf, replies: Replies
+) -> Callable[[Sequence[str], Mode], list[Attempt]]:
+    """The model is loaded only if it has something new to answer."""
+    source = open_model(model)
+    asking, load = format_to_ask(source), cache(lambda: source.load_to_ask(find_device()))
+    reply = replies.kept(name, lambda *asked: answer_questions(load(), asking, *asked))
+    return partial(attempt_with, reply, source.codec, asking, shelf=shelf)
+
+
+def name_of(run: Path) -> str:
+    """By its weights, so that a run which is trained again is asked again."""
+    return sha256((Run(run).model_path / "factloom.sha256").read_bytes()).hexdigest()[:16]
+
+
+def ask_in_modes(
+    run: Path, rows: Sequence[Row], replies: Replies
+) -> Iterator[tuple[str, list[Row]]]:
+    ask = asker(run, name_of(run), open_shelf(run), replies)
     documents = {each.id: each.text for each in RunFiles(run).read_taught().documents}
     calibration = Run(run).results.calibration
     for mode in MODES:
@@ -90,9 +142,7 @@ def ask_in_modes(run: Path, rows: Sequence[Row]) -> Iterator[tuple[str, list[Row
                 source=(found := each.given.source) and found.text,
                 is_span=found and found.text in documents[found.doc_id],
             )
-            for row, each in zip(
-                rows, attempt(model, format_to_ask(source), texts, mode, shelf), strict=True
-            )
+            for row, each in zip(rows, ask([e.question for e in rows], mode), strict=True)
         ]
         yield mode, answered
         if calibration:
@@ -102,36 +152,60 @@ def ask_in_modes(run: Path, rows: Sequence[Row]) -> Iterator[tuple[str, list[Row
             yield f"{mode}, suggested threshold", kept
 
 
-def ask_rival(run: Path, rows: Sequence[Row]) -> list[Row]:
+def ask_rival(run: Path, rows: Sequence[Row], replies: Replies) -> list[Row]:
     """Its answers are taken from the run, or from the arm `search` beside it, if they are there."""
     rows, files = [each for each in rows if each.answers], RunFiles(run)
     arm = RunFiles(run.parents[1] / "search/seed-0")
     stored = {each.question: each.after for each in arm.read_answers()}
     stored |= {e.question: e.with_search for e in files.read_answers() if e.with_search is not None}
     if missing := [each.question for each in rows if each.question not in stored]:
-        source = open_model(files.read_manifest().model)
-        model = source.load_to_ask(find_device())
-        attempts = attempt(model, format_to_ask(source), missing, "search", open_shelf(run))
+        base = files.read_manifest().model
+        attempts = asker(base, base, open_shelf(run), replies)(missing, "search")
         stored |= dict(zip(missing, (each.said.text for each in attempts), strict=True))
-    return [replace(each, said=stored[each.question], given=stored[each.question]) for each in rows]
+    return [with_text(each, stored[each.question]) for each in rows]
 
 
-def ask_exported(run: Path, rows: Sequence[Row]) -> list[Row]:
-    """With nothing of factloom but the folder that it exports."""
+def ask_exported(
+    run: Path, rows: Sequence[Row], replies: Replies
+) -> Iterator[tuple[str, list[Row]]]:
+    """As it is, and then with each refusal of an answerable question forced to be an answer."""
     with TemporaryDirectory() as scratch:
-        folder = factloom.export(run, to=Path(scratch) / "model")
-        tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
-        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-        model = AutoModelForCausalLM.from_pretrained(folder).to(find_device())
-        texts = []
-        for start in range(0, len(rows), 16):
-            chats = [[{"role": "user", "content": e.question}] for e in rows[start : start + 16]]
-            prompts = tokenizer.apply_chat_template(
-                chats, add_generation_prompt=True, padding=True, return_tensors="pt"
-            ).to(model.device)
-            written = model.generate(**prompts)[:, prompts["input_ids"].shape[1] :]
-            texts += map(str.strip, tokenizer.batch_decode(written, skip_special_tokens=True))
-    return [replace(row, said=text, given=text) for row, text in zip(rows, texts, strict=True)]
+        export = cache(lambda: factloom.export(run, to=Path(scratch) / "model"))
+
+        def ask(way: str, asked: Sequence[Row]) -> list[Row]:
+            reply = replies.kept(
+                f"{name_of(run)}, {way}", lambda texts, _: generate(export(), texts, way == FORCED)
+            )
+            said = reply([each.question for each in asked], [None] * len(asked))
+            return [with_text(row, each.text) for row, each in zip(asked, said, strict=True)]
+
+        free = ask(EXPORTED, rows)
+        yield EXPORTED, free
+        answerable = [each for each in free if each.answers]
+        forced = ask(FORCED, [each for each in answerable if is_refusal(each.said)])
+        yield FORCED, [each for each in answerable if not is_refusal(each.said)] + forced
+
+
+def generate(folder: Path, questions: Sequence[str], forced: bool) -> list[Answer]:
+    """With nothing of factloom but the folder that it exports."""
+    tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    model = AutoModelForCausalLM.from_pretrained(folder).to(find_device())
+    openings = tokenizer([UNSURE, f" {UNSURE}"], add_special_tokens=False)["input_ids"]
+    banned = {"begin_suppress_tokens": [each[0] for each in openings]} if forced else {}
+    texts = []
+    for start in range(0, len(questions), 16):
+        chats = [[{"role": "user", "content": each}] for each in questions[start : start + 16]]
+        prompts = tokenizer.apply_chat_template(
+            chats, add_generation_prompt=True, padding=True, return_tensors="pt"
+        ).to(model.device)
+        written = model.generate(**prompts, **banned)[:, prompts["input_ids"].shape[1] :]
+        texts += tokenizer.batch_decode(written, skip_special_tokens=True)
+    return [Answer(each.strip(), 0.0) for each in texts]
+
+
+def with_text(row: Row, text: str) -> Row:
+    return replace(row, said=text, given=text)
 
 
 def mean(values: Sequence[float]) -> str:
@@ -142,10 +216,8 @@ def mean(values: Sequence[float]) -> str:
 
 def gap(these: Sequence[Row], those: Sequence[Row]) -> str:
     """In F1 without abstaining, question by question."""
-    theirs = {(e.kind, e.question): e.f1(e.said) for e in those if e.answers}
-    return mean(
-        [e.f1(e.said) - theirs[key] for e in these if (key := (e.kind, e.question)) in theirs]
-    )
+    theirs = {(each.kind, each.question): each.said for each in those}
+    return mean([e.f1(e.said) - e.f1(theirs[e.kind, e.question]) for e in these if e.answers])
 
 
 def figures(rows: Sequence[Row], rival: Sequence[Row]) -> dict[str, str]:
@@ -178,17 +250,16 @@ def table(title: str, by_label: dict[str, list[Row]], rival: Sequence[Row]) -> s
     return Table(header, [[label, *each.values()] for label, each in found.items()]).markdown()
 
 
-def main(runs: Sequence[Path], plain: Sequence[Path], save: Path | None) -> None:
+def main(runs: Sequence[Path], replies: Replies, save: Path | None) -> None:
     by_way: dict[str, list[Row]] = defaultdict(list)
     for run in runs:
         if rows := questions_of(run):
-            for way, answered in ask_in_modes(run, rows):
+            for way, answered in [
+                *ask_in_modes(run, rows, replies),
+                *ask_exported(run, rows, replies),
+            ]:
                 by_way[way] += answered
-            by_way[RIVAL] += ask_rival(run, rows)
-            by_way[EXPORTED] += ask_exported(run, rows)
-    for run in plain:
-        if rows := questions_of(run):
-            by_way[PLAIN] += ask_exported(run, rows)
+            by_way[RIVAL] += ask_rival(run, rows, replies)
     if not by_way:
         sys.exit("None of these runs can be measured.")
     if save:
@@ -199,14 +270,14 @@ def main(runs: Sequence[Path], plain: Sequence[Path], save: Path | None) -> None
     for kind in dict.fromkeys(each.kind for each in by_way[RIVAL]):
         own = {mode: [each for each in by_way[mode] if each.kind == kind] for mode in MODES}
         print(table(kind, own, by_way[RIVAL]))
-    if plain:
-        print(f"Exported, F1 less that of the plain runs: {gap(by_way[EXPORTED], by_way[PLAIN])}")
+    print(f"F1 that the exported model's refusals cost: {gap(by_way[FORCED], by_way[EXPORTED])}")
     print("Brackets hold 95% intervals, which resample the questions.")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Path)
-    parser.add_argument("--plain", nargs="+", type=Path, default=[])
+    parser.add_argument("--replies", type=Path)
     parser.add_argument("--save", type=Path)
-    main(**vars(parser.parse_args()))
+    options = parser.parse_args()
+    main(options.runs, Replies(options.replies), options.save)

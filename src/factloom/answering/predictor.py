@@ -15,7 +15,7 @@ from factloom.errors import UserError
 from factloom.models import processes
 from factloom.models.decoding import decode_greedily
 from factloom.models.devices import autocast
-from factloom.models.encoding import encode_question
+from factloom.models.encoding import Codec, encode_question
 from factloom.models.ensemble import AnyModel, Ensemble, as_asked
 from factloom.models.prompts import PromptFormat
 from factloom.runs.records import Mode
@@ -65,16 +65,27 @@ def attempt(
     shelf: Shelf | None,
     on_progress: OnProgress | None = None,
 ) -> list[modes.Attempt]:
+    reply = partial(answer_questions, model, prompt_format, on_progress=on_progress)
+    return attempt_with(reply, model.codec, prompt_format, questions, mode, shelf)
+
+
+def attempt_with(
+    reply: modes.Reply,
+    codec: Codec,
+    prompt_format: PromptFormat,
+    questions: Sequence[str],
+    mode: Mode,
+    shelf: Shelf | None,
+) -> list[modes.Attempt]:
     """Every mode but `memory` needs a shelf."""
     if not all(questions := [each.strip() for each in questions]):
         raise UserError("A question is empty. Ask something.")
-    reply = partial(answer_questions, model, prompt_format, on_progress=on_progress)
     if mode == "memory":
         return modes.from_memory(reply, questions)
     assert shelf is not None
     if mode == "checked":
         return modes.checked(reply, questions, shelf)
-    find = partial(shelf.passages.to_read, codec=model.codec, prompt_format=prompt_format)
+    find = partial(shelf.passages.to_read, codec=codec, prompt_format=prompt_format)
     readings = [joined(find(each, PASSAGES_READ)) for each in questions]
     return modes.by_reading(reply, questions, readings, shelf)
 
