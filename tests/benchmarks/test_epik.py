@@ -1,5 +1,6 @@
 """EpiK-Eval: its tasks against a solver that reads only the text, its grader, and its runs."""
 
+import csv
 import json
 import re
 from collections import Counter
@@ -11,6 +12,7 @@ import factloom
 from factloom.benchmarks.epik.dataset import generate, read_folder, write_folder
 from factloom.benchmarks.epik.findings import judge
 from factloom.benchmarks.epik.grading import grade
+from factloom.benchmarks.epik.logs import grade_answer, grade_recital
 from factloom.benchmarks.epik.names import draw_names
 from factloom.benchmarks.epik.tasks import REASONED, TASKS
 from factloom.runs.folder import RunFiles, write_lines
@@ -134,11 +136,55 @@ def test_the_test_score_is_taken_where_validation_did_best(tmp_path):
     assert (measures["accuracy"].value, measures["final_accuracy"].value) == (0, None)
 
 
-def test_an_answer_log_is_scored(cli, tmp_path):
-    rows = [f"test|4|{TARGET}|{TARGET}", f"test|4|{TARGET}|", f"val|4|{TARGET}|"]
-    (tmp_path / "log.csv").write_text("\n".join(["set|task|target answer|model answer", *rows]))
-    scores = cli("bench", "epik", "--data", "log.csv", "--json").json["arms"]["log.csv"]
-    assert (scores["accuracy"], scores["task_4.final_accuracy"]) == (50, 100)
+SUM = "Al ran. Al sat. 3 - 1 = 2. The answer is 2."
+
+
+@pytest.mark.parametrize(
+    ("output", "whole", "recall", "reasoning", "final", "invented", "length"),
+    [
+        (SUM, 1, 1, (1, 1), (1, 1), (0, 2), 2),
+        (f"{SUM} ", 0, 0, (0, 0), (0, 0), (2, 4), 4),
+        ("Al ran. Al sat. The answer is 2.", 0, 1, (0, 1), (0, 0), (0, 2), 2),
+        ("Al ran. Al sat. 3 - 1 = 2.", 0, 1, (0, 1), (0, 0), (0, 2), 2),
+        ("Al ran. Al sat. 3 - 1 = 2. The answer is 4.", 0, 1, (1, 1), (0, 1), (0, 2), 2),
+        ("Al ran. Al sat. Two hours. The answer is 2.", 0, 0, (0, 0), (0, 0), (1, 3), 3),
+        ("Al ran. Al hid. Al sat.", 0, 0, (0, 0), (0, 0), (0, 0), 3),
+    ],
+)
+def test_a_log_is_graded_by_the_authors_rules(
+    output, whole, recall, reasoning, final, invented, length
+):
+    graded = grade_answer(output, SUM, task=8)
+    assert list(graded.ratios.values()) == [(whole, 1), (recall, 1), reasoning, final, invented]
+    assert graded.lengths == (length, 2)
+
+
+def test_in_a_log_a_sentence_that_ends_the_text_early_is_invented():
+    cut_short = grade_answer("Al ran. Al sat.", "Al ran. Al sat. The answer is 1.", task=2).ratios
+    assert (cut_short["recall_accuracy"], cut_short["hallucination"]) == ((0, 1), (1, 2))
+    assert grade_recital("Al ran. Al sat.", "Al ran. Al sat. Al hid.") == (1, 2)
+
+
+def test_a_log_as_the_authors_program_writes_it_is_scored(cli, tmp_path):
+    """Pandas adds a column with no name, and quotes the documents, which have several lines."""
+    story = "Al ran.\nAl sat."
+    rows = [("val", SUM, ""), ("test", SUM, SUM), ("test", SUM, "")]
+    rows += [("train", story, story), ("train", story, "Al hid.\nAl sat.")]
+
+    def scored():
+        with (tmp_path / "log.csv").open("w", newline="") as file:
+            file.write("|set|story id|task|question|target answer|model answer|correct\n")
+            csv.writer(file, delimiter="|").writerows(
+                [number, part, "0007", 8, "[Task 8] Al", target, output, int(target == output)]
+                for number, (part, target, output) in enumerate(rows)
+            )
+        return cli("bench", "epik", "--data", "log.csv", "--json")
+
+    scores = scored().json["arms"]["log.csv"]
+    assert (scores["accuracy"], scores["task_8.final_accuracy"]) == (50, 100)
+    assert scores["train_hallucination"] == 25
+    rows.append(("dev", SUM, SUM))
+    assert '"set" must be train or val or test' in " ".join(scored().stderr.split())
 
 
 def test_a_terminal_of_80_columns_breaks_no_name(cli, tmp_path, monkeypatch):

@@ -105,10 +105,10 @@ def task_of(row: Row) -> int:
     return int(task)
 
 
-def part_of(row: Row) -> str:
+def part_of(row: Row, known: Sequence[str] = ("val", "test")) -> str:
     part = row.required("set")
-    if part not in ("val", "test"):
-        raise row.error(f'"set" must be val or test, not "{part}".')
+    if part not in known:
+        raise row.error(f'"set" must be {" or ".join(known)}, not "{part}".')
     return part
 
 

@@ -2,14 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from factloom.benchmarks.epik.dataset import Asked, Dataset, part_of, read_bars, task_of
-from factloom.benchmarks.epik.grading import Ratio, grade, invented, sentences, take_apart
-from factloom.errors import UserError
+from factloom.benchmarks.epik.dataset import Asked, Dataset
+from factloom.benchmarks.epik.grading import Graded, Ratio, grade, invented, sentences, take_apart
+from factloom.benchmarks.epik.logs import read_log
 from factloom.evaluation.intervals import bootstrap_intervals
 from factloom.reports.findings import Findings, Runs
 from factloom.reports.tables import ABSENT
@@ -18,15 +17,6 @@ from factloom.runs.records import Chart, Measure, StoredTable
 
 MEASURES = ("accuracy", "recall_accuracy", "reasoning_accuracy", "final_accuracy", "hallucination")
 HARD = "hard-"
-
-
-@dataclass(frozen=True)
-class Graded:
-    seed: int
-    task: int
-    ratios: Mapping[str, Ratio]
-    lengths: tuple[int, int]
-    """Sentences recalled, and sentences in the story."""
 
 
 def judge(dataset: Callable[[int], Dataset], sizes: Mapping[str, int], runs: Runs) -> Findings:
@@ -42,20 +32,13 @@ def judge(dataset: Callable[[int], Dataset], sizes: Mapping[str, int], runs: Run
 
 
 def judge_logs(paths: Sequence[Path]) -> Findings:
-    """Score the test answers in the authors' logs. Each file is an arm."""
-    graded = {}
-    for path in paths:
-        graded[str(path)] = [
-            _grade(row.optional("model answer") or "", row.required("target answer"), task_of(row))
-            for row in read_bars(path)
-            if row.has("model answer") and part_of(row) == "test"
-        ]
-        if not graded[str(path)]:
-            raise UserError(f'{path} has no "model answer" in the set test. Give an answer log.')
-    return _findings(graded, {}, {})
+    """Score the authors' logs. Each file is an arm."""
+    logs = {str(path): read_log(path) for path in paths}
+    recited = {arm: [(0, each) for each in log.recitals] for arm, log in logs.items()}
+    return _findings({arm: log.answers for arm, log in logs.items()}, recited, {})
 
 
-def _grade(output: str, target: str, task: int, seed: int = 0, ordered: bool = True) -> Graded:
+def _grade(output: str, target: str, task: int, seed: int, ordered: bool) -> Graded:
     recalled, wanted = (len(take_apart(text, task).recall) for text in (output, target))
     return Graded(seed, task, grade(output, target, task, ordered=ordered), (recalled, wanted))
 

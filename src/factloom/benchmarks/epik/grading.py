@@ -1,15 +1,25 @@
 """Take an answer apart into recall, reasoning and its last sentence, and grade each."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from factloom.benchmarks.epik.tasks import REASONED
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\s*\n\s*")
-_FINAL = "The answer is"
+FINAL = "The answer is"
 
 Ratio = tuple[int, int]
 """What an answer adds to a measure's numerator, and to its denominator."""
+
+
+@dataclass(frozen=True)
+class Graded:
+    seed: int
+    task: int
+    ratios: Mapping[str, Ratio]
+    lengths: tuple[int, int]
+    """Sentences recalled, and sentences in the story."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +36,7 @@ def sentences(text: str) -> list[str]:
 def take_apart(text: str, task: int) -> Parts:
     """An answer that is cut short before its last sentence is all recall."""
     said = sentences(text)
-    end = next((n for n, each in enumerate(said) if each.startswith(_FINAL)), len(said))
+    end = next((n for n, each in enumerate(said) if each.startswith(FINAL)), len(said))
     recalled = end - 1 if task in REASONED and 0 < end < len(said) else end
     return Parts(said[:recalled], said[recalled:end], said[end:])
 
