@@ -26,8 +26,9 @@ class Replay:
     def draw(self, tokens: int, weight: float, rng: Random) -> list[Sample]:
         """Samples of exactly `tokens` tokens in all. The last is cut to fit."""
         samples: list[Sample] = []
-        while (room := tokens - sum(map(len, samples))) > 0:
-            samples.append(_scaled(rng.choice(self.texts), room, weight))
+        while tokens > 0:
+            samples.append(_scaled(rng.choice(self.texts), tokens, weight))
+            tokens -= len(samples[-1])
         return samples
 
 

@@ -28,7 +28,9 @@ def sharpness_aware_gradient(
     moved = [(each, each.grad) for each in parameters if each.grad is not None]
     norm = get_total_norm([gradient for _, gradient in moved])
     norm = norm.full_tensor() if isinstance(norm, DTensor) else norm
-    scale = rho / max(norm.item(), 1e-12)
+    # It stays a tensor, since reading it would wait for the device. MPS has no doubles.
+    norm = norm.float() if norm.is_mps else norm.double()
+    scale = (torch.full_like(norm, rho) / norm.clamp_min(1e-12)).float()
     originals = []
     try:
         with torch.no_grad():
@@ -36,7 +38,7 @@ def sharpness_aware_gradient(
                 parameter, gradient = moved.pop()
                 # Keep a copy: subtracting the step again would leave rounding errors.
                 originals.append((parameter, parameter.clone()))
-                parameter.add_(gradient, alpha=scale)
+                parameter.addcmul_(gradient, scale.to(parameter.device))
                 parameter.grad = None
         backward()
     finally:

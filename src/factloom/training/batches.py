@@ -1,7 +1,8 @@
-"""Lay an update's samples out as micro-batches of tensors."""
+"""Lay an update's samples out as micro-batches of tensors, in the host's memory."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from typing import Any
 
@@ -19,6 +20,7 @@ from factloom.models.language_model import LanguageModel
 # Masked attention over a packed row costs its length squared, so a large pass has several rows.
 _LONGEST_PACKED_ROW = 1024
 _FEWEST_STACKED_TOKENS = 256
+_HOST = torch.device("cpu")
 
 Row = list[Sample]
 
@@ -35,6 +37,26 @@ class MicroBatch:
     soft_places: torch.Tensor
     """The places in the flattened `targets` that `soft` overrules."""
     soft: SoftTargets | None
+    listed_soft_places: Sequence[int]
+    """The same places, where they can be read without waiting for the device."""
+
+    def sent_to(self, device: torch.device) -> "MicroBatch":
+        def sent(value: Any) -> Any:
+            return send(value, device) if isinstance(value, torch.Tensor) else value
+
+        fields = {name: sent(value) for name, value in vars(self).items()}
+        fields["inputs"] = {name: sent(value) for name, value in self.inputs.items()}
+        if self.soft:
+            fields["soft"] = SoftTargets(sent(self.soft.tokens), sent(self.soft.probabilities))
+        return replace(self, **fields)
+
+    def soft_between(self, first: int, end: int) -> tuple[torch.Tensor, SoftTargets] | None:
+        """The soft targets of these places, and where they stand counted from `first`."""
+        low, high = (bisect_left(self.listed_soft_places, edge) for edge in (first, end))
+        if self.soft is None or low == high:
+            return None
+        soft = SoftTargets(self.soft.tokens[low:high], self.soft.probabilities[low:high])
+        return self.soft_places[low:high] - first, soft
 
 
 def lay_out(samples: Sequence[Sample], model: LanguageModel, max_tokens: int) -> list[MicroBatch]:
@@ -104,43 +126,46 @@ def _stack(longest_first: Sequence[Sample], max_tokens: int) -> list[list[Row]]:
 
 
 def _tensors(rows: list[Row], total_weight: float, model: LanguageModel) -> MicroBatch:
-    width, device = max(sum(len(each.weights) for each in row) for row in rows), model.device
+    """In numpy, since torch would start a second pool of threads for the one that does this."""
+    width = max(sum(len(each.weights) for each in row) for row in rows)
 
-    def grid(part: Callable[[Sample], Iterable[float]], dtype: type = np.int64) -> torch.Tensor:
+    def grid(part: Callable[[Sample], Iterable[float]], dtype: type = np.int64) -> NDArray[Any]:
         filled: NDArray[Any] = np.zeros((len(rows), width), dtype)
         for line, row in zip(filled, rows, strict=True):
             values: NDArray[Any] = np.fromiter(chain.from_iterable(map(part, row)), dtype)
             line[: len(values)] = values
-        return torch.from_numpy(filled)
+        return filled
 
-    read = send(grid(lambda each: each.tokens[:-1]), device)
+    read = torch.from_numpy(grid(lambda each: each.tokens[:-1]))
     inputs = {"input_ids": read}
     # A packed row gets no attention mask: even one of all ones lets its texts see each other.
     # A padded row needs none, because padding comes last and no token looks ahead.
     if model.codec.feeds_an_encoder:
-        sources, mask = padded([each.source for (each,) in rows], device)
+        sources, mask = padded([each.source for (each,) in rows], _HOST)
         inputs = {"input_ids": sources, "attention_mask": mask, "decoder_input_ids": read}
     elif model.attends_by_text or any(len(row) > 1 for row in rows):
-        inputs["position_ids"] = send(grid(lambda each: range(len(each))), device)
+        inputs["position_ids"] = torch.from_numpy(grid(lambda each: range(len(each))))
     if model.attends_by_text:
-        inputs |= text_bounds(list(map(len, rows[0])), device)
+        inputs |= text_bounds(list(map(len, rows[0])), _HOST)
     weights = grid(lambda each: each.weights, np.float32)
-    supervised = weights.any(dim=0).nonzero().flatten() if weights.any() else torch.tensor([0])
+    supervised = np.flatnonzero(weights.any(0)) if weights.any() else np.zeros(1, np.int64)
     is_soft = grid(lambda each: each.weights if each.soft else [0] * len(each.weights), np.bool_)
+    soft_places = np.flatnonzero(is_soft[:, supervised])
     return MicroBatch(
         inputs=inputs,
-        supervised=send(supervised, device),
-        targets=send(grid(lambda each: each.tokens[1:])[:, supervised], device),
-        weights=send(weights[:, supervised] / total_weight, device),
-        soft_places=send(is_soft[:, supervised].flatten().nonzero().flatten(), device),
-        soft=_joined([each.soft for row in rows for each in row if each.soft], device),
+        supervised=torch.from_numpy(supervised),
+        targets=torch.from_numpy(grid(lambda each: each.tokens[1:]).take(supervised, 1)),
+        weights=torch.from_numpy(weights.take(supervised, 1) / np.float32(total_weight)),
+        soft_places=torch.from_numpy(soft_places),
+        soft=_joined([each.soft for row in rows for each in row if each.soft]),
+        listed_soft_places=soft_places.tolist(),
     )
 
 
-def _joined(parts: Sequence[SoftTargets], device: torch.device) -> SoftTargets | None:
+def _joined(parts: Sequence[SoftTargets]) -> SoftTargets | None:
     if not parts:
         return None
     return SoftTargets(
-        torch.cat([part.tokens for part in parts]).to(device),
-        torch.cat([part.probabilities for part in parts]).to(device),
+        torch.from_numpy(np.concatenate([part.tokens.numpy() for part in parts])),
+        torch.from_numpy(np.concatenate([part.probabilities.numpy() for part in parts])),
     )

@@ -24,8 +24,9 @@ _GPU_BYTES_A_LOGIT = 128  # A large GPU needs more at once to be kept busy.
 def add_gradient(model: LanguageModel, micro_batches: Sequence[MicroBatch]) -> torch.Tensor:
     """Add a whole update's gradient to `.grad`, and return its loss."""
     total = torch.zeros((), device=model.device)
-    for micro_batch in micro_batches:
-        with _attention(model), accumulating(model, last=micro_batch is micro_batches[-1]):
+    sent = [each.sent_to(model.device) for each in micro_batches]
+    for micro_batch in sent:
+        with _attention(model), accumulating(model, last=micro_batch is sent[-1]):
             loss = _weighted_loss(model, micro_batch)
             loss.backward()
         total += loss.detach()
@@ -35,7 +36,7 @@ def add_gradient(model: LanguageModel, micro_batches: Sequence[MicroBatch]) -> t
 @torch.no_grad()
 def measure_loss(model: LanguageModel, micro_batches: Sequence[MicroBatch]) -> float:
     with _attention(model):
-        losses = [_weighted_loss(model, each) for each in micro_batches]
+        losses = [_weighted_loss(model, each.sent_to(model.device)) for each in micro_batches]
     return _over_processes(model, torch.stack(losses).sum()).item()
 
 
@@ -88,11 +89,7 @@ def _loss_of(
         each.flatten()[first:end] for each in (micro_batch.targets, micro_batch.weights)
     )
     losses = _compiled(_losses) if model.compiled and torch.is_grad_enabled() else _losses
-    if micro_batch.soft is None:
-        return (losses(logits, targets) * weights).sum()
-    here = (first <= micro_batch.soft_places) & (micro_batch.soft_places < end)
-    soft = SoftTargets(micro_batch.soft.tokens[here], micro_batch.soft.probabilities[here])
-    return (losses(logits, targets, (micro_batch.soft_places[here] - first, soft)) * weights).sum()
+    return (losses(logits, targets, micro_batch.soft_between(first, end)) * weights).sum()
 
 
 _compiled = cache(partial(torch.compile, dynamic=True))
@@ -101,7 +98,7 @@ _compiled = cache(partial(torch.compile, dynamic=True))
 def _losses(
     logits: torch.Tensor,
     targets: torch.Tensor,
-    overruled: tuple[torch.Tensor, SoftTargets] | None = None,
+    overruled: tuple[torch.Tensor, SoftTargets] | None,
 ) -> torch.Tensor:
     predictions = logits.float().log_softmax(-1)
     losses = nll_loss(predictions, targets, reduction="none")
