@@ -102,15 +102,19 @@ def test_a_pass_that_runs_out_of_memory_is_halved(load_tiny, monkeypatch):
     course = course_of(mixed_samples(roomy.codec), rho=0.1)
     list(loop.train(roomy, torch.optim.SGD(roomy.network.parameters()), course))
 
-    def add_gradient(model, micro_batches):
-        total = loss.add_gradient(model, micro_batches)
+    refused = []
+
+    def add_gradient(model, micro_batches, *rest):
+        total = loss.add_gradient(model, micro_batches, *rest)
         if len(micro_batches) == 1:
+            refused.append(micro_batches)
             raise torch.OutOfMemoryError
         return total
 
     monkeypatch.setattr(loop, "add_gradient", add_gradient)
     list(loop.train(cramped, torch.optim.SGD(cramped.network.parameters()), course))
     assert_close(weights(cramped.network), weights(roomy.network))
+    assert len(refused) == 3, "512, 256 and 128 fail once, though the next batch was made at 512"
 
 
 def test_cheap_sam_reads_a_part_of_the_late_batches_twice(load_tiny, batches):

@@ -216,11 +216,18 @@ def test_the_rate_rises_holds_and_falls():
     assert list(map(course.rate, range(10))) == [0.5, 1, 1, 1, 1, 1, 1, 0.75, 0.5, 0.25]
 
 
-def test_a_loss_that_is_not_finite_stops_before_the_update(load_tiny):
+@pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize("ruined", ["loss", "gradient"])
+def test_a_figure_that_is_not_finite_stops_before_the_update(load_tiny, fused, ruined):
     model = load_tiny()
-    assert model.packs
-    before = weights(model.network)
-    model.network.lm_head.register_forward_hook(lambda _, __, logits: logits * float("nan"))
-    with pytest.raises(TrainingError, match="not finite at step 1"):
-        run(model, course_of(mixed_samples(model.codec)))
-    assert torch.equal(weights(model.network), before)
+    optimizer = torch.optim.AdamW(model.network.parameters(), fused=fused)
+    updates = train(model, optimizer, course_of(mixed_samples(model.codec)))
+    next(updates)
+    before = weights(model.network), copy.deepcopy(optimizer.state_dict()["state"])
+    if ruined == "loss":
+        model.network.lm_head.register_forward_hook(lambda _, __, logits: logits * float("nan"))
+    else:
+        model.network.lm_head.weight.register_hook(lambda gradient: gradient + float("inf"))
+    with pytest.raises(TrainingError, match="not finite at step 2"):
+        next(updates)
+    assert_close((weights(model.network), optimizer.state_dict()["state"]), before, atol=0, rtol=0)

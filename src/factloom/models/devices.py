@@ -1,6 +1,7 @@
 """Choose the device, and a model that suits it."""
 
 import os
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
 import psutil
@@ -60,6 +61,19 @@ def default_model(device: torch.device) -> str:
 def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
     """Copy to the device. With CUDA there is no need to wait for it."""
     return tensor.to(device, non_blocking=device.type == "cuda")
+
+
+def fetch(tensor: torch.Tensor) -> Callable[[], list[float]]:
+    """Begin a copy to the host. The result waits for that copy, and for nothing queued later."""
+    copy = tensor.to("cpu", non_blocking=tensor.is_cuda)
+    copied = (torch.cuda if tensor.is_cuda else torch.cpu).Event()
+    copied.record()
+
+    def read() -> list[float]:
+        copied.synchronize()
+        return copy.tolist()
+
+    return read
 
 
 def autocast(device: torch.device, *, on_cpu: bool = False) -> AbstractContextManager[None]:

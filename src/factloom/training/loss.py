@@ -1,6 +1,6 @@
 """The one loss: cross-entropy with a weight for each token, and soft targets where given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
 
@@ -21,13 +21,18 @@ _MOST_LOGITS = 1 << 26  # A quarter of a gigabyte, of which a backward pass hold
 _GPU_BYTES_A_LOGIT = 128  # A large GPU needs more at once to be kept busy.
 
 
-def add_gradient(model: LanguageModel, micro_batches: Sequence[MicroBatch]) -> torch.Tensor:
+def add_gradient(
+    model: LanguageModel,
+    micro_batches: Sequence[MicroBatch],
+    before_backward: Callable[[], None] = lambda: None,
+) -> torch.Tensor:
     """Add a whole update's gradient to `.grad`, and return its loss."""
     total = torch.zeros((), device=model.device)
     sent = [each.sent_to(model.device) for each in micro_batches]
     for micro_batch in sent:
         with _attention(model), accumulating(model, last=micro_batch is sent[-1]):
             loss = _weighted_loss(model, micro_batch)
+            before_backward()
             loss.backward()
         total += loss.detach()
     return _over_processes(model, total)
