@@ -9,7 +9,7 @@ from factloom.data.files import PathLike
 from factloom.data.reader import Reader
 from factloom.data.remarks import remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
-from factloom.models.prompts import question_prompt
+from factloom.models.prompts import PromptFormat
 from factloom.pipeline.earlier import find_earlier
 from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.writers import rules_for
@@ -84,7 +84,8 @@ def preview(
 def _first_texts(curriculum: Curriculum) -> list[str]:
     steps = range(min(curriculum.steps, _SHOWN_TEXTS))
     texts = [text for step in steps for text in curriculum.batch(step)][:_SHOWN_TEXTS]
+    prompt = PromptFormat().prompt
     return [
-        each.text if each.answer is None else f"{question_prompt(each.text)} {each.reply}"
+        each.text if each.answer is None else f"{prompt(each.text, each.reading)} {each.reply}"
         for each in texts
     ]
