@@ -38,7 +38,8 @@ def test_teach_eval_ask_and_report(cli, tiny, documents, questions, tmp_path, mo
     assert report.read_text() == page
 
 
-def test_demo_ends_with_a_table(cli, tiny):
+def test_demo_ends_with_a_table(cli, tiny, monkeypatch):
+    monkeypatch.setenv("FACTLOOM_WRITER", "./nowhere")  # The demo asks for no writer.
     shown = cli("demo", "--model", tiny, *BRIEF, "--out", "my run").stdout
     assert all(part in shown for part in ("Before", "F1", "General loss", "48 questions"))
     assert "factloom ask 'my run'" in shown

@@ -109,9 +109,10 @@ def teach(
             gather_material, corpus, author, material, earlier, as_format_2=older
         )
         remarks += more
-    elif writer != "auto":
-        remarks.append("The run goes on with the material that it stored, so --writer is not used.")
+    is_stored = items is None
     items = (material_to_resume(files, items) if begun else items) or ()
+    if is_stored and writer not in {"auto", *(each.by for each in items)}:
+        remarks.append("The run goes on with the material that it stored, so --writer is not used.")
 
     remarks = [*restored, *remarks_on(corpus), *remarks]
     plan = make_plan(chosen, corpus, items, source, device, seed, remarks)
@@ -140,6 +141,7 @@ def demo(
     return teach(
         SAMPLE_DOCUMENTS,
         questions=SAMPLE_QUESTIONS,
+        writer="rules",  # A first try should not begin with a download of 5 GB.
         model=model,
         settings=settings,
         seed=seed,
