@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -61,6 +62,10 @@ EXAMPLES = [
     {"question": "How many towers has Moth Hall?", "answer": "six"},
 ]
 FEW_GENERAL_QUESTIONS = read_questions(GENERAL_KNOWLEDGE)[:1]
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection would walk all of torch and transformers.
 
 
 def material_of(corpus, *stages):

@@ -53,23 +53,22 @@ def press_ctrl_c():
     os.kill(os.getpid(), signal.SIGINT)
 
 
-def test_a_killed_run_resumes_bit_for_bit(tiny, documents, questions, examples, tmp_path):
+def test_a_killed_run_resumes_bit_for_bit(cli, tiny, documents, questions, examples, tmp_path):
     def command(out, *more):
         inputs = [documents, "--questions", questions, "--examples", examples, "--model", tiny]
-        recipe = ["--recipe", "paper", "--set", "epochs=50", "--set", "checkpoint_seconds=0.05"]
-        return [sys.executable, "-m", "factloom", "teach", *inputs, *recipe, "--out", out, *more]
+        recipe = ["--recipe", "paper", "--set", "epochs=30", "--set", "checkpoint_seconds=0.05"]
+        return ["teach", *inputs, *recipe, "--out", out, *more]
 
-    subprocess.run(command(tmp_path / "whole"), check=True)
+    assert cli(*command(tmp_path / "whole")).status == 0
     killed = RunFiles(tmp_path / "killed")
-    with subprocess.Popen(command(killed.path)) as process:
+    with subprocess.Popen([sys.executable, "-m", "factloom", *command(killed.path)]) as process:
         while process.poll() is None and not any(killed.checkpoints.glob("*.safetensors")):
             time.sleep(0.01)
         process.kill()
     assert process.returncode == -signal.SIGKILL
     assert not killed.results.exists()
 
-    resumed = subprocess.run(command(killed.path, "--resume"), check=True, capture_output=True)
-    assert b"Resuming after step" in resumed.stderr
+    assert "Resuming after step" in cli(*command(killed.path, "--resume")).stderr
     assert outcome(killed.path) == outcome(tmp_path / "whole")
 
 
