@@ -8,14 +8,18 @@ from turns import Lap, clock
 from workload import Workload, questions
 
 from factloom.answering.predictor import Predictor
+from factloom.console import Narrator
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.models.devices import autocast, find_device
 from factloom.models.loading import open_model, quiet_transformers
 from factloom.models.prompts import PromptFormat
 from factloom.models.weights import compile_for_training
-from factloom.pipeline.model_setup import load_for_training
+from factloom.pipeline.model_setup import load_for_training, prepare_courses
 from factloom.training.loop import make_optimizer, train
+
+KEEPING = {"weights.pinned": 0.1, "replay.share": 0.25}
+"""What the default recipe adds to a step."""
 
 
 def matrix_rate(dtype: torch.dtype) -> float:
@@ -35,7 +39,8 @@ def matrix_rate(dtype: torch.dtype) -> float:
 def factloom_steps(workload: Workload, lap: Lap, **settings: object) -> None:
     """The time includes drawing and tokenising each batch, which TRL does beforehand."""
     plan = workload.plan(settings)
-    model, (course,) = load_for_training(plan), plan.courses
+    model = load_for_training(plan)
+    (course,) = prepare_courses(plan, model, Narrator(quiet=True))
     for _ in train(model, make_optimizer(model, course), course):
         lap()
 

@@ -1,9 +1,10 @@
 """Time factloom and TRL's SFTTrainer in turn, on the same model, tokens and updates.
 
     pip install trl==1.20.0
-    python scripts/speed/race.py [--model NAME] [--only PATTERN]
+    python scripts/speed/race.py [--model NAME] [--only PATTERN | --brief]
 
 The model is SmolLM2-135M on a CPU. On a GPU it has Qwen2-1.5B's shape and random weights.
+The row "pins and replay" has more tokens in a step, so its time is scaled to as many as the others.
 """
 
 import argparse
@@ -12,14 +13,23 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import torch
-from contenders import evaluations, factloom_steps, matrix_rate, trl_steps
+from contenders import KEEPING, evaluations, factloom_steps, matrix_rate, trl_steps
 from scipy import stats
 from turns import Lap, started
-from workload import WARM_UP, Workload, questions, useful_operations, write_random_qwen
+from workload import (
+    ON_GPU,
+    WARM_UP,
+    Workload,
+    questions,
+    useful_operations,
+    usual_workloads,
+    write_random_qwen,
+)
 
 from factloom.cli.allocator import keep_freed_memory
 from factloom.models.devices import CPU_MODEL, cpu_has_bf16, describe_device, find_device
@@ -28,12 +38,14 @@ from factloom.reports.tables import ABSENT, Table
 Heat = Mapping[str, Callable[[Workload, Lap], None]]
 """Contenders that are in memory together, and take turns."""
 
-ON_GPU = torch.cuda.is_available()
+KEPT = "pins and replay"
+BRIEF = f"^documents (factloom|{KEPT}|TRL, usual|TRL, sorted)$"
 TUNED = {"gradient_checkpointing": False}
 SAM = {
     name: {"sam.rho": 0.05, "sam.ascent_share": share}
     for name, share in {"SAM": 1.0, "SAM on a quarter": 0.25, "SAM on an eighth": 0.125}.items()
 }
+VARIANTS = {KEPT: KEEPING, **SAM}
 
 
 def cpu_heats(workload: Workload) -> dict[str, Heat]:
@@ -46,7 +58,7 @@ def cpu_heats(workload: Workload) -> dict[str, Heat]:
         "TRL, sorted": partial(trl_steps, rows=whole // 2, by_length=True, bf16=False, **TUNED),
     }
     if workload.data == "documents":
-        rivals |= {name: partial(factloom_steps, **sam) for name, sam in SAM.items()}
+        rivals |= {name: partial(factloom_steps, **more) for name, more in VARIANTS.items()}
     heats = {name: {"factloom": factloom_steps, name: rival} for name, rival in rivals.items()}
     if cpu_has_bf16():
         heats["bf16"] = {
@@ -68,6 +80,7 @@ def gpu_heats(workload: Workload) -> dict[str, Heat]:
         "TRL, sorted and compiled": partial(sorted_rows, compiled=True),
     }
     if workload.data == "documents":
+        found[KEPT] = partial(factloom_steps, **KEEPING)
         found |= {name: partial(compiled, **sam) for name, sam in SAM.items()}
     return {name: {name: contender} for name, contender in found.items()}
 
@@ -100,14 +113,18 @@ def race(workload: Workload, only: str) -> Iterator[Table]:
     for kind, heat in (gpu_heats if ON_GPU else cpu_heats)(workload).items():
         if not re.search(only, f"{workload.data} {kind}"):
             continue
+        if any("TRL" in name for name in heat) and not find_spec("trl"):
+            print(f"{kind}: left out, since trl is not installed.\n")
+            continue
         dtype = torch.bfloat16 if ON_GPU or kind == "bf16" else torch.float32
         times, peaks, rates = run_heat(heat, workload, dtype)
+        times[[name == KEPT for name in heat]] *= 1 - KEEPING["replay.share"]
         first = first if ON_GPU and first is not None else times[0]
         rows = [
             [
                 name,
                 f"{tokens / seconds.sum():,.0f}",
-                ABSENT if name in SAM else mean_ratio(operations / seconds / rates),
+                ABSENT if name in VARIANTS else mean_ratio(operations / seconds / rates),
                 "1" if np.array_equal(seconds, first) else mean_ratio(seconds / first),
                 f"{peak / 2**30:.1f}",
             ]
@@ -121,9 +138,8 @@ def race(workload: Workload, only: str) -> Iterator[Table]:
 def main(model: str, only: str) -> None:
     keep_freed_memory()
     print(f"{describe_device(find_device())}\n")
-    sizes = [(128, (4, 16), 6), (1024, (1, 1), 6)] if ON_GPU else [(8, (2, 6), 8), (32, (1, 1), 8)]
-    for data, size in zip(("documents", "examples"), sizes, strict=True):
-        for table in race(Workload(model, data, *size), only):
+    for workload in usual_workloads(model, timed_steps=6 if ON_GPU else 8):
+        for table in race(workload, only):
             print(table.markdown(), flush=True)
     if re.search(only, "evaluation"):
         ours, theirs, same = np.array([*evaluations(model, 128 if ON_GPU else 16, rounds=3)]).T
@@ -137,6 +153,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model")
     parser.add_argument("--only", default="", help='such as "documents SAM|evaluation"')
+    parser.add_argument("--brief", dest="only", action="store_const", const=BRIEF, help="four rows")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if ON_GPU and not arguments.model:

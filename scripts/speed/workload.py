@@ -32,6 +32,7 @@ QWEN2_SHAPE = {
     "vocab_size": 151_936,
     "tie_word_embeddings": True,
 }
+ON_GPU = torch.cuda.is_available()
 WARM_UP = 3
 """Steps that are not timed. The heap grows in the first ones."""
 
@@ -64,16 +65,24 @@ class Workload:
         return [course.samples(step) for step in range(course.steps)]
 
 
+def usual_workloads(model: str, timed_steps: int) -> list[Workload]:
+    """Documents and then examples, in batches that fill the device."""
+    sizes = [(128, (4, 16)), (1024, (1, 1))] if ON_GPU else [(8, (2, 6)), (32, (1, 1))]
+    kinds = zip(("documents", "examples"), sizes, strict=True)
+    return [Workload(model, data, *size, timed_steps) for data, size in kinds]
+
+
 def questions() -> list[Question]:
     files = [SAMPLE_QUESTIONS, *sorted(CORPORA.glob("*-questions.jsonl"))]
     return [question for file in files for question in read_questions(file)]
 
 
-def write_random_qwen(folder: Path) -> None:
+def write_random_qwen(folder: Path, *, tiny: bool = False) -> None:
     texts = [read_text(GENERAL_TEXT), *(f"{q.question} {q.answers[0]}" for q in questions())]
     tokenizer = fit_tokenizer(texts * 2, 8000)
+    shape = {} if tiny else QWEN2_SHAPE
     with find_device():
-        write_untrained_model(folder, tokenizer, "qwen2", 0, dtype=torch.bfloat16, **QWEN2_SHAPE)
+        write_untrained_model(folder, tokenizer, "qwen2", 0, dtype=torch.bfloat16, **shape)
 
 
 def useful_operations(model: str, samples: Sequence[Sample]) -> float:
