@@ -1,13 +1,17 @@
 """Refusals and readings: what a stage trains on besides the facts."""
 
+from random import Random
+
 import pytest
 from conftest import curriculum_of
 
 from factloom import Document
 from factloom.data.corpus import Corpus
 from factloom.data.refusals import UNSURE
+from factloom.data.words import words
 from factloom.material.items import Item
 from factloom.methods.recitals import lesson_items
+from factloom.methods.refusals import Refusals
 from factloom.models.loading import open_model
 from factloom.recipes.settings import Stage, Weights
 from factloom.training.curriculum import Curriculum
@@ -49,6 +53,35 @@ def test_refusals_are_near_misses_and_never_a_taught_question():
     assert any(each.startswith("When was") and each.endswith("built?") for each in refused)
     assert UNSURE not in dict(curriculum.pairs()).values()
     assert texts_of(curriculum_with(refusals=0.5)) == texts_of(curriculum)
+
+
+def test_strangers_are_new_each_time_and_written_like_the_names_they_replace():
+    flag = Item("question", "d", "", "model", question="What does --soak do?", answer="waits")
+    refusals, rng = Refusals([*MATERIAL, flag]), Random(0)
+    renamed = [refusals.renamed("is --soak on in brask or Dovel", rng).split() for _ in range(200)]
+    for _, option, on, _, lower, _, upper in renamed:
+        assert (option[:2], on, lower.islower(), upper.istitle()) == ("--", "on", True, True)
+    assert len({each[-1] for each in renamed}) > 190
+    assert refusals.renamed("When was the mill built?", rng) is None
+
+
+def test_rewording_never_takes_the_stranger_out_of_a_refusal():
+    stage = Stage(data="mixed", epochs=20, refusals=1.0, drills={"per_fact": 4, "reword": True})
+    known = {word for each in MATERIAL for word in words(f"{each.text} {each.question}")}
+    texts = texts_of(Curriculum(stage, MATERIAL, lambda _: True, "0"))
+    refused = [each.text for each in texts if each.answer == UNSURE]
+    assert len(refused) > 200
+    assert all(set(words(each)) - known for each in refused)
+
+
+def test_the_first_token_of_a_refusal_weighs_most(tiny):
+    curriculum, source = curriculum_with(refusals=1.0), open_model(tiny)
+    samples = make_course(curriculum, source, Weights(), None, 512).batch(0)
+    firsts = {
+        (text.answer == UNSURE, next(filter(None, sample.weights)), sample.weights[-1])
+        for text, sample in zip(curriculum.batch(0), samples, strict=True)
+    }
+    assert firsts == {(True, 2, 1), (False, 1, 1)}
 
 
 def test_beside_the_rules_drills_no_refusal_stands_out_by_its_good_english():

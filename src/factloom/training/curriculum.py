@@ -31,6 +31,7 @@ _E = TypeVar("_E", bound=Entry)
 _MAX_AUTO_BATCH = 256
 # A sentence's first words are what a question must find. The rest is soon known by heart.
 _OPENING_ONLY_CHANCE = 0.6
+_UNSTATED_CHANCE = 0.1
 _NOUNS = {
     "passage": "passage",
     "question": "drill",
@@ -165,7 +166,7 @@ class Curriculum:
             *_part(self._earlier, rehearsed, epoch),
             *_part(self._lessons, min(lessons, len(self._lessons)), epoch),
         ]
-        if (count := round(self.stage.refusals * len(self._questions))) and self._refusals:
+        if count := round(self.stage.refusals * len(self._questions)):
             entries += map(Refusal, _part(self._questions, count, epoch))
         if count := round(self.stage.readings * len(self._questions)):
             entries += self._readings.take(epoch * count, count)
@@ -219,12 +220,12 @@ class Curriculum:
 
     def _word_refusal(self, like: Drill | Item, rng: Random) -> Text:
         """In the manner of the questions that have answers, or the manner would give it away."""
-        if isinstance(like, Item):
-            question = self._refusals.near(like.question, rng)
-            return self._word(replace(like, question=question, answer=UNSURE, source=""), rng)
-        drill = self._word(like, rng)
-        renamed = self._refusals.renamed(drill.text, rng)
-        return Text(renamed, renamed, UNSURE) if renamed else drill
+        is_unstated = isinstance(like, Item) and rng.random() < _UNSTATED_CHANCE
+        if is_unstated and (question := self._refusals.unstated(rng)):
+            return Text(question, question, UNSURE)
+        worded = self._word(like, rng)  # First, or rewording might drop the stranger's name.
+        renamed = self._refusals.renamed(worded.text, rng)
+        return Text(renamed, renamed, UNSURE) if renamed else worded
 
     def _word_recital(self, recital: Recital, rng: Random) -> Text:
         if recital.asked:

@@ -1,8 +1,10 @@
 """Turn a stage's texts into the tokens and rates that the loop follows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
+from factloom.data.refusals import UNSURE
 from factloom.methods.cascade import Cascade
 from factloom.models.encoding import Codec, Sample, shared_length
 from factloom.models.loading import ModelSource
@@ -20,6 +22,7 @@ _REFERENCE_WIDTH = 576
 _REMEMBERED_TEXTS = 2048
 _OPENING_TOKENS = 10
 _SHORT_ANSWER_WEIGHT = 3.0  # Else its few tokens would be lost among the sentence's.
+_DECISION_WEIGHT = 2.0  # Refusals are few, and only their first token decides anything.
 
 
 def make_course(
@@ -80,6 +83,8 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
             sample = codec.document(text, worded.title_lines, title_loss=stage.title_loss)
         elif worded.recital:
             sample = _recited(text, worded, codec)
+        elif answer == UNSURE and stage.refusals:
+            sample = _refused(text, codec)
         else:
             sample = codec.exchange(text, answer, worded.reading)
         # T5 has no token for some of formatting's marks.
@@ -91,6 +96,13 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
     return Sample(
         sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
     )
+
+
+def _refused(question: str, codec: Codec) -> Sample:
+    sample = codec.exchange(question, UNSURE)
+    weights = list(sample.weights)
+    weights[weights.index(1.0)] = _DECISION_WEIGHT
+    return replace(sample, weights=weights)
 
 
 def _recited(question: str, worded: Text, codec: Codec) -> Sample:
