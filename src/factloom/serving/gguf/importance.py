@@ -27,8 +27,8 @@ def write_importance_matrix(
     """Write it beside the f16 file `model`, or say why there is none."""
     if not (llama_cpp.find(llama_cpp.IMATRIX) and llama_cpp.find(llama_cpp.QUANTIZE)):
         narrator.say(
-            "With llama.cpp installed, an importance matrix would guide the rounding, and more "
-            "answers would stay as they are."
+            "With llama.cpp installed, an importance matrix would guide the rounding, which may "
+            "keep more answers as they are."
         )
         return None
     if not (text := calibration_text(files, source.codec)):
