@@ -27,9 +27,9 @@ def test_a_server_gives_the_recorded_answers(server, tiny, documents, questions,
     """One test for both, or two processes of pytest might each start a server."""
     for name, lora in (("whole", False), ("lora", True)):
         settings = TRAINED | {"weights.lora": lora}
-        run = factloom.teach(
-            documents, questions=questions, model=tiny, settings=settings, out=tmp_path / name
-        )
+        # It trains on its own questions, or so small a model might answer one with nothing.
+        data = {"questions": questions, "examples": questions}
+        run = factloom.teach(documents, **data, model=tiny, settings=settings, out=tmp_path / name)
         folder = factloom.export(run.path, to=tmp_path / f"served-{name}")
         for row in RunFiles(run.path).read_answers():
             request = {"model": str(folder), "max_tokens": 8, "temperature": 0}
