@@ -1,7 +1,7 @@
 """A model as the writer of material: it writes a quiz, and then takes it as a reader."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from random import Random
 
@@ -33,7 +33,7 @@ class ModelWriter:
         found = [
             (number, each)
             for number, document in enumerate(documents)
-            for each in find_excerpts(document, self._shortest_excerpt)
+            for each in self._excerpts(document)
         ]
         excerpts = [each for _, each in found]
         try:
@@ -49,6 +49,9 @@ class ModelWriter:
         for (number, _), items in zip(found, written, strict=True):
             by_document[number] += items
         return iter(by_document)
+
+    def _excerpts(self, document: Document) -> Iterable[Excerpt]:
+        return find_excerpts(document, self._shortest_excerpt)
 
     def _questions(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
         replies = self._ask("Writing questions", list(map(self._request, excerpts)))
