@@ -10,6 +10,7 @@ from factloom.data.questions import read_questions
 from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sentences import split_sentences
 from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
+from factloom.data.statements import split_statements
 from factloom.errors import UserError
 
 PROSE = st.lists(
@@ -143,6 +144,12 @@ def test_sentences_end_at_stops_and_at_markdown_lines_but_not_at_wrapping():
         "- one\n",
         "- two",
     ]
+
+
+@pytest.mark.parametrize("word", ["./configure", "`./out`", "../docs", "os.PathLike", "x!=y", ".*"])
+def test_a_stop_inside_a_word_ends_no_statement(word):
+    statements = split_statements(f"Use {word} here. 雨停了。他走了。")
+    assert [each.text for each in statements] == [f"Use {word} here.", "雨停了。", "他走了。"]
 
 
 @example("A\xa0.")

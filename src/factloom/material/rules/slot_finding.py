@@ -42,7 +42,7 @@ def find_drills(
     drills: list[Drill] = []
     sources: list[str] = []
     for section in split_sections(document.text):
-        for statement in split_statements(section.text):
+        for statement in split_statements(section.text, inside_words=not careful):
             found = reader.read(statement.text, section.topic if headings else "")
             drills += found
             sources += [statement.source] * len(found)
