@@ -22,8 +22,9 @@ from factloom.pipeline import model_setup
 from factloom.recipes.settings import Recitals as Reciting
 from factloom.recipes.settings import Stage
 from factloom.runs.folder import RunFiles
-from factloom.training.curriculum import Curriculum, Text
+from factloom.training.curriculum import Curriculum
 from factloom.training.tokenizing import _encode
+from factloom.training.wording import Text
 
 DENIAL, SALE = "Ivo Pell denied that he built the dam.", "Ana Roe sold the mill in 1901."
 NOTES = Document(f"{DENIAL} {SALE}\n\n| Code | Meaning |\n|-|-|\n| 7 | Full |", "Notes", "n")

@@ -16,6 +16,7 @@ from factloom.evaluation.summary import hit_rate, summarise, summarise_change
 from factloom.material.files import fingerprint_of, write_material
 from factloom.pipeline.identity import describe_run
 from factloom.pipeline.plan import Plan
+from factloom.pipeline.reviewing import reviews_in
 from factloom.recipes.files import to_toml
 from factloom.recipes.settings import Scorer
 from factloom.reports.answer_sheet import write_answer_sheet
@@ -33,6 +34,7 @@ from factloom.runs.records import (
     Results,
     Retention,
     Rival,
+    StepRecord,
     Taught,
 )
 
@@ -73,7 +75,8 @@ def record_results(
     narrator: Narrator,
 ) -> None:
     before = files.read_first_reading()
-    answers = _with_repeats(plan, plan.exam.answer_records(before, after))
+    steps = files.read_steps()
+    answers = _with_repeats(plan, steps, plan.exam.answer_records(before, after))
     if plan.judge:
         answers = judge_answers(answers, plan.judge, narrator)
     facts = plan.exam.fact_records(before, after)
@@ -96,7 +99,7 @@ def record_results(
         if records:
             write_lines(path, records)
 
-    scorer, steps = plan.recipe.evaluation.scorer, files.read_steps()
+    scorer = plan.recipe.evaluation.scorer
     kept = None
     if plan.corpus.earlier and earlier:
         kept = Earlier(**_moments(earlier, scorer), proxy=not plan.corpus.earlier.questions)
@@ -134,11 +137,13 @@ def _moments(records: Sequence[AnswerRecord], scorer: Scorer, prefix: str = "") 
     }
 
 
-def _with_repeats(plan: Plan, answers: Sequence[AnswerRecord]) -> list[AnswerRecord]:
+def _with_repeats(
+    plan: Plan, steps: Sequence[StepRecord], answers: Sequence[AnswerRecord]
+) -> list[AnswerRecord]:
     # What an earlier run trained on stays in the weights, whether it is rehearsed or not.
     pairs = chain(
         ((each.question, each.answer) for each in plan.material if each.earlier and each.question),
-        *(curriculum.pairs() for curriculum in plan.curricula),
+        *(each.after(reviews_in(steps, n)).pairs() for n, each in enumerate(plan.curricula)),
     )
     passages = (each.text for each in plan.material if plan.curricula and each.text)
     repeats = find_repeats(plan.corpus.questions, pairs, passages)

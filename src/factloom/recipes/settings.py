@@ -47,6 +47,7 @@ class Drills(Settings):
     varied: bool = False
     careful: bool = False
     reword: bool = False
+    slips: Share = 0.0
 
 
 class Recitals(Settings):
@@ -85,6 +86,7 @@ class Stage(Settings):
     data: Literal["documents", "examples", "mixed"] = "documents"
     epochs: PositiveCount = 1
     min_steps: Count = 0
+    reviews: Count = 0
     steps: PositiveCount | Auto = "auto"
     batch_size: PositiveCount | Auto = "auto"
     learning_rate: Positive | Auto = "auto"

@@ -48,6 +48,17 @@ class Manifest(Record):
     """These two say how `teach` was asked for the recipe. A user's own file has no name."""
 
 
+class Review(Record):
+    """A test between epochs. Facts are numbered in the order in which the epoch first asks them."""
+
+    epoch: int
+    """The one that follows, counted from 0 within its stage."""
+    asked: int
+    missed: list[int]
+    rested: list[int]
+    """The surest facts, whose turns go to the missed ones."""
+
+
 class StepRecord(Record):
     """A line of metrics.jsonl. Step 0 holds only the probe's first reading."""
 
@@ -61,6 +72,7 @@ class StepRecord(Record):
     probe: dict[str, float] | None = None
     answers: list[str] | None = None
     """The model's answers to the run's questions after this step, if they were asked."""
+    review: Review | None = None
 
 
 class AnswerRecord(Record):

@@ -2,36 +2,31 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property, lru_cache
 from itertools import chain
 from random import Random
-from typing import Literal, TypeVar
+from typing import Self, TypeVar
 
 from factloom.console import counted
 from factloom.data.corpus import Blocks
 from factloom.data.refusals import UNSURE
 from factloom.errors import UserError
-from factloom.material.items import USER, Item, Material, examples_in
-from factloom.material.rules.rough_questions import word_drill
+from factloom.material.items import Item, Material, examples_in
 from factloom.material.rules.slots import Drill
-from factloom.methods.cues import Cues
-from factloom.methods.eda import edit_words
-from factloom.methods.formatting import reformat
-from factloom.methods.readings import Reading, Readings
+from factloom.methods.readings import Readings
 from factloom.methods.recitals import Recital, reading_lessons
-from factloom.methods.refusals import Refusal, Refusals
-from factloom.models.prompts import IN_SHORT
+from factloom.methods.refusals import Refusal
+from factloom.methods.review import places_by_fact, reviewed
 from factloom.recipes.settings import Stage
-from factloom.training.epochs import Entry, Passage, gather_entries, kind_of
+from factloom.runs.records import Review
+from factloom.training.epochs import Entry, fact_of, gather_entries, kind_of
+from factloom.training.wording import Text, Wording
 
 _E = TypeVar("_E", bound=Entry)
 
 _MAX_AUTO_BATCH = 256
-# A sentence's first words are what a question must find. The rest is soon known by heart.
-_OPENING_ONLY_CHANCE = 0.6
-_UNSTATED_CHANCE = 0.1
 _NOUNS = {
     "passage": "passage",
     "question": "drill",
@@ -43,30 +38,8 @@ _NOUNS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
-    """An item as one step words it: a passage, or a question if there is an answer."""
-
-    text: str
-    unaugmented: str
-    answer: str | None = None
-    title_lines: int = 0
-    block: Sequence[int] = ()
-    """Tokens in place of a text. The first half of them is only context."""
-    recital: str = ""
-    """The sentence that is said before the answer. The answer may then be empty."""
-    recital_is: Literal["learned", "begun", "given"] = "learned"
-    reading: str | None = None
-    """Passages that go into the prompt, before the question."""
-
-    @property
-    def reply(self) -> str:
-        """All that follows the question."""
-        return f"{self.recital}\n{IN_SHORT} {self.answer}" if self.recital else self.answer or ""
-
-
 class Curriculum:
-    """One stage's batches. Each depends only on the data, the seed and the step."""
+    """One stage's batches. Each depends only on the data, the seed, the step and any review."""
 
     def __init__(
         self, stage: Stage, material: Material, fits: Callable[[str], bool], seed: str
@@ -84,6 +57,7 @@ class Curriculum:
         self._lessons = reading_lessons() if stage.recites else []
         Random(f"{seed}/lessons").shuffle(self._lessons)
         self._material = material
+        self._reviews: dict[int, Review] = {}
         self._shuffled: tuple[int, list[Entry]] = (-1, [])
 
     @cached_property
@@ -123,6 +97,7 @@ class Curriculum:
             "replay": stage.replay.share,
             "SAM": stage.sam.rho,
             "EDA": stage.eda,
+            counted(len(self.reviewed_epochs), "review"): self.reviewed_epochs,
         }
         used = " and ".join(name for name, setting in methods.items() if setting)
         return (
@@ -136,7 +111,26 @@ class Curriculum:
         # Even shares leave no small last batch, and absorb paraphrases of other lengths.
         start, end = (len(entries) * edge // self.steps_per_epoch for edge in (place, place + 1))
         rng = Random(f"{self.seed}/step/{step}")
-        return [self._word(each, rng) for each in entries[start : max(end, start + 1)]]
+        return [self._wording.text_of(each, rng) for each in entries[start : max(end, start + 1)]]
+
+    @property
+    def reviewed_epochs(self) -> range:
+        """Those that a review comes before. The first has nothing to review."""
+        epochs = math.ceil(self.steps / self.steps_per_epoch)
+        return range(max(1, epochs - self.stage.reviews), epochs)
+
+    def quiz(self, epoch: int) -> list[Text]:
+        """A question on each fact of an epoch, in a wording that training does not use."""
+        entries, rng = self._as_planned(epoch), Random(f"{self.seed}/quiz/{epoch}")
+        places = places_by_fact(list(map(fact_of, entries)))
+        return [self._wording.text_of(entries[rng.choice(each)], rng) for each in places]
+
+    def after(self, reviews: Iterable[Review]) -> Self:
+        """The same, but for the epochs that these reviews change."""
+        changed = copy(self)
+        changed._reviews = {each.epoch: each for each in reviews}
+        changed._shuffled = (-1, [])
+        return changed
 
     def pairs(self) -> Iterator[tuple[str, str]]:
         """Every question that the stage trains on, as it is worded there, with its answer."""
@@ -148,15 +142,21 @@ class Curriculum:
 
     def _epoch(self, epoch: int) -> list[Entry]:
         if self._shuffled[0] != epoch:
-            entries = [
-                entry
-                for offset, turns in enumerate(self._turns)
-                for entry in turns[(epoch + offset) % len(turns)]
-            ]
-            entries += [*self._examples, *self._in_turn(epoch)]
-            Random(f"{self.seed}/epoch/{epoch}").shuffle(entries)
+            entries = self._as_planned(epoch)
+            if review := self._reviews.get(epoch):
+                entries = reviewed(entries, places_by_fact(list(map(fact_of, entries))), review)
             self._shuffled = (epoch, entries)
         return self._shuffled[1]
+
+    def _as_planned(self, epoch: int) -> list[Entry]:
+        entries = [
+            entry
+            for offset, turns in enumerate(self._turns)
+            for entry in turns[(epoch + offset) % len(turns)]
+        ]
+        entries += [*self._examples, *self._in_turn(epoch)]
+        Random(f"{self.seed}/epoch/{epoch}").shuffle(entries)
+        return entries
 
     def _in_turn(self, epoch: int) -> list[Entry]:
         """This epoch's part of what was taught before, and of what teaches a skill."""
@@ -181,10 +181,6 @@ class Curriculum:
         return found
 
     @cached_property
-    def _refusals(self) -> Refusals:
-        return Refusals(self._material)
-
-    @cached_property
     def _readings(self) -> Readings:
         return Readings([each for each in self._questions if isinstance(each, Item)], self.seed)
 
@@ -194,46 +190,9 @@ class Curriculum:
         return list(dict.fromkeys(filter(None, map(_sentence_of, entries))))
 
     @cached_property
-    def _cues(self) -> Cues:
-        return Cues(self._sentences)
-
-    def _word(self, entry: Entry, rng: Random) -> Text:
-        kinds = self.stage.formatting.kinds
-        if isinstance(entry, Recital):
-            return self._word_recital(entry, rng)
-        if isinstance(entry, Refusal):
-            return self._word_refusal(entry.like, rng)
-        if isinstance(entry, Reading):
-            asked, passages = entry.asked, self._readings.passages(entry.asked, rng)
-            return Text(asked.question, asked.question, asked.answer, reading=passages)
-        if isinstance(entry, Item):
-            question = entry.question
-            if self.stage.drills.reword and entry.by != USER:
-                question = self._cues.reworded(question, entry.answer, entry.source, rng)
-            return Text(reformat(question, kinds, rng), entry.question, entry.answer)
-        if isinstance(entry, Passage):
-            text = entry.draw(rng)
-            edited = edit_words(text, rng) if self.stage.eda else text
-            return Text(reformat(edited, kinds, rng), entry.text, title_lines=entry.heading_lines)
-        question, answer = word_drill(entry, rng)
-        return Text(question, question, answer)
-
-    def _word_refusal(self, like: Drill | Item, rng: Random) -> Text:
-        """In the manner of the questions that have answers, or the manner would give it away."""
-        is_unstated = isinstance(like, Item) and rng.random() < _UNSTATED_CHANCE
-        if is_unstated and (question := self._refusals.unstated(rng)):
-            return Text(question, question, UNSURE)
-        worded = self._word(like, rng)  # First, or rewording might drop the stranger's name.
-        renamed = self._refusals.renamed(worded.text, rng)
-        return Text(renamed, renamed, UNSURE) if renamed else worded
-
-    def _word_recital(self, recital: Recital, rng: Random) -> Text:
-        if recital.asked:
-            text = replace(self._word(recital.asked, rng), recital=recital.sentence)
-            return replace(text, recital_is="given") if recital.is_lesson else text
-        question = self._cues.question_for(recital.sentence, recital.title, rng)
-        text = Text(question, question, "", recital=recital.sentence)
-        return replace(text, recital_is="begun") if rng.random() < _OPENING_ONLY_CHANCE else text
+    def _wording(self) -> Wording:
+        readings = self._readings if self.stage.readings else None
+        return Wording(self.stage, self._material, self._sentences, readings)
 
 
 def _part(entries: Sequence[_E], count: int, epoch: int) -> list[_E]:

@@ -1,6 +1,6 @@
 """What a stage's epoch is made of: the material, cut and joined as the stage and the model need."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from random import Random
@@ -49,6 +49,15 @@ def kind_of(entry: Entry) -> str:
     if isinstance(entry, Item):
         return entry.kind
     return "passage" if isinstance(entry, Passage) else "question"
+
+
+def fact_of(entry: Entry) -> Hashable | None:
+    """What the wordings of one fact share. None for an entry that asks for no fact by heart."""
+    if isinstance(entry, Recital):
+        return fact_of(entry.asked) if entry.asked and not entry.is_lesson else None
+    if isinstance(entry, Item):
+        return entry.source or entry.question, entry.answer
+    return entry if isinstance(entry, Drill) else None
 
 
 def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]) -> list[Turns]:
@@ -117,8 +126,8 @@ def _questions(stage: Stage, documents: Sequence[DocumentItems]) -> Iterator[lis
 
 def _in_rotation(questions: Sequence[Item], times: int) -> Iterator[Item]:
     """Ask each fact `times` times, or once in each wording if it has more."""
-    facts: dict[tuple[str, str], list[Item]] = {}
+    facts: dict[Hashable, list[Item]] = {}
     for item in questions if times else ():
-        facts.setdefault((item.source or item.question, item.answer), []).append(item)
+        facts.setdefault(fact_of(item), []).append(item)
     for wordings in facts.values():
         yield from islice(cycle(wordings), max(times, len(wordings)))

@@ -1,6 +1,6 @@
 """Turn a stage's texts into the tokens and rates that the loop follows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -11,7 +11,8 @@ from factloom.models.loading import ModelSource
 from factloom.models.prompts import IN_SHORT
 from factloom.recipes.settings import Stage, Weights
 from factloom.training.course import Course
-from factloom.training.curriculum import Curriculum, Text
+from factloom.training.curriculum import Curriculum
+from factloom.training.wording import Text
 
 # Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
 _RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
@@ -36,12 +37,8 @@ def make_course(
     rate = stage.learning_rate
     if rate == "auto":
         rate = _usual_rate(stage, source, weights)
-    # A small corpus comes round every few steps, and much of it in the same form.
-    encode = lru_cache(_REMEMBERED_TEXTS)(partial(_encode, codec=source.codec, stage=stage))
     return Course(
-        batch=lambda step: [
-            _block(each.block) if each.block else encode(each) for each in curriculum.batch(step)
-        ],
+        batch=tokenized(curriculum, source.codec),
         steps=curriculum.steps,
         learning_rate=rate,
         warmup=stage.warmup,
@@ -55,6 +52,15 @@ def make_course(
         cascade=cascade,
         replay_share=stage.replay.share,
     )
+
+
+def tokenized(curriculum: Curriculum, codec: Codec) -> Callable[[int], Sequence[Sample]]:
+    """Each step's samples."""
+    # A small corpus comes round every few steps, and much of it in the same form.
+    encode = lru_cache(_REMEMBERED_TEXTS)(partial(_encode, codec=codec, stage=curriculum.stage))
+    return lambda step: [
+        _block(each.block) if each.block else encode(each) for each in curriculum.batch(step)
+    ]
 
 
 def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
