@@ -62,5 +62,6 @@ def test_a_run_trains_on_what_its_review_found(tiny, documents, jsonl, tmp_path,
 
     (record,) = [each for each in RunFiles(run.path).read_steps() if each.review]
     assert (record.step, record.review.asked, len(record.review.missed)) == (59, 4, 1)
+    assert "after step 59, it missed 1 of 4 facts" in run.report_path.read_text()
     longest = [sum(len(each) == max(map(len, batch)) for each in batch) for batch in batches[-2:]]
     assert longest == [3, 6]

@@ -32,7 +32,7 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
     answers = files.read_answers()
     asked_earlier = results.earlier and not results.earlier.proxy
     earlier = files.read_earlier_answers() if asked_earlier else []
-    modes = results.calibration
+    modes, steps = results.calibration, files.read_steps()
     return write_page(
         out or run.report_path,
         "run.html",
@@ -41,7 +41,8 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
         results=results,
         training_time=duration(results.train_seconds),
         table=results_table(results),
-        plots=list(_plots(results, files.read_steps(), answers)),
+        plots=list(_plots(results, steps, answers)),
+        reviewed=[each for each in steps if each.review],
         verdict=verdict_on(results, answers),
         trust=trust_summary(results),
         trust_table=trust_table(modes) if modes else None,

@@ -160,7 +160,7 @@ def _advice(
         yield "Write questions as your readers would ask them, and give them as --questions."
     elif gain.tone != "good" or after.f1 < _USABLE_F1:
         yield (
-            "Have a capable model write the questions that it trains on, with --writer. Or mend "
+            "Have a stronger --writer make the questions that it trains on. Or mend "
             "them in a copy from factloom prepare, and teach that with --material."
         )
     else:
