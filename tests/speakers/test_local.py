@@ -53,6 +53,11 @@ def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch(chatty, monkey
     assert collected(speaker, requests) == together
 
 
+def test_a_reply_is_handed_over_before_the_rest_of_its_batch_ends(chatty):
+    requests = [Request(("Who?",), 20, temperature=1.0), Request(("Why?",), 1)]
+    assert [list(each) for each in LocalSpeaker(str(chatty)).replies(requests)] == [[1], [0]]
+
+
 def test_a_request_that_is_too_long_fails_alone(tiny_folder):
     speaker = LocalSpeaker(str(tiny_folder("gpt2", max_position_embeddings=48)))
     long, short = collected(speaker, [Request(("so " * 60,), 4), Request(("Who?",), 400)])

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from random import Random
 
 import torch
@@ -86,7 +87,7 @@ class LocalSpeaker(Speaker):
             if self._model.attends_by_text:
                 yield from self._in_batches(self._prefix(opening), rows)
             else:
-                yield from map(self._alone, rows)
+                yield from chain.from_iterable(map(self._alone, rows))
 
     def cost(self, requests: Sequence[Request]) -> str:
         tokens = sum(
@@ -122,7 +123,6 @@ class LocalSpeaker(Speaker):
         heads = getattr(config, "num_key_value_heads", None) or config.num_attention_heads
         a_token = 2 * self._source.layers * self._source.width * heads / config.num_attention_heads
         tokens = _MEMORY_SHARE * total_memory(self._device) / (a_token * self._dtype.itemsize)
-        # The batches depend on nothing but the requests left, so a stopped job gets the same again.
         rows = sorted(rows, key=lambda row: len(row.prompt) + row.limit, reverse=True)
         while rows:
             count = max(
@@ -132,9 +132,9 @@ class LocalSpeaker(Speaker):
             room = max(len(row.prompt) for row in batch) - start + max(row.limit for row in batch)
             cache = RowsAfterPrefix(self._model, room, shared)
             logits = cache.begin([row.prompt[start:] for row in batch])
-            yield self._finish(batch, logits, cache.read, cache.drop)
+            yield from self._finish(batch, logits, cache.read, cache.drop)
 
-    def _alone(self, row: _Row) -> dict[int, Reply]:
+    def _alone(self, row: _Row) -> Iterator[dict[int, Reply]]:
         cursor = CausalCursor(self._model)
 
         def read(_new: object = None) -> torch.Tensor:
@@ -148,17 +148,17 @@ class LocalSpeaker(Speaker):
         logits: torch.Tensor,
         read: Callable[[list[list[int]]], torch.Tensor],
         drop: Callable[[int], None],
-    ) -> dict[int, Reply]:
-        replies = {}
+    ) -> Iterator[dict[int, Reply]]:
+        """Each reply is handed over as it ends, since a whole batch may take half an hour."""
         while True:
             for place in reversed(range(len(rows))):
                 if reply := self._extend(rows[place], logits[place]):
-                    replies[rows[place].place] = reply
+                    yield {rows[place].place: reply}
                     rows[place] = rows[-1]
                     rows.pop()
                     drop(place)
             if not rows:
-                return replies
+                return
             logits = read([row.written[-1:] for row in rows])
 
     def _extend(self, row: _Row, logits: torch.Tensor) -> Reply | None:
