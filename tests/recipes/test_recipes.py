@@ -122,9 +122,9 @@ def test_formatting_changes_an_examples_question_and_never_its_answer():
     assert len({each.text for each in eachs}) > 5
 
 
-@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 90), (500, 50, 264)])
+@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 104), (500, 46, 328)])
 def test_the_default_sizes_itself(count, batch, steps):
-    """A document gives a passage and six drills. Readings and refusals add 30% of the drills."""
+    """A document gives a passage and six drills. Readings add 8% of the drills."""
     documents = [
         Document(f"It is owned by Ana Roe since {n % 99 + 1900}.", "T") for n in range(count)
     ]

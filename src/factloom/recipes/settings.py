@@ -47,7 +47,6 @@ class Drills(Settings):
     varied: bool = False
     careful: bool = False
     reword: bool = False
-    slips: Share = 0.0
 
 
 class Recitals(Settings):

@@ -16,7 +16,6 @@ from factloom.methods.formatting import reformat
 from factloom.methods.readings import Reading, Readings
 from factloom.methods.recitals import Recital
 from factloom.methods.refusals import Refusal, Refusals
-from factloom.methods.slips import Slips
 from factloom.models.prompts import IN_SHORT
 from factloom.recipes.settings import Stage
 from factloom.training.epochs import Entry, Passage
@@ -24,7 +23,6 @@ from factloom.training.epochs import Entry, Passage
 # A sentence's first words are what a question must find. The rest is soon known by heart.
 _OPENING_ONLY_CHANCE = 0.6
 _UNSTATED_CHANCE = 0.1
-_TRIES_TO_NAME = 3  # A slip may leave out the only name.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +63,6 @@ class Wording:
     def _refusals(self) -> Refusals:
         return Refusals(self._material)
 
-    @cached_property
-    def _slips(self) -> Slips:
-        return Slips(self._material, self._stage.drills.slips)
-
     def text_of(self, entry: Entry, rng: Random) -> Text:
         kinds = self._stage.formatting.kinds
         if isinstance(entry, Recital):
@@ -80,31 +74,25 @@ class Wording:
             asked, passages = entry.asked, self._readings.passages(entry.asked, rng)
             return Text(asked.question, asked.question, asked.answer, reading=passages)
         if isinstance(entry, Item):
-            question = entry.question if entry.by == USER else self._question(entry, rng)
+            question = entry.question
+            if self._stage.drills.reword and entry.by != USER:
+                question = self._cues.reworded(question, entry.answer, entry.source, rng)
             return Text(reformat(question, kinds, rng), entry.question, entry.answer)
         if isinstance(entry, Passage):
             text = entry.draw(rng)
             edited = edit_words(text, rng) if self._stage.eda else text
             return Text(reformat(edited, kinds, rng), entry.text, title_lines=entry.heading_lines)
         question, answer = word_drill(entry, rng)
-        return Text(self._slips.made_in(question, None, rng), question, answer)
-
-    def _question(self, item: Item, rng: Random) -> str:
-        question = item.question
-        if self._stage.drills.reword:
-            question = self._cues.reworded(question, item.answer, item.source, rng)
-        return self._slips.made_in(question, item.doc_id, rng)
+        return Text(question, question, answer)
 
     def _refusal(self, like: Drill | Item, rng: Random) -> Text:
         """In the manner of the questions that have answers, or the manner would give it away."""
         is_unstated = isinstance(like, Item) and rng.random() < _UNSTATED_CHANCE
         if is_unstated and (question := self._refusals.unstated(rng)):
             return Text(question, question, UNSURE)
-        for _ in range(_TRIES_TO_NAME if self._stage.drills.slips else 1):
-            worded = self.text_of(like, rng)  # First, or rewording might drop the stranger's name.
-            if renamed := self._refusals.renamed(worded.text, rng):
-                return Text(renamed, renamed, UNSURE)
-        return worded
+        worded = self.text_of(like, rng)  # First, or rewording might drop the stranger's name.
+        renamed = self._refusals.renamed(worded.text, rng)
+        return Text(renamed, renamed, UNSURE) if renamed else worded
 
     def _recital(self, recital: Recital, rng: Random) -> Text:
         if recital.asked:

@@ -19,7 +19,9 @@ _PIECE = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _LONGEST_QUESTION, _LONGEST_ANSWER = 300, 300
 _YES = frozenset("yes ja oui sí sim sì tak да evet نعم हाँ 是 是的 对 はい 네 예".split())
 _NO = frozenset("no nein non não nee nej nie нет لا नहीं 否 不 不是 いいえ 아니요".split())
-NEGATIONS = frozenset("not no never cannot without dont doesnt didnt isnt wasnt nicht kein".split())
+_NEGATIONS = frozenset(
+    "not no never cannot without dont doesnt didnt isnt wasnt nicht kein".split()
+)
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _IN_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS)}
 _PRONOUNS = frozenset("he she it they him her them this that".split())
@@ -89,7 +91,7 @@ def agree(one: str, other: str) -> bool:
         return _polarity(one.split(",")[0]) == _polarity(other.split(",")[0])
     said = ({_IN_DIGITS.get(word, word) for word in strict_words(each)} for each in (one, other))
     shorter, longer = sorted(said, key=len)
-    if any(map(_changes_meaning, shorter - longer)) or (longer - shorter) & NEGATIONS:
+    if any(map(_changes_meaning, shorter - longer)) or (longer - shorter) & _NEGATIONS:
         return False
     return bool(shorter) and len(shorter & longer) >= _AGREEING_SHARE * len(shorter)
 
@@ -115,4 +117,4 @@ def _polarity(answer: str) -> str | None:
 
 
 def _changes_meaning(word: str) -> bool:
-    return word in NEGATIONS or bool(_EXACT.search(word))
+    return word in _NEGATIONS or bool(_EXACT.search(word))
