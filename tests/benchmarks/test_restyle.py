@@ -5,23 +5,29 @@ import pytest
 import factloom
 from factloom.benchmarks.restyle import benchmark
 from factloom.benchmarks.restyle.passages import BLANK, PASSAGES
+from factloom.speakers.speaker import Reply, Speaker
 
 
-class Scripted:
-    name = "scripted"
+class Scripted(Speaker):
+    name = identity = "scripted"
 
-    def __init__(self, *replies):
-        self.replies = list(replies)
+    def __init__(self, *script):
+        self.script = list(script)
 
-    def reply(self, _request, _most_tokens, _seed):
-        return self.replies.pop(0)
+    def cost(self, _requests):
+        return "nothing"
+
+    def replies(self, requests):
+        for place in range(len(requests)):
+            line = self.script.pop(0)
+            yield {place: line if isinstance(line, Reply) else Reply(line)}
 
 
 def run_scripted(monkeypatch, tmp_path, **speakers):
     monkeypatch.setattr(benchmark, "open_speaker", speakers.__getitem__)
     roles = {role: role for role in speakers}
     comparison = factloom.bench("restyle", preset="smoke", roles=roles, out=tmp_path / "out")
-    assert not any(speaker.replies for speaker in speakers.values())
+    assert not any(speaker.script for speaker in speakers.values())
     return {name: arm.means for name, arm in comparison.arms.items()}
 
 
@@ -31,7 +37,7 @@ def test_every_passage_has_one_blank_and_not_its_answer():
 
 def test_a_spoiled_rewrite_is_retried_and_the_default_judge_is_f1(monkeypatch, tmp_path):
     writer = Scripted("No blank.", "____ is CANBERRA.", r"A town called \_\_\_\_\_.")
-    reader = Scripted("Canberra", "canberra.", "Canberra city", "Perth")
+    reader = Scripted("Canberra", "Canberra city", "canberra.", "Perth")
     means = run_scripted(monkeypatch, tmp_path, writer=writer, reader=reader)
     assert means["original"]["score"] == 100
     assert means["story"]["score"] == pytest.approx(100 / 3)
@@ -39,7 +45,7 @@ def test_a_spoiled_rewrite_is_retried_and_the_default_judge_is_f1(monkeypatch, t
 
 
 def test_a_verdict_that_cannot_be_read_is_counted_and_not_scored(monkeypatch, tmp_path):
-    judge = Scripted("1", "Maybe", "0.5", "7", "10/10", "", "1 or 0", "**0.25**")
+    judge = Scripted("1", "7", "Maybe", "**0.25**", "10/10", "0.5", "", "1 or 0")
     speakers = {"writer": Scripted("A ____."), "reader": Scripted(*"abcd"), "judge": judge}
     assert run_scripted(monkeypatch, tmp_path, **speakers) == {
         "original": {"score": 75, "unread_verdicts": 0, "lost_passages": 0},
@@ -50,6 +56,14 @@ def test_a_verdict_that_cannot_be_read_is_counted_and_not_scored(monkeypatch, tm
 def test_a_passage_with_no_usable_rewrite_is_counted_in_both_versions(monkeypatch, tmp_path):
     means = run_scripted(monkeypatch, tmp_path, writer=Scripted(*"abcd"), reader=Scripted())
     assert means["original"] == means["story"] == {"lost_passages": 1, "unread_verdicts": 0}
+
+
+def test_a_stopped_study_asks_only_for_the_replies_that_it_lacks(monkeypatch, tmp_path):
+    reader = Scripted("Canberra", "Perth", Reply(failure="Busy."), "Perth")
+    with pytest.raises(factloom.TrainingError, match="Busy"):
+        run_scripted(monkeypatch, tmp_path, writer=Scripted("A ____."), reader=reader)
+    means = run_scripted(monkeypatch, tmp_path, writer=Scripted(), reader=Scripted("Canberra"))
+    assert (means["original"]["score"], means["story"]["score"]) == (100, 0)
 
 
 def test_the_smoke_preset_runs_a_local_model(cli, tmp_path):

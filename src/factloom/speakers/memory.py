@@ -29,7 +29,7 @@ def remembered_replies(
             return _replies(store, speaker, requests, narrator, label)
     except (sqlite3.Error, PermissionError) as error:
         raise UserError(
-            f"The writer's replies cannot be kept in {folder}: {error}. "
+            f"The model's replies cannot be kept in {folder}: {error}. "
             f"Delete replies.sqlite there, or set {CACHE_VARIABLE} to another folder."
         ) from None
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from factloom.benchmarks.choices import Choices, require_known
 from factloom.benchmarks.restyle.passages import PASSAGES
-from factloom.benchmarks.restyle.trials import ATTEMPTS, Cast, Trial
+from factloom.benchmarks.restyle.trials import ATTEMPTS, VERSIONS, Cast, Trial
 from factloom.errors import UserError
 from factloom.evaluation.intervals import bootstrap_intervals, clusters_of
 from factloom.models.tiny import write_tiny_model
@@ -23,7 +23,6 @@ from factloom.speakers.opening import open_speaker
 _PRESETS = {"smoke": (1, 2), "cpu": (len(PASSAGES), 10), "paper": (len(PASSAGES), 100)}
 """Passages, and fills of each version."""
 _CPU_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-_VERSIONS = ("original", "story")
 
 
 def run_restyle(choices: Choices) -> Comparison:
@@ -38,12 +37,8 @@ def run_restyle(choices: Choices) -> Comparison:
     files.require_available()
     with files.claim(title):
         cast = _cast(choices)
-        trials: list[Trial] = []
-        with choices.narrator.track("Passages", passages) as advance:
-            for answer in list(PASSAGES)[:passages]:
-                trials.append(cast.run(answer, PASSAGES[answer], fills))
-                write_lines(files.path / "trials.jsonl", trials)
-                advance(len(trials))
+        trials = cast.run(dict(list(PASSAGES.items())[:passages]), fills)
+        write_lines(files.path / "trials.jsonl", trials)
         judge = cast.judge.name if cast.judge else "token F1"
         notes = [f"Writer: {cast.writer.name}. Reader: {cast.reader.name}. Judge: {judge}."]
         comparison = _findings(trials).comparison(title, notes + choices.notes(), runs={})
@@ -58,7 +53,7 @@ def _cast(choices: Choices) -> Cast:
         for role in ("writer", "reader")
     )
     judge = choices.roles.get("judge")
-    return Cast(writer, reader, speaker(judge) if judge else None)
+    return Cast(writer, reader, speaker(judge) if judge else None, choices.narrator)
 
 
 def _usual_model(choices: Choices) -> str:
@@ -74,7 +69,7 @@ def _usual_model(choices: Choices) -> str:
 def _findings(trials: Sequence[Trial]) -> Findings:
     lost = Measure(value=sum(trial.story is None for trial in trials), n=len(trials))
     measures, rows = {}, []
-    for version in _VERSIONS:
+    for version in VERSIONS:
         fills = [(t.answer, fill) for t in trials for fill in t.fills if fill.version == version]
         judged = [(answer, fill.score) for answer, fill in fills if fill.score is not None]
         unread = Measure(value=len(fills) - len(judged), n=len(fills))

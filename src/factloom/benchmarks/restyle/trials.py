@@ -1,19 +1,23 @@
-"""One passage's trial: rewrite it, fill in both versions, and judge each fill."""
+"""The passages' trials: rewrite each, fill in both versions, and judge each fill."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from factloom.benchmarks.restyle.passages import BLANK
+from factloom.console import Narrator
+from factloom.errors import TrainingError
 from factloom.evaluation.scores import score_answer
 from factloom.runs.records import Record
-from factloom.speakers.speaker import Speaker
+from factloom.speakers.memory import remembered_replies
+from factloom.speakers.speaker import Request, Speaker
 
 T = TypeVar("T")
 
 ATTEMPTS = 4
+VERSIONS = ("original", "story")
 _STORY_TOKENS, _FILL_TOKENS = 256, 12
 _REWRITE = (
     "Retell this passage as a short bedtime story for a child. Keep the blank " + BLANK + " once, "
@@ -46,46 +50,79 @@ class Trial(Record):
     fills: list[Fill]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cast:
     writer: Speaker
     reader: Speaker
     judge: Speaker | None
     """With none, the verdict is token F1."""
-    _seeds: Iterator[int] = field(default_factory=count)
+    narrator: Narrator
 
-    def run(self, answer: str, passage: str, fills: int) -> Trial:
-        request = _REWRITE.format(passage=passage)
-        story, rejected = self._insist(
-            self.writer, request, _STORY_TOKENS, lambda reply: _usable_story(reply, answer)
-        )
-        versions = {"original": passage, "story": story} if story else {}
-        filled = [
-            self._fill(*version, answer) for version in versions.items() for _ in range(fills)
+    def run(self, passages: Mapping[str, str], fills: int) -> list[Trial]:
+        """`passages` are keyed by their answers."""
+        retelling = [
+            (_REWRITE.format(passage=passage), partial(_usable_story, answer=answer))
+            for answer, passage in passages.items()
         ]
-        return Trial(answer=answer, passage=passage, story=story, rejected=rejected, fills=filled)
-
-    def _fill(self, version: str, text: str, answer: str) -> Fill:
-        fill = self.reader.reply(_FILL.format(text=text), _FILL_TOKENS, next(self._seeds))
-        if self.judge is None:
-            return Fill(
-                version=version, text=fill, score=score_answer(fill, [answer], "squad")["f1"]
+        stories, rejected = self._insist(self.writer, "Retelling", retelling, _STORY_TOKENS)
+        blanks = [
+            (answer, version, text)
+            for (answer, passage), story in zip(passages.items(), stories, strict=True)
+            if story
+            for version, text in zip(VERSIONS, (passage, story), strict=True)
+        ] * fills
+        prompts = {seed: _FILL.format(text=text) for seed, (_, _, text) in enumerate(blanks)}
+        texts = self._sample(self.reader, "Filling in", prompts, _FILL_TOKENS)
+        scores = self._scores([answer for answer, _, _ in blanks], texts)
+        filled: dict[str, list[Fill]] = {answer: [] for answer in passages}
+        for (answer, version, _), text, score in zip(blanks, texts, scores, strict=True):
+            filled[answer].append(Fill(version=version, text=text, score=score))
+        return [
+            Trial(answer=answer, passage=passage, story=story, rejected=bad, fills=filled[answer])
+            for (answer, passage), story, bad in zip(
+                passages.items(), stories, rejected, strict=True
             )
-        request = _JUDGE.format(answer=answer, fill=" ".join(fill.split()))
-        score, _ = self._insist(self.judge, request, _FILL_TOKENS, _read_verdict)
-        return Fill(version=version, text=fill, score=score)
+        ]
+
+    def _scores(self, answers: Sequence[str], fills: Sequence[str]) -> list[float | None]:
+        pairs = list(zip(answers, fills, strict=True))
+        if self.judge is None:
+            return [score_answer(fill, [answer], "squad")["f1"] for answer, fill in pairs]
+        judging = [
+            (_JUDGE.format(answer=answer, fill=" ".join(fill.split())), _read_verdict)
+            for answer, fill in pairs
+        ]
+        return self._insist(self.judge, "Judging", judging, _FILL_TOKENS)[0]
 
     def _insist(
-        self, speaker: Speaker, request: str, most_tokens: int, read: Callable[[str], T | None]
-    ) -> tuple[T | None, list[str]]:
-        """Ask until a reply can be used. Also return the replies that could not."""
-        rejected: list[str] = []
-        for _ in range(ATTEMPTS):
-            reply = speaker.reply(request, most_tokens, next(self._seeds))
-            if (usable := read(reply)) is not None:
-                return usable, rejected
-            rejected.append(reply)
-        return None, rejected
+        self,
+        speaker: Speaker,
+        label: str,
+        tasks: Sequence[tuple[str, Callable[[str], T | None]]],
+        most_tokens: int,
+    ) -> tuple[list[T | None], list[list[str]]]:
+        """Ask until each reply can be read. Also return the replies that could not."""
+        usable: list[T | None] = [None] * len(tasks)
+        rejected: list[list[str]] = [[] for _ in tasks]
+        for attempt in range(ATTEMPTS):
+            places = [place for place, each in enumerate(usable) if each is None]
+            prompts = {place * ATTEMPTS + attempt: tasks[place][0] for place in places}
+            replies = self._sample(speaker, label, prompts, most_tokens)
+            for place, reply in zip(places, replies, strict=True):
+                usable[place] = tasks[place][1](reply)
+                if usable[place] is None:
+                    rejected[place].append(reply)
+        return usable, rejected
+
+    def _sample(
+        self, speaker: Speaker, label: str, prompts: Mapping[int, str], most_tokens: int
+    ) -> list[str]:
+        """`prompts` are keyed by their seeds."""
+        requests = [Request((text,), most_tokens, 1.0, seed) for seed, text in prompts.items()]
+        replies = remembered_replies(speaker, requests, self.narrator, label) if requests else []
+        if failure := next(filter(None, (each.failure for each in replies)), None):
+            raise TrainingError(f"{failure} Run the command again to go on.")
+        return [each.text for each in replies]
 
 
 def _usable_story(reply: str, answer: str) -> str | None:
