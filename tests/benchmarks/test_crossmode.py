@@ -1,11 +1,15 @@
 """The cross-mode benchmark."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import factloom
+from factloom.benchmarks.crossmode.benchmark import PRESETS
 from factloom.benchmarks.crossmode.knowledge import Design, make_corpus
 from factloom.benchmarks.crossmode.modes import open_modes
+from factloom.recipes.files import load_recipe
 
 DESIGN = Design(block=32, blocks=60, pieces=4, piece_lengths=(8, 14), repeats=6, contexts=3)
 # Each mode's text is one id, 1 to 3, so a token tells where it came from. Knowledge is 10 to 17.
@@ -60,6 +64,16 @@ def test_the_smoke_preset_runs_every_arm_on_the_same_tokens(cli, tmp_path):
     assert "generated text" in done.stderr
     page = factloom.report(tmp_path / "out").read_text()
     assert all(part in page for part in ("Rewriting", "Ensemble weights: cascade", "Without 8"))
+
+
+def test_an_arm_has_its_tuned_rate_unless_it_was_begun_at_the_shared_one(tmp_path, monkeypatch):
+    smoke = PRESETS["smoke"]
+    factloom.bench("crossmode", preset="smoke", arms=["direct"], out=tmp_path)
+    monkeypatch.setitem(PRESETS, "smoke", replace(smoke, tuned={"direct": 1e-4, "cascade": 2e-4}))
+    table = factloom.bench("crossmode", preset="smoke", arms=["direct", "cascade"], out=tmp_path)
+    recipes = [load_recipe(tmp_path / arm / "seed-0/recipe.toml") for arm in table.arms]
+    assert [each.stages[0].learning_rate for each in recipes] == [smoke.learning_rate, 2e-4]
+    assert "Begun at the untuned rate of 0.003: direct." in table.notes
 
 
 def test_a_mode_is_a_text_file_json_lines_or_a_dataset(jsonl, tmp_path, monkeypatch):

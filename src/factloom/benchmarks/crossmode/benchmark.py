@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -17,10 +17,11 @@ from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Study
 from factloom.methods.cascade import doubling
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
-from factloom.recipes.files import change
+from factloom.recipes.files import change, load_recipe
 from factloom.recipes.settings import Cascade, Recipe, Stage
 from factloom.runs import atomic
 from factloom.runs.comparisons import ComparisonFiles
+from factloom.runs.folder import RunFiles
 from factloom.runs.records import Comparison
 
 _SHORTEST_WINDOW = 8
@@ -41,6 +42,8 @@ class Preset:
     """Of `direct`."""
     learning_rate: float
     seeds: int
+    tuned: Mapping[str, float] = field(default_factory=dict)
+    """The arms that have a rate of their own, from scripts/tune_crossmode.py."""
     data: Sequence[str] = ()
     notes: Sequence[str] = ()
 
@@ -58,6 +61,17 @@ class Preset:
 PRESETS = {
     "smoke": Preset(Design(16, 24, 2, (8, 10), 4, 2), 300, 16, 1, 8, 0.5, 3e-3, seeds=1),
     "cpu": Preset(Design(64, 4500, 8, (8, 32), 360, 16), 512, 64, 2, 64, 17, 1.5e-2, seeds=3),
+    "gpu": Preset(
+        Design(block=256, blocks=8000, pieces=16, piece_lengths=(8, 128), repeats=240, contexts=16),
+        vocabulary=4096,
+        width=256,
+        layers=4,
+        batch=128,
+        epochs=12,
+        learning_rate=2e-3,
+        seeds=3,
+        notes=["This preset has not yet run on a GPU, and its learning rate is not tuned."],
+    ),
     "paper": Preset(
         Design(
             block=1024, blocks=420_000, pieces=32, piece_lengths=(8, 512), repeats=8192, contexts=16
@@ -77,7 +91,11 @@ PRESETS = {
 
 def run_crossmode(choices: Choices) -> Comparison:
     choices.refuse("crossmode", model=choices.model, role=choices.roles, equal=choices.equal)
-    preset = choices.preset_from(PRESETS)
+    study = make_study(_at_stored_rates(choices.preset_from(PRESETS), choices.folder), choices)
+    return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+
+
+def make_study(preset: Preset, choices: Choices, first_seed: int = 0) -> Study:
     design = preset.design if choices.size is None else replace(preset.design, blocks=choices.size)
     modes = open_modes(choices.data or preset.data)
     steps = max(1, round(preset.epochs * len(modes) * design.blocks / preset.batch))
@@ -86,7 +104,8 @@ def run_crossmode(choices: Choices) -> Comparison:
     }
     chosen = choices.arms_from(recipes)
     seeds = choices.seeds or preset.seeds
-    streams, first_id, models = _prepare(modes, preset, design, seeds, choices.folder)
+    numbers = range(first_seed, first_seed + seeds)
+    streams, first_id, models = _prepare(modes, preset, design, numbers, choices.folder)
     corpus = cache(partial(make_corpus, streams, design, first_id))
     repeated = recipes if choices.seeds else ("direct", "rewrite", "cascade")
     notes = [
@@ -96,7 +115,7 @@ def run_crossmode(choices: Choices) -> Comparison:
     ]
     if not (choices.data or preset.data):
         notes.append("No --data was given, so the two modes are generated text, not real text.")
-    study = Study(
+    return Study(
         title=f"Knowledge across modes, {choices.preset} preset",
         corpus=partial(corpus, ratio=None),
         model=f"a Llama of width {preset.width} and depth {preset.layers}, from scratch",
@@ -110,10 +129,27 @@ def run_crossmode(choices: Choices) -> Comparison:
             for name, recipe in recipes.items()
         },
         chosen=chosen,
+        first_seed=first_seed,
         notes=[*notes, *choices.notes(), *preset.notes],
         findings=partial(judge, list(streams), RATIOS),
     )
-    return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+
+
+def _at_stored_rates(preset: Preset, folder: Path) -> Preset:
+    """Earlier releases gave every arm the preset's one rate. An arm begun so goes on at it."""
+    files = ComparisonFiles(folder)
+    stored = {name: RunFiles(files.run(name, 0)).recipe for name in preset.tuned}
+    untuned = [
+        name
+        for name, path in stored.items()
+        if path.exists()
+        and load_recipe(path).stages[0].learning_rate == preset.learning_rate != preset.tuned[name]
+    ]
+    if not untuned:
+        return preset
+    note = f"Begun at the untuned rate of {preset.learning_rate:g}: {', '.join(untuned)}."
+    tuned = {name: rate for name, rate in preset.tuned.items() if name not in untuned}
+    return replace(preset, tuned=tuned, notes=[*preset.notes, note])
 
 
 def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
@@ -138,7 +174,7 @@ def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
         )
 
     direct = recipe(Cascade(form="shared", shortest=block, overlap=False))
-    return {
+    recipes = {
         "direct": direct,
         "direct-overlap": recipe(Cascade(form="shared", shortest=block)),
         **dict.fromkeys(RATIOS, direct),
@@ -149,10 +185,13 @@ def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
             Cascade(form="original", shortest=_SHORTEST_WINDOW, overlap=False)
         ),
     }
+    return recipes | {
+        name: change(recipes[name], {"learning_rate": rate}) for name, rate in preset.tuned.items()
+    }
 
 
 def _prepare(
-    modes: Sequence[Mode], preset: Preset, design: Design, seeds: int, folder: Path
+    modes: Sequence[Mode], preset: Preset, design: Design, seeds: range, folder: Path
 ) -> tuple[Streams, int, dict[int, Path]]:
     """Return each mode's tokens, the first id that they never use, and a model for each seed."""
     files = ComparisonFiles(folder)
@@ -161,7 +200,7 @@ def _prepare(
     tokenizer = fit_tokenizer(list(chain.from_iterable(samples)), preset.vocabulary)
     inputs = [mode.identity for mode in modes], design, preset.vocabulary, preset.shape()
     prepared = folder / f"prepared-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:8]}"
-    models = {seed: prepared / f"untrained-{seed}" for seed in range(seeds)}
+    models = {seed: prepared / f"untrained-{seed}" for seed in seeds}
     with files.claim("Knowledge across modes"):
         prepared.mkdir(exist_ok=True)
         streams = {

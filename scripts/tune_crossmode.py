@@ -1,0 +1,50 @@
+"""Search for each arm's learning rate in the `cpu` preset of `bench crossmode`.
+
+    python scripts/tune_crossmode.py runs/tuning --data articles.jsonl stories.txt
+
+The pieces and the untrained model come from a seed that the benchmark does not use. Every arm
+tries the same rates, and the one with the lowest loss across modes wins.
+"""
+
+import argparse
+from pathlib import Path
+
+from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.crossmode.benchmark import PRESETS, make_study
+from factloom.cli.allocator import keep_freed_memory
+from factloom.comparison.running import run_study
+
+DEVELOPMENT_SEED = 1000
+RATES = (1.7e-3, 5e-3, 1.5e-2)
+
+
+def losses_at(rate: float, arguments: argparse.Namespace) -> dict[str, float]:
+    choices = Choices(
+        "cpu",
+        arguments.out / f"rate-{rate:g}",
+        arguments.arms,
+        seeds=1,
+        data=arguments.data,
+        settings={"learning_rate": rate},
+    )
+    study = make_study(PRESETS["cpu"], choices, DEVELOPMENT_SEED)
+    table = run_study(study, choices.folder, choices.narrator, keep_models=False)
+    return {name: arm.measures["cross_mode"].value for name, arm in table.arms.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--data", nargs="+", default=[])
+    parser.add_argument("--arms", nargs="+", default=["direct", "cascade"])
+    arguments = parser.parse_args()
+    keep_freed_memory()
+    losses = {rate: losses_at(rate, arguments) for rate in RATES}
+    for arm in arguments.arms:
+        trials = {rate: losses[rate][arm] for rate in RATES}
+        shown = ", ".join(f"{loss:.4f} at {rate:g}" for rate, loss in trials.items())
+        print(f"{arm}: {min(trials, key=trials.__getitem__):g} ({shown})")
+
+
+if __name__ == "__main__":
+    main()
