@@ -9,12 +9,14 @@ from random import Random
 import pytest
 
 import factloom
+from factloom.benchmarks.epik.benchmark import sorted_corpus
 from factloom.benchmarks.epik.dataset import generate, read_folder, write_folder
 from factloom.benchmarks.epik.findings import judge
 from factloom.benchmarks.epik.grading import grade
 from factloom.benchmarks.epik.logs import grade_answer, grade_recital
 from factloom.benchmarks.epik.names import draw_names
 from factloom.benchmarks.epik.tasks import REASONED, TASKS
+from factloom.methods.linking import find_groups, join
 from factloom.runs.folder import RunFiles, write_lines
 from factloom.runs.records import AnswerRecord, StepRecord
 
@@ -195,6 +197,19 @@ def test_a_terminal_of_80_columns_breaks_no_name(cli, tmp_path, monkeypatch):
     overall = cli("bench", "epik", "--data", "hard-unsegmented").stdout.partition("Task")[0]
     assert overall.split().count("hard-unsegmented") == 2
     assert {"Reasoning", "Hallucination"} < set(overall.split())
+
+
+def test_sorted_examples_recall_each_story_as_it_is_joined():
+    data = generate((2, 4, 14), 1, 5, seed=0, examples_are_told=True)
+    corpus = sorted_corpus(lambda _: data, 0)
+    joined = tuple(join(group).text for group in find_groups(corpus.documents))
+    assert all(each.answers[0].startswith(joined) for each in corpus.examples)
+    assert not all(each.answer.startswith(joined) for each in data.examples)
+
+
+def test_the_arms_that_run_only_when_named(tmp_path):
+    named = ["default", "hard-sorted"]
+    assert list(factloom.bench("epik", preset="smoke", arms=named, out=tmp_path).arms) == named
 
 
 def test_the_smoke_preset_runs_every_task_on_a_causal_model_and_on_t5(cli, tiny_folder, tmp_path):

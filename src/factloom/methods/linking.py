@@ -30,7 +30,7 @@ def find_groups(documents: Sequence[Document]) -> list[list[Document]]:
     from scipy.sparse import triu
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    ordered = sorted(documents, key=_reading_order)
+    ordered = sorted(documents, key=reading_order)
     index = TfidfVectorizer(
         analyzer=_NAME_OR_CODE.findall, binary=True, min_df=2, max_df=LARGEST_GROUP
     )
@@ -75,7 +75,7 @@ def _alike_but_for_numbers(titles: Sequence[str]) -> bool:
     return len({regex.sub(r"\d+", "", title) for title in titles}) == 1
 
 
-def _reading_order(document: Document) -> list[str]:
+def reading_order(document: Document) -> list[str]:
     """Alphabetical, but with part 2 before part 10."""
     pieces = regex.split(r"(\d+)", heading_of(document) + document.text)
     return [piece.zfill(20) if piece.isdigit() else piece for piece in pieces]

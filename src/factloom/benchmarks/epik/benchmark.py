@@ -7,8 +7,9 @@ from itertools import combinations
 from pathlib import Path
 
 from factloom.benchmarks.choices import Choices
-from factloom.benchmarks.epik.dataset import Dataset, generate, read_folder, write_folder
+from factloom.benchmarks.epik.dataset import Asked, Dataset, generate, read_folder, write_folder
 from factloom.benchmarks.epik.findings import HARD, judge, judge_logs
+from factloom.benchmarks.epik.grading import take_apart
 from factloom.benchmarks.epik.tasks import TASKS
 from factloom.benchmarks.presets import CPU_RHO, NEVER_RUN, paper_evaluation
 from factloom.benchmarks.questioning import tiny_model_in
@@ -16,9 +17,9 @@ from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Equal, Study
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
-from factloom.methods.linking import find_groups
+from factloom.methods.linking import find_groups, reading_order
 from factloom.models.loading import open_model
-from factloom.recipes.files import change
+from factloom.recipes.files import change, load_recipe
 from factloom.recipes.settings import Evaluation, Recipe, Stage
 from factloom.reports.comparison_page import write_comparison
 from factloom.runs import atomic
@@ -105,7 +106,7 @@ def run_epik(choices: Choices) -> Comparison:
     dataset = _dataset(preset, paths, choices)
     models = [each.strip() for each in (choices.model or preset.model or "").split(",") if each]
     known = _arms(preset, dataset, choices)
-    chosen = choices.arms_from(known)
+    chosen = choices.arms_from(known, left_out=["default", f"{HARD}sorted"])
     models = models or [str(tiny_model_in(choices.folder, _corpus(dataset, True, True, 0)))]
     arms, picked, sizes = {}, [], {}
     for number, model in enumerate(models, start=1):
@@ -162,6 +163,13 @@ def _arms(preset: Preset, dataset: Callable[[int], Dataset], choices: Choices) -
         for name in ["linked"] if form else remedies:
             recipe, equal = change(plain, remedies[name]), choices.equal or "compute"
             arms[form + name] = Arm(recipe, first, equal, corpus=pieces)
+    default = change(load_recipe("default"), {"evaluation": preset.evaluation})
+    arms["default"] = replace(arms["linked"], recipe=default)
+    arms[f"{HARD}sorted"] = replace(
+        arms[f"{HARD}linked"],
+        recipe=change(plain, {"link": True}),
+        corpus=partial(sorted_corpus, dataset),
+    )
     return {
         name: replace(arm, recipe=change(arm.recipe, choices.settings), seeds=choices.seeds or 1)
         for name, arm in arms.items()
@@ -177,6 +185,18 @@ def _corpus(dataset: Callable[[int], Dataset], whole: bool, titled: bool, seed: 
         questions=[Question(each.question, each.answer, each.story) for each in data.questions],
         recitals=documents[:: 1 + len(documents) // _MOST_RECITED] if titled else (),
     )
+
+
+def sorted_corpus(dataset: Callable[[int], Dataset], seed: int) -> Corpus:
+    """Untitled segments, with examples that recall a story in the order in which it is joined."""
+
+    def in_order(example: Asked) -> Question:
+        parts = take_apart(example.answer, example.task)
+        recall = sorted(parts.recall, key=lambda sentence: reading_order(Document(sentence)))
+        return Question(example.question, " ".join([*recall, *parts.reasoning, *parts.final]))
+
+    examples = [in_order(each) for each in dataset(seed).examples]
+    return replace(_corpus(dataset, False, False, seed), examples=examples)
 
 
 def _untitled(documents: Sequence[Document]) -> list[Document]:
