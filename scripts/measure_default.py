@@ -3,7 +3,8 @@
     python scripts/measure_default.py WIKI2023 OUT [ARM...]
 
 Articles 13 to 48 are taught as three corpora of 12, and their questions are pooled. The arm
-`hundred` teaches articles 13 to 112 together. OUT/f1-by-compute.svg plots F1 against compute.
+`hundred` teaches articles 13 to 112 together, and `careful` is the recipe `default` with the rules.
+OUT/f1-by-compute.svg plots F1 against compute.
 """
 
 import sys
@@ -39,6 +40,7 @@ def arms() -> dict[str, Arm]:
         "default": Arm(change(default, CURVE), budget=BUDGET),
         **{name: Arm(change(rival(name, RATES[name]), CURVE), budget=BUDGET) for name in RATES},
         "hundred": Arm(default, budget=BUDGET),
+        "careful": Arm(load_recipe("default", {"data": "documents"}), budget=BUDGET),
     }
 
 
