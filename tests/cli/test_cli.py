@@ -5,10 +5,12 @@ import os
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
 import factloom
+from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.models.loading import open_model
 
 BRIEF = ("--set", "epochs=1", "--set", "evaluation.max_answer_tokens=12")
@@ -40,9 +42,22 @@ def test_teach_eval_ask_and_report(cli, tiny, documents, questions, tmp_path, mo
 
 def test_demo_ends_with_a_table(cli, tiny, monkeypatch):
     monkeypatch.setenv("FACTLOOM_WRITER", "./nowhere")  # The demo asks for no writer.
-    shown = cli("demo", "--model", tiny, *BRIEF, "--out", "my run").stdout
+    done = cli("demo", "--model", tiny, *BRIEF, "--out", "my run")
+    assert "takes one shortcut" in done.stderr
+    assert "test questions are also in" not in done.stderr
+    assert "That text is not taught" not in done.stderr
+    shown = done.stdout
     assert all(part in shown for part in ("Before", "F1", "General loss", "48 questions"))
     assert "factloom ask 'my run'" in shown
+
+
+def test_a_demo_that_was_begun_on_the_rules_goes_on_with_them(cli, tiny):
+    given = "--model", tiny, *BRIEF, "--out", "old"
+    cli("teach", SAMPLE_DOCUMENTS, "--questions", SAMPLE_QUESTIONS, "--writer", "rules", *given)
+    Path("old/results.json").unlink()
+    resumed = cli("demo", *given, "--resume")
+    assert resumed.status == 0
+    assert "shortcut" not in resumed.stderr
 
 
 def test_preview_shows_what_teach_trains_on(cli, tiny, documents, questions, batches):

@@ -11,6 +11,7 @@ from factloom.data.reader import Reader
 from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import (
     SAMPLE_DOCUMENTS,
+    SAMPLE_MATERIAL,
     SAMPLE_QUESTIONS,
     DocumentSource,
     QuestionSource,
@@ -31,6 +32,11 @@ from factloom.pipeline.stored_input import input_to_resume
 from factloom.pipeline.writers import open_writer, require_one_source
 from factloom.recipes.files import SHIPPED, load_recipe
 from factloom.runs.folder import Run, RunFiles
+
+_DEMO_SHORTCUT = (
+    "The demo takes one shortcut: a large model wrote and checked its training questions "
+    "beforehand. For your own documents, --writer says who does that."
+)
 
 
 def teach(
@@ -138,10 +144,14 @@ def demo(
     quiet: bool = False,
 ) -> Run:
     """Teach the sample that ships with factloom: eight short documents of invented facts."""
+    # A run that has begun has material of its own, which earlier releases made by the rules.
+    begun = resume and out is not None and RunFiles(Path(out)).has_begun()
+    if not begun:
+        Narrator(quiet).say(_DEMO_SHORTCUT)
     return teach(
         SAMPLE_DOCUMENTS,
         questions=SAMPLE_QUESTIONS,
-        writer="rules",  # A first try should not begin with a download of 5 GB.
+        material=None if begun else SAMPLE_MATERIAL,
         model=model,
         settings=settings,
         seed=seed,
