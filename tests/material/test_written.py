@@ -101,7 +101,7 @@ def test_each_check_drops_its_own_and_says_so(mock, tmp_path, capfd):
         *(
             "1 had an answer that is not in the text",
             "2 gave the answer away",
-            "1 were written twice",
+            "1 repeated another",
         ),
         *("1 got another answer", "1 got no answer", "2 had two answers", '"Thanks!" (b)'),
     ):

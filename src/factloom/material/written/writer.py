@@ -84,7 +84,7 @@ class ModelWriter:
             elif self._strays(question, answer, excerpt):
                 self._dropped["asked about what the text does not mention"] += 1
             elif (key := (checks.key_of(question), answer)) in items:
-                self._dropped["were written twice"] += 1
+                self._dropped["repeated another"] += 1
             else:
                 item = Item("question", excerpt.document.id, source, self.name)
                 items[key] = replace(item, question=question, answer=answer)
@@ -121,7 +121,7 @@ class ModelWriter:
                 if (key := checks.key_of(item.question)) in contested:
                     self._dropped["had two answers"] += 1
                 elif key in seen:
-                    self._dropped["were written twice"] += 1
+                    self._dropped["repeated another"] += 1
                 else:
                     seen.add(key)
                     kept[place].append(item)
