@@ -14,6 +14,7 @@ from factloom.data.words import words
 from factloom.material.written import checks
 from factloom.material.written.excerpts import find_excerpts, joined
 from factloom.material.written.prompts import read_pairs, writing_request
+from factloom.material.written.small_prompts import language_of
 from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
 from factloom.speakers import endpoint
@@ -297,8 +298,23 @@ def test_a_small_writer_is_told_the_language_and_shown_again_what_it_passed_over
         f"{built} {burned}": "Q: Wann wurde die Mühle gebaut?\nA: 1901\nOr: Wer malt Bilder?",
         burned: "Q: Wann zerstörte ein Feuer das Dach?\nA: 1950",
     }
-    quiz = scripted(quizzes.get, lambda question: 1950 if "Feuer" in question else 1901)
-    mock.answer = lambda request: "German" if "Name the language" in str(request) else quiz(request)
+    mock.answer = scripted(quizzes.get, lambda question: 1950 if "Feuer" in question else 1901)
     path = factloom.prepare(Document(f"{built} {burned}"), writer=mock.name, out=tmp_path / "m")
     assert [row["answer"] for row in rows_of(path)[1:]] == ["1901", "1950"]
     assert sum(each["messages"][-1]["content"].endswith("German.") for each in mock.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("The German Bible was printed in German, and it shaped the German language.", "English"),
+        ("Die englische Sprache wird in England gesprochen, und viele lesen sie.", "German"),
+        ("The mill \x0c was built \x85 in 1901 \x01 by the people of the town.", "English"),
+        ("这座磨坊建于很久以前。后来一场大火烧毁了它的屋顶。", "Chinese"),
+        ("這座磨坊建於很久以前。後來一場大火燒毀了它的屋頂。", "Traditional Chinese"),
+        ("東京は日本の首都です。多くの人が英語を勉強しています。", "Japanese"),
+        ("7420 | 5432", "the language of the text"),
+    ],
+)
+def test_a_texts_language_is_not_the_one_that_it_is_about(text, language):
+    assert language_of(text) == language

@@ -4,18 +4,17 @@ It asks about whatever it is shown, so it sees no context. It loses track of a l
 words each question again at once. It drifts into English unless the language is named.
 """
 
-import re
 import zlib
+from functools import lru_cache
 
+from factloom.data.words import words
 from factloom.material.written.excerpts import Excerpt, joined
 from factloom.material.written.prompts import tagged
-from factloom.speakers.speaker import Reply, Request
+from factloom.speakers.speaker import Request
 
 SHORTEST_EXCERPT, WORDINGS = 170, 2
 _TEMPERATURE = 0.3
 _TOKENS_FOR_ANY, _TOKENS_A_BYTE = 60, 1.0
-_SAMPLE_OF_LANGUAGE, _TOKENS_A_LANGUAGE = 160, 4
-_NAME_OF_LANGUAGE = re.compile(r"[A-Z][a-z]{2,15}\b")
 
 _WRITE = """Write a quiz on <text>. Ask about every name, number, thing, action and reason in it, \
 in order and in both directions. Keep questions short, and say who or what each is about. Copy \
@@ -86,25 +85,21 @@ Q: What did Marta Ruel do after she sold her boats?
 A: opened an inn
 Or: What happened once the boats were sold?""",
 )
-_NAMING_EXAMPLES = (
-    f"Name the language of <text> in one word.\n\n{tagged(text='Le port est fermé.')}",
-    "French",
-)
 
 
-def language_request(excerpts: list[Excerpt]) -> Request:
-    """The longest excerpt is the likeliest to be prose."""
-    text = max((joined(each.lines) for each in excerpts), key=len)[:_SAMPLE_OF_LANGUAGE]
-    return Request((*_NAMING_EXAMPLES, tagged(text=text)), _TOKENS_A_LANGUAGE)
+@lru_cache(maxsize=1)  # A document's excerpts come one after another.
+def language_of(text: str) -> str:
+    """A small model cannot be asked this: it takes a text about Germany to be in German."""
+    import pycld2  # Only a small writer needs it.
+
+    # It takes words alone, since it refuses control characters.
+    is_sure, _, ((name, *_), *_) = pycld2.detect(" ".join(words(text)), isPlainText=True)
+    name = str(name).replace("ChineseT", "traditional Chinese").replace("_", " ").title()
+    return name if is_sure else "the language of the text"
 
 
-def read_language(reply: Reply) -> str:
-    found = _NAME_OF_LANGUAGE.match(reply.text)
-    return found[0] if found else "the language of the text"
-
-
-def writing_request(excerpt: Excerpt, language: str) -> Request:
-    text = joined(excerpt.lines)
+def writing_request(excerpt: Excerpt) -> Request:
+    text, language = joined(excerpt.lines), language_of(excerpt.document.text)
     last = _turn(" > ".join(dict.fromkeys(excerpt.headings)), text, language)
     most = _TOKENS_FOR_ANY + round(_TOKENS_A_BYTE * len(text.encode()))
     return Request((*_EXAMPLES, last), most, _TEMPERATURE, zlib.crc32(last.encode()) >> 1)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from factloom.data.corpus import Document
 from factloom.data.words import words
 from factloom.material.items import Item
 from factloom.material.written import checks, small_prompts
@@ -19,7 +18,6 @@ class SmallModelWriter(ModelWriter):
     _shortest_excerpt, _wordings = small_prompts.SHORTEST_EXCERPT, small_prompts.WORDINGS
 
     def _questions(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
-        self._languages = self._name_languages(excerpts)
         excerpts = [replace(each, context=each.context[-1:]) for each in excerpts]
         written = super()._questions(excerpts)
         missed = [
@@ -32,16 +30,8 @@ class SmallModelWriter(ModelWriter):
             written[place] += items
         return written
 
-    def _name_languages(self, excerpts: Sequence[Excerpt]) -> dict[Document, str]:
-        requests = {
-            document: small_prompts.language_request(list(own))
-            for document, own in groupby(excerpts, lambda each: each.document)
-        }
-        replies = self._ask("Naming the language", list(requests.values()))
-        return dict(zip(requests, map(small_prompts.read_language, replies), strict=True))
-
     def _request(self, excerpt: Excerpt) -> Request:
-        return small_prompts.writing_request(excerpt, self._languages[excerpt.document])
+        return small_prompts.writing_request(excerpt)
 
     def _quoted(self, answer: str, excerpt: Excerpt) -> str:
         return checks.as_quoted(answer, joined(excerpt.lines))
