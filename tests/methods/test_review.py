@@ -54,7 +54,7 @@ def test_a_run_trains_on_what_its_review_found(tiny, documents, jsonl, tmp_path,
         for n, answer in enumerate(answers)
     ]
     settings = {"epochs": 60, "learning_rate": 0.01, "batch_size": 12, "replay.share": 0}
-    settings |= {"refusals": 0, "readings": 0, "evaluation.max_answer_tokens": 6}
+    settings |= {"reviews": 1, "readings": 0, "evaluation.max_answer_tokens": 6}
     material = jsonl("material.jsonl", rows)
     run = factloom.teach(
         documents, material=material, model=tiny, settings=settings, out=tmp_path / "run"
