@@ -57,7 +57,8 @@ class Table:
 
     def markdown(self) -> str:
         def line(cells: Sequence[str]) -> str:
-            return "| " + " | ".join(re.sub(r"([|*_<`\\])", r"\\\1", cell) for cell in cells) + " |"
+            escaped = (re.sub(r"([|*_<`\\])", r"\\\1", cell) for cell in cells)
+            return "| " + " | ".join(escaped).replace("\n", "<br>") + " |"
 
         rule = (
             "|" + " --- |" * self.text_columns + " ---: |" * len(self.header[self.text_columns :])
