@@ -21,6 +21,7 @@ RATES = (1.7e-3, 5e-3, 1.5e-2)
 
 
 def losses_at(rate: float, arguments: argparse.Namespace) -> dict[str, float]:
+    """The benchmark stores log-probabilities, in which higher is better."""
     choices = Choices(
         "cpu",
         arguments.out / f"rate-{rate:g}",
@@ -31,7 +32,7 @@ def losses_at(rate: float, arguments: argparse.Namespace) -> dict[str, float]:
     )
     study = make_study(PRESETS["cpu"], choices, DEVELOPMENT_SEED)
     table = run_study(study, choices.folder, choices.narrator, keep_models=False)
-    return {name: arm.measures["cross_mode"].value for name, arm in table.arms.items()}
+    return {name: -arm.measures["cross_mode"].value for name, arm in table.arms.items()}
 
 
 def main() -> None:
