@@ -3,12 +3,11 @@
     python scripts/tune_crossmode.py runs/tuning --data articles.jsonl stories.txt
 
 The pieces and the untrained model come from a seed that the benchmark does not use. Every arm
-tries the same rates, and the one with the lowest loss across modes wins. The winners then run on
-three seeds that are new again, in OUT/fresh.
+tries the same rates, and its loss across modes is printed for each. The rates that the preset
+ships then run on three seeds that are new again, in OUT/fresh.
 """
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from factloom.benchmarks.choices import Choices
@@ -43,14 +42,11 @@ def main() -> None:
     arguments = parser.parse_args()
     keep_freed_memory()
     losses = {rate: losses_at(rate, arguments) for rate in RATES}
-    best = {}
     for arm in arguments.arms:
-        trials = {rate: losses[rate][arm] for rate in RATES}
-        shown = ", ".join(f"{loss:.4f} at {rate:g}" for rate, loss in trials.items())
-        best[arm] = min(trials, key=trials.__getitem__)
-        print(f"{arm}: {best[arm]:g} ({shown})", flush=True)
+        trials = ", ".join(f"{losses[rate][arm]:.4f} at {rate:g}" for rate in RATES)
+        print(f"{arm}: {trials}", flush=True)
     choices = Choices("cpu", arguments.out / "fresh", arguments.arms, data=arguments.data)
-    study = make_study(replace(PRESETS["cpu"], tuned=best), choices, DEVELOPMENT_SEED + 1)
+    study = make_study(PRESETS["cpu"], choices, DEVELOPMENT_SEED + 1)
     run_study(study, choices.folder, choices.narrator, keep_models=False)
 
 

@@ -60,7 +60,17 @@ class Preset:
 
 PRESETS = {
     "smoke": Preset(Design(16, 24, 2, (8, 10), 4, 2), 300, 16, 1, 8, 0.5, 3e-3, seeds=1),
-    "cpu": Preset(Design(64, 4500, 8, (8, 32), 360, 16), 512, 64, 2, 64, 17, 1.5e-2, seeds=3),
+    "cpu": Preset(
+        Design(block=64, blocks=4500, pieces=8, piece_lengths=(8, 32), repeats=360, contexts=16),
+        vocabulary=512,
+        width=64,
+        layers=2,
+        batch=64,
+        epochs=17,
+        learning_rate=1.5e-2,
+        seeds=3,
+        tuned={"direct": 5e-3, "cascade": 5e-3},
+    ),
     "gpu": Preset(
         Design(block=256, blocks=8000, pieces=16, piece_lengths=(8, 128), repeats=240, contexts=16),
         vocabulary=4096,
