@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from factloom.answering.predictor import Predictor
 from factloom.data.corpus import Question
 from factloom.errors import UserError
-from factloom.models import devices
+from factloom.models import decoding, devices, shared_prefix
 from factloom.models.decoding import decode_greedily
 from factloom.models.encoding import Codec
 from factloom.models.loading import open_model
@@ -20,13 +20,21 @@ CPU = torch.device("cpu")
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2", "gemma2", "bloom", "mamba", "lfm2"])
-def test_batched_decoding_equals_generate_on_each_prompt_alone(load_tiny, architecture):
+@pytest.mark.parametrize("ragged_pass", [None, 100, 2048])
+def test_batched_decoding_equals_generate_on_each_prompt_alone(
+    load_tiny, monkeypatch, architecture, ragged_pass
+):
+    if ragged_pass:
+        monkeypatch.setattr(shared_prefix, "_PASS_TOKENS", ragged_pass)
+    else:  # As on a GPU.
+        monkeypatch.setattr(decoding, "takes_ragged_rows", lambda _: False)
     # Large weights make each token depend on all of the context.
     model = load_tiny(architecture, initializer_range=0.5)
     codec = model.codec
     endings = ["Who?", "Where is the tower?", "When was it lit?", "And " * 9 + "what then?", "Why?"]
+    endings += ["Who?", "When was"]  # A repeat, and the start of another.
     prompts = [codec.prompt(f"Question: Who built it?\nAnswer: Ana\n{end}") for end in endings]
-    limits = [9, 3, 12, 6, 1]
+    limits = [9, 3, 12, 6, 1, 4, 7]
 
     expected = {}
     for index, (prompt, limit) in enumerate(zip(prompts, limits, strict=True)):
@@ -43,13 +51,12 @@ def test_batched_decoding_equals_generate_on_each_prompt_alone(load_tiny, archit
 
 def scripted(model, text):
     """Make the model write `text` and then EOS, whatever it is asked."""
-    assert model.packs
+    assert model.attends_by_text
     script = iter([*model.codec.tokens(text), model.codec.eos])
 
     def force(_module, _inputs, logits):
         return torch.nn.functional.one_hot(torch.tensor([[next(script)]]), logits.shape[-1]).float()
 
-    # A lone prompt is read but for its last token first, and what that pass predicts is unused.
     model.network.lm_head.register_forward_hook(force)
     return model
 
@@ -58,7 +65,7 @@ def scripted(model, text):
 def test_an_answer_ends_at_a_line_break_unless_the_model_learned_to_stop(
     load_tiny, ends_answers, answer
 ):
-    model = scripted(load_tiny(), "! Ana\nand Ivo")
+    model = scripted(load_tiny(), " Ana\nand Ivo")
     assert Predictor(model, PromptFormat(ends_answers=ends_answers)).ask("Who?") == answer
 
 

@@ -29,6 +29,14 @@ def mixed_samples(codec):
     ]
 
 
+def samples_that_begin_alike(codec):
+    """One is there twice, one is the start of another, and two part within what has a loss."""
+    usual = mixed_samples(codec)
+    port = usual[2]
+    begun = replace(port, tokens=port.tokens[:5], weights=[2.0] * 4)
+    return [*usual, port, begun, codec.exchange("Who?", "Captain Vell")]
+
+
 def course_of(samples, **changes):
     usual = Course(
         batch=lambda step: samples,
@@ -115,7 +123,7 @@ def test_a_laid_out_batch_equals_its_samples_one_at_a_time(load_tiny, architectu
     assert model.packs == (architecture in PACKED)
     looks_nearby = getattr(model.network.config, "sliding_window", None)
     assert model.attends_by_text == (model.packs and not looks_nearby)
-    samples = mixed_samples(model.codec)
+    samples = samples_that_begin_alike(model.codec)
     expected = one_at_a_time(model.network, samples)
     expected.backward()
     expected_gradient = gradient(model.network)
@@ -127,17 +135,23 @@ def test_a_laid_out_batch_equals_its_samples_one_at_a_time(load_tiny, architectu
     assert_close(gradient(model.network), expected_gradient, atol=2e-6, rtol=1e-4)
 
 
-def test_packing_adds_no_padding_and_makes_logits_only_where_there_is_loss(load_tiny):
+def test_a_pass_reads_each_opening_once_and_makes_logits_only_where_there_is_loss(load_tiny):
     model = load_tiny()
-    samples = mixed_samples(model.codec)
+    samples = samples_that_begin_alike(model.codec)
     assert model.attends_by_text
     assert model.has_plain_head
     rows = []
     model.network.lm_head.register_forward_hook(lambda _, __, logits: rows.append(logits.shape[1]))
-    micro_batches = lay_out(samples, model, 48)
-    add_gradient(model, micro_batches)
-    assert sum(each.inputs["input_ids"].numel() for each in micro_batches) == sum(map(len, samples))
-    assert sum(rows) == sum(sum(sample.weights) for sample in samples) < sum(map(len, samples))
+    (micro_batch,) = lay_out(samples, model, 512)
+    add_gradient(model, [micro_batch])
+    openings = [
+        (tuple(each.tokens[:end]), weight)
+        for each in samples
+        for end, weight in enumerate(each.weights, start=1)
+    ]
+    read = micro_batch.inputs["input_ids"].numel()
+    assert read == len(dict(openings)) < len(openings)
+    assert sum(rows) == len({opening for opening, weight in openings if weight}) < read
 
 
 @pytest.mark.parametrize("rho", [0.0, 0.5])

@@ -1,4 +1,4 @@
-"""A cursor is a model's place in rows of equal length: it reads only what was added since."""
+"""A cursor is a model's place in rows that grow: it reads only what was added since."""
 
 import copy
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ from transformers.modeling_outputs import BaseModelOutput
 from factloom.models.devices import autocast
 from factloom.models.ensemble import AnyModel, Ensemble, Mixture, precise, window_start
 from factloom.models.language_model import LanguageModel
+from factloom.models.shared_prefix import RowsAfterPrefix
 
 Rows = Sequence[Sequence[int]]
 
@@ -82,6 +83,38 @@ class DecoderCursor(CausalCursor):
             "encoder_outputs": BaseModelOutput(last_hidden_state=self._states),
             "attention_mask": self._mask,
         }
+
+
+def takes_ragged_rows(model: AnyModel) -> bool:
+    """A GPU is better off with the usual cache: it would drop rows one by one from this."""
+    return not isinstance(model, Ensemble) and model.device.type == "cpu" and model.attends_by_text
+
+
+class RaggedCursor:
+    """For rows of any lengths up to `room`. Once read, each gains a token at a time."""
+
+    def __init__(self, model: LanguageModel, room: int) -> None:
+        self._cache = RowsAfterPrefix(model, room)
+        self._held: list[int] = []
+        """The caller's place for each of the cache's rows, which get out of order."""
+
+    def logits(self, rows: Rows) -> torch.Tensor:
+        if not self._held:
+            self._held = list(range(len(rows)))
+            return self._cache.begin(rows)
+        logits = self._cache.read([rows[place][-1:] for place in self._held])
+        if self._held == sorted(self._held):
+            return logits
+        return logits[torch.tensor(self._held).argsort()]
+
+    def keep(self, places: list[int]) -> None:
+        renumbered = {place: number for number, place in enumerate(places)}
+        for slot in reversed(range(len(self._held))):
+            if self._held[slot] not in renumbered:
+                self._cache.drop(slot)
+                self._held[slot] = self._held[-1]
+                self._held.pop()
+        self._held = [renumbered[place] for place in self._held]
 
 
 @dataclass

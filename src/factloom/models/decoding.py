@@ -1,6 +1,8 @@
-"""Greedy decoding with no padding, no masks and no work on rows that have finished.
+"""Greedy decoding with no padding to compute, and no work on rows that have finished.
 
-Prompts of nearly equal length go together. All are read up to the shortest one's end, and from
+Where a model takes ragged rows, all the prompts that fit in memory go together.
+
+Otherwise, prompts of nearly equal length do. All are read up to the shortest one's end, and from
 there each row takes a token at a time: from its prompt while that lasts, then from the model.
 So every row has the same length at every step, and any architecture can run it.
 """
@@ -9,7 +11,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import torch
 
-from factloom.models.cursors import Cursor, DecoderCursor, open_cursor
+from factloom.models.cursors import (
+    Cursor,
+    DecoderCursor,
+    RaggedCursor,
+    open_cursor,
+    takes_ragged_rows,
+)
 from factloom.models.devices import total_memory
 from factloom.models.encoding import Codec, shared_length
 from factloom.models.ensemble import AnyModel, Ensemble
@@ -34,12 +42,18 @@ def decode_greedily(
         return
     codec = model.codec
     single = model.longest if isinstance(model, Ensemble) else model
+    if takes_ragged_rows(model):
+        for batch in _batches(prompts, limits, _BATCH_TOKENS, spread=codec.context_length):
+            starts = {index: prompts[index] for index in batch}
+            room = max(map(len, starts.values())) + max(limits[index] for index in batch)
+            yield from _finish(RaggedCursor(single, room), starts, limits, codec, one_line=one_line)
+        return
     # Worked examples open every prompt alike, so they are read once. Models that keep a
     # recurrent state cannot all take several tokens on top of a cache.
     opening = open_cursor(model)
     if single.packs and (shared := min(shared_length(prompts), min(map(len, prompts)) - 1)):
         opening.logits([prompts[0][:shared]])
-    for batch in _batches(prompts, limits, _batch_tokens(single)):
+    for batch in _batches(prompts, limits, _batch_tokens(single), _MAX_LENGTH_SPREAD):
         if codec.feeds_an_encoder:
             cursor: Cursor = DecoderCursor(single, [prompts[index] for index in batch])
             starts = {index: [codec.bos] for index in batch}
@@ -51,7 +65,7 @@ def decode_greedily(
 
 
 def _finish(
-    cursor: Cursor,
+    cursor: Cursor | RaggedCursor,
     starts: Mapping[int, list[int]],
     limits: Sequence[int],
     codec: Codec,
@@ -60,7 +74,7 @@ def _finish(
 ) -> Iterator[Finished]:
     rows = {index: list(start) for index, start in starts.items()}
     scores = dict.fromkeys(rows, 0.0)
-    length = min(map(len, rows.values()))
+    length = (max if isinstance(cursor, RaggedCursor) else min)(map(len, rows.values()))
     while rows:
         choices = _likeliest(cursor.logits([row[:length] for row in rows.values()]))
         going = []
@@ -89,13 +103,13 @@ def _batch_tokens(model: LanguageModel) -> int:
 
 
 def _batches(
-    prompts: Sequence[list[int]], limits: Sequence[int], most_tokens: int
+    prompts: Sequence[list[int]], limits: Sequence[int], most_tokens: int, spread: int
 ) -> Iterator[list[int]]:
     batch: list[int] = []
     for index in sorted(range(len(prompts)), key=lambda index: len(prompts[index])):
         length = len(prompts[index])
         too_many = (len(batch) + 1) * (length + limits[index]) > most_tokens
-        if batch and (too_many or length - len(prompts[batch[0]]) > _MAX_LENGTH_SPREAD):
+        if batch and (too_many or length - len(prompts[batch[0]]) > spread):
             yield batch
             batch = []
         batch.append(index)

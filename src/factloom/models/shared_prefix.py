@@ -6,14 +6,16 @@ The usual cache copies the prefix for each row, and copies all of itself again f
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from transformers import AttentionInterface
 
-from factloom.models.attention import attention_by
-from factloom.models.devices import autocast
+from factloom.models.attention import attention_by, attention_by_text, one_row
+from factloom.models.devices import autocast, send
 from factloom.models.language_model import LanguageModel
 
 _NAME = "factloom_after_prefix"
+_PASS_TOKENS = 2048
 
 States = dict[torch.nn.Module, torch.Tensor]
 """For each layer, its keys and its values: by the two, row, head, token and unit."""
@@ -35,9 +37,11 @@ class RowsAfterPrefix:
 
     @torch.no_grad()
     def begin(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
-        """Return the logits after each row. Rows are read alone, and equal ones just once."""
+        """Return the logits after each row. Equal rows are read just once."""
         self._filled = width = max(map(len, rows))
         self._padding = self._padding.new_tensor([[width - len(row)] for row in rows])
+        if not self._prefix:
+            return self._begin_packed(rows)
         logits = {}
         for row in dict.fromkeys(map(tuple, rows)):
             alone = RowsAfterPrefix(self._model, len(row), self._opening)
@@ -75,10 +79,38 @@ class RowsAfterPrefix:
         self._padding[place] = self._padding[-1].clone()
         self._padding = self._padding[:-1]
 
+    def _begin_packed(self, rows: Sequence[Sequence[int]]) -> torch.Tensor:
+        """Rows that begin alike go into the same pass, where they share those tokens."""
+        order = sorted(range(len(rows)), key=lambda place: list(rows[place]))
+        count = max(1, _PASS_TOKENS // self._filled)
+        passes = (order[first : first + count] for first in range(0, len(order), count))
+        return torch.cat([self._read_packed(rows, each) for each in passes])[np.argsort(order)]
+
+    def _read_packed(self, rows: Sequence[Sequence[int]], places: list[int]) -> torch.Tensor:
+        device, lengths = self._model.device, [len(rows[place]) for place in places]
+        inputs, spread = one_row([rows[place] for place in places])
+        ends, among_them = np.unique(spread[np.cumsum(lengths) - 1], return_inverse=True)
+        inputs["logits_to_keep"] = torch.from_numpy(ends)
+        inputs = {k: send(v, device) if torch.is_tensor(v) else v for k, v in inputs.items()}
+        owners = torch.from_numpy(np.repeat(places, lengths)).to(device)
+        columns = torch.cat([torch.arange(-each, 0) for each in lengths]).to(device) + self._filled
+
+        def keep(layer: torch.nn.Module, keys: torch.Tensor, values: torch.Tensor) -> None:
+            states = torch.stack([keys.to(values.dtype), values], 1)
+            self._held(layer, states[:1, :, :, None], len(rows))[:, owners, :, columns] = states
+
+        with attention_by_text(self._model.network), autocast(device):
+            output = self._model.network(**inputs, use_cache=False, keeper=keep)
+        logits: torch.Tensor = output.logits[0]
+        if len(logits) != len(ends):  # A few models ignore logits_to_keep.
+            logits = logits[ends]
+        return logits[among_them].float()
+
     def _held(self, layer: torch.nn.Module, like: torch.Tensor, rows: int) -> torch.Tensor:
         if layer not in self._states:
             _, _, heads, _, units = like.shape
-            self._states[layer] = like.new_zeros(2, rows, heads, self._room, units)
+            self._states[layer] = like.new_empty(2, rows, heads, self._room, units)
+            self._states[layer][:, :, :, : self._filled] = 0  # Room that is never used costs none.
         return self._states[layer]
 
     def _attend(

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from factloom.models import processes
-from factloom.models.attention import text_bounds
+from factloom.models.attention import one_row
 from factloom.models.cursors import padded
 from factloom.models.devices import send
 from factloom.models.encoding import Sample, SoftTargets
@@ -27,11 +27,13 @@ Row = list[Sample]
 
 @dataclass(frozen=True)
 class MicroBatch:
-    """One forward pass. `targets` and `weights` have a column for each of `supervised`."""
+    """One forward pass. `targets` and `weights` have a column for each of `predicted_at`."""
 
     inputs: dict[str, Any]
     supervised: torch.Tensor
     """The positions that carry loss, and so the only ones that need logits."""
+    predicted_at: torch.Tensor | None
+    """Places in `supervised`, where texts share tokens. None stands for each in turn."""
     targets: torch.Tensor
     weights: torch.Tensor
     soft_places: torch.Tensor
@@ -137,23 +139,25 @@ def _tensors(rows: list[Row], total_weight: float, model: LanguageModel) -> Micr
         return filled
 
     read = torch.from_numpy(grid(lambda each: each.tokens[:-1]))
-    inputs = {"input_ids": read}
+    inputs, places = {"input_ids": read}, np.arange(width)
     # A packed row gets no attention mask: even one of all ones lets its texts see each other.
     # A padded row needs none, because padding comes last and no token looks ahead.
     if model.codec.feeds_an_encoder:
         sources, mask = padded([each.source for (each,) in rows], _HOST)
         inputs = {"input_ids": sources, "attention_mask": mask, "decoder_input_ids": read}
-    elif model.attends_by_text or any(len(row) > 1 for row in rows):
+    elif model.attends_by_text:
+        inputs, places = one_row([each.tokens[:-1] for each in rows[0]])
+    elif any(len(row) > 1 for row in rows):
         inputs["position_ids"] = torch.from_numpy(grid(lambda each: range(len(each))))
-    if model.attends_by_text:
-        inputs |= text_bounds(list(map(len, rows[0])), _HOST)
     weights = grid(lambda each: each.weights, np.float32)
     supervised = np.flatnonzero(weights.any(0)) if weights.any() else np.zeros(1, np.int64)
     is_soft = grid(lambda each: each.weights if each.soft else [0] * len(each.weights), np.bool_)
     soft_places = np.flatnonzero(is_soft[:, supervised])
+    distinct, among_them = np.unique(places[supervised], return_inverse=True)
     return MicroBatch(
         inputs=inputs,
-        supervised=torch.from_numpy(supervised),
+        supervised=torch.from_numpy(distinct),
+        predicted_at=torch.from_numpy(among_them) if "spread" in inputs else None,
         targets=torch.from_numpy(grid(lambda each: each.tokens[1:]).take(supervised, 1)),
         weights=torch.from_numpy(weights.take(supervised, 1) / np.float32(total_weight)),
         soft_places=torch.from_numpy(soft_places),

@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import accumulate
 
 from factloom.data.corpus import Corpus
 from factloom.data.passages import heading_of
@@ -43,12 +44,14 @@ def steps_for(course: Course, tokens: float) -> int:
 
 def seconds_per_token(model: LanguageModel, course: Course) -> float:
     """Time a real pass, forward and backward, and leave the model as it was."""
-    micro_batch = lay_out(course.samples(0), model, course.micro_batch_tokens)[0]
-    for _ in range(2):  # The first pass also pays for setting up.
+    samples = course.samples(0)
+    totals = accumulate(map(len, samples))
+    samples = samples[: max(1, sum(total <= course.micro_batch_tokens for total in totals))]
+    for some in (samples[:1], samples):  # The first pass also pays for setting up.
+        passes = lay_out(some, model, course.micro_batch_tokens)
         started = time.perf_counter()
-        add_gradient(model, [micro_batch]).item()
+        add_gradient(model, passes).item()
         seconds = time.perf_counter() - started
         reshard(model)
         model.network.zero_grad()
-    read = (each for name, each in micro_batch.inputs.items() if name.endswith("input_ids"))
-    return seconds / sum(int(each.numel()) for each in read)
+    return seconds / sum(map(len, samples))

@@ -82,6 +82,8 @@ def _supervised(micro_batch: MicroBatch, states: torch.Tensor) -> torch.Tensor:
     """A row for each target. A few models ignore logits_to_keep, and give every position."""
     if states.shape[1] != len(micro_batch.supervised):
         states = states[:, micro_batch.supervised]
+    if micro_batch.predicted_at is not None:
+        states = states.index_select(1, micro_batch.predicted_at)
     return states.flatten(0, 1)
 
 
