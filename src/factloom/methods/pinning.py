@@ -28,6 +28,8 @@ class Pin:
     response: torch.Tensor
     """What the layer made of them at the start."""
     name: str = "weight"
+    gradient_is_clear: bool = False
+    """Whether the backward pass itself leaves the directions out."""
 
     @property
     def matrix(self) -> torch.Tensor:
@@ -35,7 +37,8 @@ class Pin:
 
     @torch.no_grad()
     def clear_gradient(self) -> None:
-        if (gradient := self.layer.get_parameter(self.name).grad) is not None:
+        gradient = self.layer.get_parameter(self.name).grad
+        if gradient is not None and not self.gradient_is_clear:
             matrix = self._view(gradient)
             self._add(matrix, matrix @ self.directions, -1)
 

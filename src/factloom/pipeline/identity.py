@@ -23,6 +23,7 @@ FREE_TO_CHANGE = (
     "checkpoint_seconds",
     "gradient_checkpointing",
     "cpu_bf16",
+    "cpu_skipped_gradient",
     "compile",
     "log_to",
     "weights.shard",
