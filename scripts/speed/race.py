@@ -97,11 +97,12 @@ def run_heat(heat: Heat, workload: Workload, dtype: torch.dtype) -> tuple[np.nda
     return seconds, peaks[:, -1], np.array(rates)
 
 
-def mean_ratio(ratios: np.ndarray) -> str:
+def mean_ratio(ratios: np.ndarray, digits: int = 2) -> str:
     """The geometric mean, with its 95% interval."""
     logs = np.log(ratios)
     margin = stats.t.ppf(0.975, len(logs) - 1) * stats.sem(logs)
-    return "{:.2f} [{:.2f}, {:.2f}]".format(*np.exp(logs.mean() + np.array([0, -margin, margin])))
+    mean, low, high = np.exp(logs.mean() + np.array([0, -margin, margin]))
+    return f"{mean:.{digits}f} [{low:.{digits}f}, {high:.{digits}f}]"
 
 
 def race(workload: Workload, only: str) -> Iterator[Table]:

@@ -1,7 +1,7 @@
 """The model, the data and the updates that every contender gets."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
@@ -12,6 +12,7 @@ from factloom.data.files import read_text
 from factloom.data.questions import read_questions
 from factloom.data.sentences import split_sentences
 from factloom.data.sources import GENERAL_TEXT, SAMPLE_QUESTIONS
+from factloom.models.attention import one_row
 from factloom.models.devices import find_device
 from factloom.models.encoding import Sample
 from factloom.models.loading import open_model
@@ -50,11 +51,20 @@ class Workload:
     def plan(self, settings: dict[str, object]) -> Plan:
         steps = WARM_UP + self.timed_steps
         rng, pool = Random(0), split_sentences(" ".join(read_text(GENERAL_TEXT).split()))
+        words = list(dict.fromkeys(" ".join(pool).split()))
+
+        def distinct(text: str) -> str:
+            """The pools are small, and factloom would read repeated texts just once."""
+            return f"{rng.choice(words)} {text}"
+
         documents = [
-            Document("".join(rng.choices(pool, k=rng.randint(*self.sentences))), id=str(n))
+            Document(
+                distinct("".join(rng.choices(pool, k=rng.randint(*self.sentences)))), id=str(n)
+            )
             for n in range(steps * self.batch if self.data == "documents" else 1)
         ]
-        corpus = Corpus(documents, rng.choices(questions(), k=steps * self.batch))
+        drawn = rng.choices(questions(), k=steps * self.batch)
+        corpus = Corpus(documents, [replace(q, question=distinct(q.question)) for q in drawn])
         stage = Stage(data=self.data, steps=steps, batch_size=self.batch, learning_rate=1e-5)
         recipe = change(Recipe(window=1024, stages=[stage]), settings)
         material, _ = gather_material(corpus, rules_for(recipe))
@@ -86,15 +96,15 @@ def write_random_qwen(folder: Path, *, tiny: bool = False) -> None:
 
 
 def useful_operations(model: str, samples: Sequence[Sample]) -> float:
-    """Multiplications and additions that an update needs: none for padding or for unused logits."""
+    """The arithmetic that an update needs: none for padding, repeats or unused logits."""
     source = open_model(model)
     network = source.skeleton()
     head = network.get_output_embeddings()
     layers = (each for each in network.modules() if isinstance(each, torch.nn.Linear))
     body = sum(each.weight.numel() for each in layers if each is not head)
-    return 6.0 * sum(
-        body * len(each)
-        + head.weight.numel() * sum(each.weights)
-        + source.layers * source.width * len(each) ** 2
+    tokens = one_row([each.tokens[:-1] for each in samples])[0]["input_ids"].numel()
+    others = sum(
+        head.weight.numel() * sum(each.weights) + source.layers * source.width * len(each) ** 2
         for each in samples
     )
+    return 6.0 * (body * tokens + others)
