@@ -74,9 +74,7 @@ def main(commit: str, out: Path, command: Sequence[str]) -> None:
     for name in runs:
         results = Run(out / name).results
         rise = results.retention.loss_after - results.retention.loss_before
-        print(
-            f"{name}: {seconds[name]:.0f} s, F1 {f1_of(results.after)}, general loss {rise:+.3f}"
-        )
+        print(f"{name}: {seconds[name]:.0f} s, F1 {f1_of(results.after)}, general loss {rise:+.3f}")
     now, then = ({0: RunFiles(out / name).read_answers()} for name in ("now", "then"))
     print(f"It is now {seconds['then'] / seconds['now']:.2f} times as fast.")
     print(f"The paired change in F1 is {f1_of(summarise_difference(now, then))}.")

@@ -17,7 +17,8 @@ from factloom.models.loading import open_model
 from factloom.pipeline.model_setup import load_for_training, prepare_courses
 from factloom.pipeline.plan import make_plan
 from factloom.recipes.files import load_recipe
-from factloom.training import loss
+from factloom.training import loss, memory
+from factloom.training.costs import exact_tokens
 from factloom.training.loop import make_optimizer, train
 
 aten = torch.ops.aten
@@ -117,3 +118,30 @@ def test_each_batch_is_made_during_the_step_before_it(load_tiny):
     with pytest.raises(ValueError, match="no such batch"):
         next(updates)
     assert not makers[2].is_alive()
+
+
+def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(tiny, monkeypatch):
+    monkeypatch.setattr(memory, "total_memory", lambda _: 2**36)
+    monkeypatch.setattr(memory, "has_bf16", lambda _: True)
+    pairs = [{"question": f"What follows {n}?", "answer": str(n + 1)} for n in range(3000)]
+    corpus = gather_corpus([{"text": "Numbers go on."}], examples=pairs)
+
+    def planned(device, recipe=None, **settings):
+        recipe = recipe or load_recipe("default", {"epochs": 12, "replay.share": 0.0, **settings})
+        material = material_of(corpus, *recipe.stages)
+        plan = make_plan(recipe, corpus, material, open_model(tiny), torch.device(device), seed=0)
+        return plan.recipe, plan.recipe.stages[0], plan.courses[0]
+
+    _, usual, _ = planned("cpu")
+    stored, grown, course = planned("cuda")
+    assert usual.batch_size < grown.batch_size
+    assert grown.steps == pytest.approx(300, abs=12)
+    expected = usual.learning_rate * (grown.batch_size / usual.batch_size) ** 0.5
+    assert grown.learning_rate == pytest.approx(expected, rel=0.05)
+
+    wanted = round(0.7 * course.tokens(0))
+    _, _, filled = planned("cuda", gpu_step_tokens=wanted)
+    assert exact_tokens(filled) / filled.steps == pytest.approx(wanted, rel=0.05)
+    assert planned("cuda", epochs=2)[1].batch_size == usual.batch_size
+    assert planned("cuda", batch_size=7)[1].batch_size == 7
+    assert planned("cpu", stored)[2].samples(5) == course.samples(5), "it resumes anywhere"

@@ -23,6 +23,7 @@ from factloom.pipeline.tracking import require_tracker
 from factloom.recipes.files import change
 from factloom.recipes.settings import Recipe, Stage
 from factloom.speakers.speaker import Speaker
+from factloom.training.costs import estimated_tokens
 from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum, build_curricula
 from factloom.training.memory import (
@@ -100,6 +101,10 @@ def make_plan(
 
     weights = fit_weights(recipe, source, device)
     pass_tokens = fit_pass_tokens(recipe, weights, source, device)
+    for each in curricula:
+        if device.type == "cuda" and each.stage.gpu_step_tokens:
+            usual = make_course(each, source, weights, cascade, pass_tokens)
+            each.grow_batch(estimated_tokens(usual) / usual.steps)
     courses = [make_course(each, source, weights, cascade, pass_tokens) for each in curricula]
     settings = recipe.evaluation
     held_back = held_back_in(material) if curricula else []

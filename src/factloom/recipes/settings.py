@@ -88,6 +88,7 @@ class Stage(Settings):
     reviews: Count = 0
     steps: PositiveCount | Auto = "auto"
     batch_size: PositiveCount | Auto = "auto"
+    gpu_step_tokens: Count = 0
     learning_rate: Positive | Auto = "auto"
     warmup: Share = 0.05
     decay: Share = 0.5

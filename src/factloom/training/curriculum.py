@@ -27,6 +27,7 @@ from factloom.training.wording import Text, Wording
 _E = TypeVar("_E", bound=Entry)
 
 _MAX_AUTO_BATCH = 256
+_FEWEST_GROWN_STEPS = 300
 _NOUNS = {
     "passage": "passage",
     "question": "drill",
@@ -58,6 +59,8 @@ class Curriculum:
         Random(f"{seed}/lessons").shuffle(self._lessons)
         self._material = material
         self._reviews: dict[int, Review] = {}
+        self.growth = 1.0
+        """How many times the automatic batch has grown, to fill a GPU."""
         self._shuffled: tuple[int, list[Entry]] = (-1, [])
 
     @cached_property
@@ -73,7 +76,15 @@ class Curriculum:
             return self.stage.batch_size
         return min(math.ceil(0.75 * math.sqrt(self.counts.total())), _MAX_AUTO_BATCH)
 
-    @cached_property
+    def grow_batch(self, tokens_a_step: float) -> None:
+        """Grow towards `gpu_step_tokens`, but keep enough steps for the facts to be learned."""
+        stage, usual = self.stage, self.batch_size
+        filling = int(usual * stage.gpu_step_tokens / tokens_a_step)
+        size = min(filling, stage.epochs * self.counts.total() // _FEWEST_GROWN_STEPS)
+        if stage.batch_size == "auto" and size > usual:
+            self.batch_size, self.growth = size, size / usual
+
+    @property
     def steps_per_epoch(self) -> int:
         return math.ceil(self.counts.total() / self.batch_size)
 

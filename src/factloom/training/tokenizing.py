@@ -36,7 +36,7 @@ def make_course(
     stage = curriculum.stage
     rate = stage.learning_rate
     if rate == "auto":
-        rate = _usual_rate(stage, source, weights)
+        rate = _usual_rate(stage, source, weights, curriculum.growth)
     return Course(
         batch=tokenized(curriculum, source.codec),
         steps=curriculum.steps,
@@ -63,8 +63,8 @@ def tokenized(curriculum: Curriculum, codec: Codec) -> Callable[[int], Sequence[
     ]
 
 
-def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
-    """Adam's best rate falls about in proportion to a model's width."""
+def _usual_rate(stage: Stage, source: ModelSource, weights: Weights, growth: float) -> float:
+    """Adam's best rate falls about with a model's width, and rises with the root of the batch."""
     if not stage.reads_documents:
         rate = _RATE_FOR_EXAMPLES
     else:
@@ -73,7 +73,7 @@ def _usual_rate(stage: Stage, source: ModelSource, weights: Weights) -> float:
         rate *= _RATE_FACTOR_FOR_UPPER_MLPS
     if weights.lora:
         rate *= _RATE_FACTOR_FOR_AIMED_LORA if weights.aims else _RATE_FACTOR_FOR_LORA
-    return float(f"{rate * _REFERENCE_WIDTH / source.width:.2g}")
+    return float(f"{rate * growth**0.5 * _REFERENCE_WIDTH / source.width:.2g}")
 
 
 def _block(tokens: Sequence[int]) -> Sample:
