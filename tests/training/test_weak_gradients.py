@@ -94,3 +94,9 @@ def test_the_setting_reaches_training_and_leaves_an_ordinary_model(tiny, documen
     exact, rough = taught(0.0), taught(0.3)
     assert exact.keys() == rough.keys()
     assert any(torch.dist(exact[name], rough[name]) > 1e-3 for name in exact)
+
+
+@pytest.mark.parametrize(("rows", "strong", "kept"), [(100, 5, 32), (100, 33, 64), (40, 33, 40)])
+def test_in_bf16_the_next_strongest_tokens_round_the_count_up(rows, strong, kept):
+    sizes = torch.cat([torch.ones(strong), 1e-3 * 0.9 ** torch.arange(rows - strong)])
+    assert strongest_rows(sizes[:, None].bfloat16(), 0.002).tolist() == list(range(kept))

@@ -14,6 +14,8 @@ import torch
 from torch.distributed.tensor import DTensor
 from transformers.pytorch_utils import Conv1D
 
+from factloom.models.cpu_products import product, suits_onednn
+
 MOST_INPUTS = 4096
 _SPARE_DIRECTIONS = 16  # A randomised decomposition is poor at the end of what it is asked for.
 
@@ -40,13 +42,13 @@ class Pin:
         gradient = self.layer.get_parameter(self.name).grad
         if gradient is not None and not self.gradient_is_clear:
             matrix = self._view(gradient)
-            self._add(matrix, matrix @ self.directions, -1)
+            self._add(matrix, self._response_of(matrix), -1)
 
     @torch.no_grad()
     def restore(self) -> None:
         """Adam scales each weight's step by itself, which brings the directions back in."""
         matrix = self.matrix
-        self._add(matrix, self.response - matrix @ self.directions, 1)
+        self._add(matrix, self.response - self._response_of(matrix), 1)
 
     def at_zero(self) -> "Pin":
         """Take the layer's response away, and hold it there.
@@ -64,11 +66,16 @@ class Pin:
         stacked = matrix.ndim < self.response.ndim
         return matrix.unflatten(0, self.response.shape[:2]) if stacked else matrix
 
+    def _response_of(self, matrix: torch.Tensor) -> torch.Tensor:
+        return product(matrix, self.directions.T) if matrix.ndim == 2 else matrix @ self.directions
+
     def _add(self, matrix: torch.Tensor, responses: torch.Tensor, sign: int) -> None:
-        if matrix.ndim == 2:
-            matrix.addmm_(responses, self.directions.T, alpha=sign)
-        else:
+        if matrix.ndim > 2:
             matrix.baddbmm_(responses, self.directions.mT, alpha=sign)
+        elif suits_onednn(responses, self.directions):
+            matrix.add_(product(responses, self.directions), alpha=sign)
+        else:
+            matrix.addmm_(responses, self.directions.T, alpha=sign)
 
 
 @contextmanager

@@ -12,6 +12,8 @@ from functools import cache
 import torch
 from scipy.linalg import hadamard
 
+from factloom.models.cpu_products import CpuLinear
+
 _WIDEST_TURN = 128
 # AVX2 adds pairs of products in 16 bits, which 8-bit inputs fill when the weights have 7.
 _LARGEST_INPUT, _LARGEST_WEIGHT = 127, 63
@@ -27,7 +29,8 @@ def has_int8(device: torch.device) -> bool:
 
 def use_int8(network: torch.nn.Module) -> None:
     """For writing only. All that is no linear layer goes to fp32."""
-    for name in [name for name, each in network.named_modules() if type(each) is torch.nn.Linear]:
+    plain = (torch.nn.Linear, CpuLinear)
+    for name in [name for name, each in network.named_modules() if type(each) in plain]:
         network.set_submodule(name, Int8Linear(network.get_submodule(name)))
     network.float()
 

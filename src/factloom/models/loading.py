@@ -31,6 +31,7 @@ from factloom.models.adapters import KEPT_ADAPTER, base_under, merge_adapter, wi
 from factloom.models.chat import ChatTemplate
 from factloom.models.chat_templates import settle_template, why_unreadable, why_untrainable
 from factloom.models.checksums import require_intact, write_checksums
+from factloom.models.cpu_products import use_faster_products
 from factloom.models.encoding import Codec, Seq2SeqCodec
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.hub import optional_file
@@ -131,6 +132,8 @@ class ModelSource:
             with _explained(self.name):
                 network = merge_adapter(network, self.name)
         freeze_all_but_text(network)
+        if device.type == "cpu":
+            use_faster_products(network)
         # Dropout stays off, even in training: an update must not depend on how it is split.
         return LanguageModel(network.to(device).eval(), self.codec)
 

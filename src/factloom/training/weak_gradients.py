@@ -9,9 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch.nn.functional import linear
 
 from factloom.methods.pinning import Pin
+from factloom.models.cpu_products import CpuLinear, product
+
+_BF16_ROWS = 32  # Each new shape of a bf16 product costs a new kernel, so few shapes are faster.
 
 
 def skip_weak_gradients(
@@ -22,7 +24,7 @@ def skip_weak_gradients(
     A pin's directions are cheaper to take out of the few inputs that are left than out of the
     weights' gradient. The pins that are returned know whether that is done for them.
     """
-    plain = (torch.nn.Linear, _SkippingLinear)
+    plain = (torch.nn.Linear, CpuLinear, _SkippingLinear)
     layers = {each for each in network.modules() if type(each) in plain}
     directions = {pin.layer: pin.directions for pin in pins if pin.directions.ndim == 2}
     for layer in layers:
@@ -35,26 +37,26 @@ def skip_weak_gradients(
 def strongest_rows(gradient: torch.Tensor, share: float) -> torch.Tensor:
     """A row that is not finite is always among them, so that training still stops at it."""
     squares, rows = torch.linalg.vector_norm(gradient, dim=1, dtype=torch.float32).square().sort()
-    weak = squares.cumsum(0) < share * squares.sum()
-    return torch.sort(rows[~weak]).values
+    kept = len(rows) - int((squares.cumsum(0) < share * squares.sum()).sum())
+    if gradient.dtype == torch.bfloat16:
+        kept += -kept % _BF16_ROWS
+    return torch.sort(rows[-kept:]).values
 
 
-class _SkippingLinear(torch.nn.Linear):
-    """A class, since a patched `forward` is a cycle that keeps a finished model in memory."""
-
+class _SkippingLinear(CpuLinear):
     share: float
     pinned: torch.Tensor | None
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         weight: torch.Tensor = self.weight
         if not (torch.is_grad_enabled() and (inputs.requires_grad or weight.requires_grad)):
-            return linear(inputs, weight, self.bias)
+            return super().forward(inputs)
         if torch.is_autocast_enabled("cpu"):  # The backward pass runs outside it.
             inputs, weight = (each.to(torch.get_autocast_dtype("cpu")) for each in (inputs, weight))
         multiply: Callable[..., torch.Tensor] = _Product.apply
-        product = multiply(inputs.reshape(-1, self.in_features), weight, self.share, self.pinned)
-        product = product.view(*inputs.shape[:-1], len(weight))
-        return product if self.bias is None else product + self.bias.to(product.dtype)
+        outputs = multiply(inputs.reshape(-1, self.in_features), weight, self.share, self.pinned)
+        outputs = outputs.view(*inputs.shape[:-1], len(weight))
+        return outputs if self.bias is None else outputs + self.bias.to(outputs.dtype)
 
 
 class _Product(torch.autograd.Function):
@@ -68,7 +70,7 @@ class _Product(torch.autograd.Function):
     ) -> torch.Tensor:
         context.share, context.pinned = share, pinned
         context.save_for_backward(inputs if context.needs_input_grad[1] else None, weight)
-        return linear(inputs, weight)
+        return product(inputs, weight)
 
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
@@ -82,6 +84,6 @@ class _Product(torch.autograd.Function):
             theirs = inputs.index_select(0, rows)
             if (pinned := context.pinned) is not None:
                 theirs = theirs.float()
-                theirs.addmm_(theirs @ pinned, pinned.T, alpha=-1)
+                theirs -= product(product(theirs, pinned.T), pinned)
             for_weight = strong.T @ theirs.to(strong.dtype)
         return for_inputs, for_weight, None, None

@@ -1,0 +1,52 @@
+"""Products of fp32 matrices, by the faster of torch's two CPU libraries.
+
+torch gives them to MKL, which on AMD's processors with AVX-512 has half of oneDNN's speed.
+"""
+
+from functools import cache
+
+import torch
+from torch.nn.functional import linear
+
+_FEWEST_ROWS = 16  # With fewer, both libraries only wait for memory.
+
+
+@cache
+def onednn_is_faster() -> bool:
+    cpu = torch.cpu.get_capabilities()
+    wide_amd = cpu.get("avx512_f") and "AMD" in cpu.get("cpu_name", "")
+    return bool(wide_amd and torch.backends.mkldnn.is_available())
+
+
+def product(
+    inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
+) -> torch.Tensor:
+    """The same as `linear`, up to rounding."""
+    if not suits_onednn(inputs, weight):
+        return linear(inputs, weight, bias)
+    result: torch.Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+    return result
+
+
+def suits_onednn(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
+    """Its product has no backward pass, and does not heed autocast."""
+    return (
+        inputs.is_cpu
+        and not (torch.is_grad_enabled() or torch.is_autocast_enabled("cpu"))
+        and inputs.dtype == weight.dtype == torch.float32
+        and inputs.shape[:-1].numel() >= _FEWEST_ROWS
+        and onednn_is_faster()
+    )
+
+
+class CpuLinear(torch.nn.Linear):
+    """A class, since a patched `forward` is a cycle that keeps a finished model in memory."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return product(inputs, self.weight, self.bias)
+
+
+def use_faster_products(network: torch.nn.Module) -> None:
+    for layer in network.modules():
+        if type(layer) is torch.nn.Linear:
+            layer.__class__ = CpuLinear
