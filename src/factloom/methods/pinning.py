@@ -30,8 +30,6 @@ class Pin:
     response: torch.Tensor
     """What the layer made of them at the start."""
     name: str = "weight"
-    gradient_is_clear: bool = False
-    """Whether the backward pass itself leaves the directions out."""
 
     @property
     def matrix(self) -> torch.Tensor:
@@ -39,8 +37,7 @@ class Pin:
 
     @torch.no_grad()
     def clear_gradient(self) -> None:
-        gradient = self.layer.get_parameter(self.name).grad
-        if gradient is not None and not self.gradient_is_clear:
+        if (gradient := self.layer.get_parameter(self.name).grad) is not None:
             matrix = self._view(gradient)
             self._add(matrix, self._response_of(matrix), -1)
 

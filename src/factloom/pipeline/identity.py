@@ -23,7 +23,6 @@ FREE_TO_CHANGE = (
     "checkpoint_seconds",
     "gradient_checkpointing",
     "cpu_bf16",
-    "cpu_skipped_gradient",
     "compile",
     "log_to",
     "weights.shard",

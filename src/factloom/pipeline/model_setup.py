@@ -39,7 +39,6 @@ from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum
 from factloom.training.memory import base_dtype
 from factloom.training.parallel import replicate, reshard, shard
-from factloom.training.weak_gradients import skip_weak_gradients
 
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
@@ -50,8 +49,6 @@ def load_for_training(plan: Plan) -> LanguageModel:
     weights = plan.recipe.weights
     model = load_alone(plan, torch.device("cpu") if weights.shard else plan.device)
     model.cpu_bf16, model.compiled = plan.recipe.cpu_bf16 is True, plan.recipe.compile
-    if skipped := plan.recipe.cpu_skipped_gradient:
-        skip_weak_gradients(model.network, float(skipped))
     if model.compiled:
         compile_for_training(model.network)
     if plan.recipe.gradient_checkpointing:
@@ -106,8 +103,6 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
         take_aim(pins, on_first(find_aims, model, pins, _first_samples(plan.courses)))
     if weights.aims or (weights.lora and weights.pin_lora):
         pins = [pin.at_zero() for pin in pins]
-    if skipped := plan.recipe.cpu_skipped_gradient:
-        pins = skip_weak_gradients(model.network, float(skipped), pins)
     return [
         replace(course, replay=partial(_draw, replay, quiz, curriculum), pins=pins)
         for course, curriculum in zip(plan.courses, plan.curricula, strict=True)

@@ -26,12 +26,7 @@ from factloom.speakers.speaker import Speaker
 from factloom.training.costs import estimated_tokens
 from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum, build_curricula
-from factloom.training.memory import (
-    fit_pass_tokens,
-    fit_weights,
-    skipped_gradient,
-    trains_in_cpu_bf16,
-)
+from factloom.training.memory import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
 from factloom.training.tokenizing import make_course
 
 
@@ -115,7 +110,6 @@ def make_plan(
         "window": window,
         "micro_batch_tokens": pass_tokens,
         "cpu_bf16": trains_in_cpu_bf16(recipe, source, device),
-        "cpu_skipped_gradient": skipped_gradient(recipe, source, device),
         "chat": bool(codec.chat),
         "weights": weights,
         "evaluation": settings,

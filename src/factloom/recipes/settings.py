@@ -151,7 +151,6 @@ class Recipe(Settings):
     checkpoint_seconds: NonNegative = 300.0
     gradient_checkpointing: bool = False
     cpu_bf16: bool | Auto = False
-    cpu_skipped_gradient: Annotated[float, Field(ge=0, lt=1)] | Auto = 0.0
     compile: bool = False
     log_to: Literal["none", "tensorboard", "wandb"] = "none"
     chat: bool | Auto = False

@@ -16,8 +16,7 @@ _FEWEST_LAYERS_TO_FREEZE = 8  # A shallower model has too few MLPs to learn with
 _USABLE_SHARE = 0.85  # The rest is for activations.
 _RANKS = (128, 64, 32)
 _GIB = 2**30
-_NARROWEST_TO_SAVE = 256  # Below this, bf16 and skipping cost more than they save in products.
-_SKIPPED_GRADIENT = 0.002
+_NARROWEST_FOR_BF16 = 256  # Below this, converting costs more than the faster products save.
 _PASS_UNIT = 512
 _LARGEST_CPU_PASS, _LARGEST_GPU_PASS = 1024, 16_384  # Larger ones are no faster.
 _ACTIVATIONS_SHARE = 0.7  # Of the memory that the weights leave.
@@ -84,16 +83,8 @@ def fit_pass_tokens(
 
 
 def trains_in_cpu_bf16(recipe: Recipe, source: ModelSource, device: torch.device) -> bool:
-    wanted = source.width >= _NARROWEST_TO_SAVE if recipe.cpu_bf16 == "auto" else recipe.cpu_bf16
+    wanted = source.width >= _NARROWEST_FOR_BF16 if recipe.cpu_bf16 == "auto" else recipe.cpu_bf16
     return wanted and device.type == "cpu" and cpu_has_bf16()
-
-
-def skipped_gradient(recipe: Recipe, source: ModelSource, device: torch.device) -> float:
-    """The number of tokens that are left would make a GPU wait, and break a compiled layer up."""
-    share = recipe.cpu_skipped_gradient
-    if share == "auto":
-        share = _SKIPPED_GRADIENT if source.width >= _NARROWEST_TO_SAVE else 0.0
-    return share if device.type == "cpu" and not recipe.compile else 0.0
 
 
 def base_dtype(weights: Weights, device: torch.device) -> torch.dtype:
