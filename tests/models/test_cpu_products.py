@@ -8,7 +8,8 @@ from transformers import AutoModelForCausalLM
 
 from factloom.methods.pinning import Pin
 from factloom.models import cpu_products
-from factloom.models.cpu_products import product
+from factloom.models.cpu_products import copy_frozen_to_bf16, product
+from factloom.models.weights import train_upper_mlps, trained_parameters
 
 pytestmark = pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 
@@ -25,6 +26,25 @@ def test_a_product_of_strided_tensors_has_the_precision_of_fp32():
     bias = torch.randn(20)
     exact = inputs.double() @ weight.double().T + bias
     assert_close(product(inputs, weight, bias), exact.float())
+
+
+@pytest.mark.parametrize(("memory", "copies"), [(2**30, True), (2**10, False)])
+def test_copies_of_frozen_weights_change_no_result(load_tiny, monkeypatch, memory, copies):
+    monkeypatch.setattr(cpu_products, "total_memory", lambda _: memory)
+    row, results = torch.arange(20)[None], []
+    usual, ours = load_tiny().network, load_tiny().network
+    for network in (usual, ours):
+        train_upper_mlps(network)
+    copy_frozen_to_bf16(ours)
+    assert (ours.model.layers[0].mlp.up_proj.frozen_copy is not None) == copies
+    for network in (usual, ours):
+        optimizer = torch.optim.SGD(trained_parameters(network).values(), lr=1.0)
+        for _ in range(2):
+            with torch.autocast("cpu"):
+                network(row, labels=row).loss.backward()
+            optimizer.step()
+        results.append((network.state_dict(), network(row).logits))
+    assert_close(*results, atol=0, rtol=0)
 
 
 def test_gradients_and_autocast_work_as_usual():

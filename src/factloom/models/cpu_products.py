@@ -1,6 +1,6 @@
-"""Products of fp32 matrices, by the faster of torch's two CPU libraries.
+"""Faster products of matrices on a CPU.
 
-torch gives them to MKL, which on AMD's processors with AVX-512 has half of oneDNN's speed.
+torch gives those in fp32 to MKL, which on AMD's processors with AVX-512 has half of oneDNN's speed.
 """
 
 from functools import cache
@@ -8,7 +8,10 @@ from functools import cache
 import torch
 from torch.nn.functional import linear
 
+from factloom.models.devices import total_memory
+
 _FEWEST_ROWS = 16  # With fewer, both libraries only wait for memory.
+_MEMORY_SHARE_FOR_COPIES = 0.05
 
 
 @cache
@@ -42,7 +45,11 @@ def suits_onednn(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
 class CpuLinear(torch.nn.Linear):
     """A class, since a patched `forward` is a cycle that keeps a finished model in memory."""
 
+    frozen_copy: torch.Tensor | None = None
+
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        if self.frozen_copy is not None and torch.is_autocast_enabled("cpu"):
+            return linear(inputs, self.frozen_copy, self.bias)
         return product(inputs, self.weight, self.bias)
 
 
@@ -50,3 +57,13 @@ def use_faster_products(network: torch.nn.Module) -> None:
     for layer in network.modules():
         if type(layer) is torch.nn.Linear:
             layer.__class__ = CpuLinear
+
+
+def copy_frozen_to_bf16(network: torch.nn.Module) -> None:
+    """autocast converts a frozen weight in every pass, which takes longer than a short product."""
+    layers = (each for each in network.modules() if isinstance(each, CpuLinear))
+    frozen = [each for each in layers if not each.weight.requires_grad]
+    size = sum(each.weight.numel() for each in frozen) * torch.bfloat16.itemsize
+    if size <= _MEMORY_SHARE_FOR_COPIES * total_memory(torch.device("cpu")):
+        for layer in frozen:
+            layer.frozen_copy = layer.weight.bfloat16()

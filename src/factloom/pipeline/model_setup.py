@@ -20,6 +20,7 @@ from factloom.methods.lora_aiming import find_aims, take_aim
 from factloom.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
 from factloom.methods.replay import Replay, write_replay
 from factloom.methods.self_quiz import write_quiz
+from factloom.models.cpu_products import copy_frozen_to_bf16
 from factloom.models.encoding import Sample
 from factloom.models.experts import fused_experts, routers
 from factloom.models.language_model import LanguageModel
@@ -49,6 +50,8 @@ def load_for_training(plan: Plan) -> LanguageModel:
     weights = plan.recipe.weights
     model = load_alone(plan, torch.device("cpu") if weights.shard else plan.device)
     model.cpu_bf16, model.compiled = plan.recipe.cpu_bf16 is True, plan.recipe.compile
+    if model.cpu_bf16 and not weights.shard:
+        copy_frozen_to_bf16(model.network)
     if model.compiled:
         compile_for_training(model.network)
     if plan.recipe.gradient_checkpointing:
