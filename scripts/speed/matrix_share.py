@@ -4,6 +4,7 @@
 
 A shared machine's speed wanders from second to second, which makes the best rate ever seen a noisy
 yardstick. So each step is held against the mean rate of the products just before and after it.
+Both are in bf16 if the processor has it, as the shipped recipes are.
 """
 
 import sys
@@ -16,15 +17,16 @@ from turns import clock
 from workload import WARM_UP, useful_operations, usual_workloads
 
 from factloom.cli.allocator import keep_freed_memory
-from factloom.models.devices import CPU_MODEL
+from factloom.models.devices import CPU_MODEL, cpu_has_bf16
 
 SIZE, PRODUCTS = 2048, 4
 
 
 def main(steps: int) -> None:
     keep_freed_memory()
-    workload, (one, other) = usual_workloads(CPU_MODEL, steps)[0], torch.randn(2, SIZE, SIZE)
-    spans = []
+    dtype = torch.bfloat16 if cpu_has_bf16() else torch.float32
+    one, other = torch.randn(2, SIZE, SIZE, dtype=dtype)
+    workload, spans = usual_workloads(CPU_MODEL, steps)[0], []
 
     def multiply() -> None:
         began = clock()
@@ -32,13 +34,14 @@ def main(steps: int) -> None:
             one @ other.T
         spans.append((began, clock()))
 
-    factloom_steps(workload, multiply)
+    factloom_steps(workload, multiply, cpu_bf16=cpu_has_bf16())
     began, ended = np.array(spans[WARM_UP - 1 :]).T
     rates = PRODUCTS * 2 * SIZE**3 / (ended - began)
     operations = [useful_operations(CPU_MODEL, each) for each in workload.updates()[WARM_UP:]]
     shares = operations / (began[1:] - ended[:-1]) / ((rates[1:] + rates[:-1]) / 2)
-    print(f"{mean_ratio(shares, digits=3)} of {rates.mean() / 1e9:.0f} GFLOP/s, in {steps} steps")
+    share = mean_ratio(shares, digits=3)
+    print(f"{share} of {rates.mean() / 1e9:.0f} GFLOP/s in {dtype}, over {steps} steps")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 20)
+    main(int(sys.argv[1]) if sys.argv[1:] else 40)

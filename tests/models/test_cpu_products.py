@@ -36,7 +36,7 @@ def test_copies_of_frozen_weights_change_no_result(load_tiny, monkeypatch, memor
     for network in (usual, ours):
         train_upper_mlps(network)
     copy_frozen_to_bf16(ours)
-    assert (ours.model.layers[0].mlp.up_proj.frozen_copy is not None) == copies
+    assert (ours.model.layers[0].self_attn.q_proj.frozen_copy is not None) == copies
     for network in (usual, ours):
         optimizer = torch.optim.SGD(trained_parameters(network).values(), lr=1.0)
         for _ in range(2):
