@@ -44,11 +44,11 @@ def teach_case(case, recipe, model, folder, before_the_run=lambda: None):
         recipe = folder / "recipe.toml"
     given = {"documents": DOCUMENTS, "examples": EXAMPLES, "model": model}
     if case == "rehearsal":
-        first = factloom.teach(
-            **given, recipe=recipe, settings=COMMON | {"steps": 1}, out=folder / "first"
-        )
+        first = folder / "first"
+        if not first.exists():  # Both releases go on from one run, or their replay could differ.
+            factloom.teach(**given, recipe=recipe, settings=COMMON | {"steps": 1}, out=first)
         revised = Document("Lake Orn is 55 metres deep.", "Lake Orn", "lake")
-        given = {"documents": [revised, Document("Bo Lind ran Fen Mill.")], "model": first.path}
+        given = {"documents": [revised, Document("Bo Lind ran Fen Mill.")], "model": first}
     before_the_run()
     run = factloom.teach(**given, recipe=recipe, settings=COMMON | settings, out=folder / "run")
     steps = (run.path / "metrics.jsonl").read_text().splitlines()

@@ -6,6 +6,7 @@ Each file in recorded/ holds `found` as that release gave it. Never record one a
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 from functools import partial
@@ -26,12 +27,17 @@ def model(tmp_path_factory):
     return folder
 
 
+@pytest.mark.usefixtures("products_of_the_release")
 @pytest.mark.parametrize("case", CASES)
 def test_batches_and_losses_are_those_of_the_release(case, model, tmp_path, monkeypatch):
     batches, lay_out = [], loop.lay_out
     monkeypatch.setattr(
         loop, "lay_out", lambda samples, *rest: batches.append(samples) or lay_out(samples, *rest)
     )
+    recorded = json.loads((HERE / "recorded" / f"{case}.json").read_text())
+    if CASES[case][0] == "films":  # The only recipe here that has replay.
+        # Other tokens of replay give other losses, so the release must run on this processor.
+        recorded["losses"] = losses_of_the_release(case, model, tmp_path)
     losses = teach_case(case, CASES[case][0], model, tmp_path, before_the_run=batches.clear)
 
     # Replay is sampled from the model, so its tokens may depend on a processor's rounding.
@@ -45,16 +51,14 @@ def test_batches_and_losses_are_those_of_the_release(case, model, tmp_path, monk
         "all_batches": hashlib.sha256(json.dumps(samples).encode()).hexdigest(),
         "losses": losses,
     }
-    recorded = json.loads((HERE / "recorded" / f"{case}.json").read_text())
     assert found["first_batches"] == recorded["first_batches"]
     assert found["all_batches"] == recorded["all_batches"]
-    if any(each.soft for each in batches[0]):
-        # Other tokens of replay give other losses, so the release must run on this processor.
-        recorded["losses"] = losses_of_the_release(case, model, tmp_path / "release")
     assert found["losses"] == pytest.approx(recorded["losses"], rel=1e-4)
 
 
 def losses_of_the_release(case, model, folder):
     environment = os.environ | {"PYTHONPATH": source_of_release("df53582", folder)}
     command = [sys.executable, HERE / "cases.py", case, model, folder]
-    return json.loads(subprocess.check_output(command, env=environment))
+    losses = json.loads(subprocess.check_output(command, env=environment))
+    shutil.rmtree(folder / "run")
+    return losses

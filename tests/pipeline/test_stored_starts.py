@@ -75,6 +75,7 @@ def files_now_read_otherwise(tmp_path, documents, version):
     return write(tmp_path / "folder", files)
 
 
+@pytest.mark.usefixtures("products_of_the_release")
 @pytest.mark.parametrize("version", RELEASES)
 def test_a_run_that_an_earlier_release_began_ends_as_it_would_have(
     version, given, jsonl, tmp_path, another_default
@@ -100,8 +101,8 @@ def test_a_run_that_an_earlier_release_began_ends_as_it_would_have(
     resumed = factloom.teach(**given, out=tmp_path / "killed", resume=True)
     whole = factloom.Run(tmp_path / "whole")
     weights = [load_file(each.model_path / "model.safetensors") for each in (resumed, whole)]
-    # Format 1 computed attention by another kernel, which rounds differently.
-    assert_close(*weights, rtol=0, atol=1e-4 if version == 1 else 0)
+    # Both read shared openings once for each text, and format 1 had another attention kernel.
+    assert_close(*weights, rtol=0, atol=1e-4 if version == 1 else 1e-6)
     assert resumed.results.train_tokens == whole.results.train_tokens
     assert (resumed.results.after.scorer, whole.results.after.scorer) == ("strict", "squad")
 

@@ -132,10 +132,11 @@ class ModelSource:
             with _explained(self.name):
                 network = merge_adapter(network, self.name)
         freeze_all_but_text(network)
-        if device.type == "cpu":
-            use_faster_products(network)
         # Dropout stays off, even in training: an update must not depend on how it is split.
-        return LanguageModel(network.to(device).eval(), self.codec)
+        model = LanguageModel(network.to(device).eval(), self.codec)
+        if model.device.type == "cpu":
+            use_faster_products(network)
+        return model
 
     def load_members(self, device: torch.device) -> Ensemble:
         """Load the model of each length. `load` gives only that of the longest."""
