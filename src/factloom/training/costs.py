@@ -47,8 +47,8 @@ def seconds_per_token(model: LanguageModel, course: Course) -> float:
     samples = course.samples(0)
     totals = accumulate(map(len, samples))
     samples = samples[: max(1, sum(total <= course.micro_batch_tokens for total in totals))]
-    for some in (samples[:1], samples):  # The first pass also pays for setting up.
-        passes = lay_out(some, model, course.micro_batch_tokens)
+    passes = lay_out(samples, model, course.micro_batch_tokens)
+    for _ in range(2):  # The first pass of a size also pays for setting up its memory.
         started = time.perf_counter()
         add_gradient(model, passes).item()
         seconds = time.perf_counter() - started
