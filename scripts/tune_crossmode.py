@@ -4,7 +4,7 @@
 
 The pieces and the untrained model come from a seed that the benchmark does not use. Every arm
 tries the same rates, and its loss across modes is printed for each. The rates that the preset
-ships then run on three seeds that are new again, in OUT/fresh.
+ships then run on seeds that are new again, in OUT/fresh. The arms of --untuned join only there.
 """
 
 import argparse
@@ -16,6 +16,8 @@ from factloom.cli.allocator import keep_freed_memory
 from factloom.comparison.running import run_study
 
 DEVELOPMENT_SEED = 1000
+# The three seeds between these two played a part in choosing the model's width.
+FIRST_FRESH_SEED = 1004
 RATES = (1.7e-3, 5e-3, 1.5e-2)
 
 
@@ -39,14 +41,16 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("--data", nargs="+", default=[])
     parser.add_argument("--arms", nargs="+", default=["direct", "cascade"])
+    parser.add_argument("--untuned", nargs="+", default=[])
     arguments = parser.parse_args()
     keep_freed_memory()
     losses = {rate: losses_at(rate, arguments) for rate in RATES}
     for arm in arguments.arms:
         trials = ", ".join(f"{losses[rate][arm]:.4f} at {rate:g}" for rate in RATES)
         print(f"{arm}: {trials}", flush=True)
-    choices = Choices("cpu", arguments.out / "fresh", arguments.arms, data=arguments.data)
-    study = make_study(PRESETS["cpu"], choices, DEVELOPMENT_SEED + 1)
+    arms = [*arguments.arms, *arguments.untuned]
+    choices = Choices("cpu", arguments.out / "fresh", arms, data=arguments.data)
+    study = make_study(PRESETS["cpu"], choices, FIRST_FRESH_SEED)
     run_study(study, choices.folder, choices.narrator, keep_models=False)
 
 

@@ -66,14 +66,26 @@ def test_the_smoke_preset_runs_every_arm_on_the_same_tokens(cli, tmp_path):
     assert all(part in page for part in ("Rewriting", "Ensemble weights: cascade", "Without 8"))
 
 
-def test_an_arm_has_its_tuned_rate_unless_it_was_begun_at_the_shared_one(tmp_path, monkeypatch):
-    smoke = PRESETS["smoke"]
-    factloom.bench("crossmode", preset="smoke", arms=["direct"], out=tmp_path)
-    monkeypatch.setitem(PRESETS, "smoke", replace(smoke, tuned={"direct": 1e-4, "cascade": 2e-4}))
-    table = factloom.bench("crossmode", preset="smoke", arms=["direct", "cascade"], out=tmp_path)
-    recipes = [load_recipe(tmp_path / arm / "seed-0/recipe.toml") for arm in table.arms]
-    assert [each.stages[0].learning_rate for each in recipes] == [smoke.learning_rate, 2e-4]
-    assert "Begun at the untuned rate of 0.003: direct." in table.notes
+def test_a_folder_keeps_the_model_and_rate_that_it_began_with(tmp_path, monkeypatch):
+    def run(folder, *arms):
+        table = factloom.bench("crossmode", preset="smoke", arms=arms, out=tmp_path / folder)
+        recipes = [load_recipe(tmp_path / folder / arm / "seed-0/recipe.toml") for arm in arms]
+        return [each.stages[0].learning_rate for each in recipes], " ".join(table.notes)
+
+    earlier = PRESETS["smoke"]
+    run("old", "direct")
+    later = replace(earlier, width=32, learning_rate=1e-4, tuned={"cascade": 2e-4}, earlier=earlier)
+    monkeypatch.setitem(PRESETS, "smoke", later)
+
+    rates, notes = run("old", "direct", "cascade")
+    assert rates == [3e-3, 3e-3]
+    assert "width 16" in notes
+    assert "earlier release" in notes
+    for _ in ("begun", "reopened"):
+        rates, notes = run("new", "direct", "cascade")
+        assert rates == [1e-4, 2e-4]
+        assert "width 32" in notes
+        assert "earlier release" not in notes
 
 
 def test_a_mode_is_a_text_file_json_lines_or_a_dataset(jsonl, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The presets and arms of `bench crossmode`."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -17,11 +18,10 @@ from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Study
 from factloom.methods.cascade import doubling
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
-from factloom.recipes.files import change, load_recipe
+from factloom.recipes.files import change
 from factloom.recipes.settings import Cascade, Recipe, Stage
 from factloom.runs import atomic
 from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.folder import RunFiles
 from factloom.runs.records import Comparison
 
 _SHORTEST_WINDOW = 8
@@ -43,9 +43,11 @@ class Preset:
     learning_rate: float
     seeds: int
     tuned: Mapping[str, float] = field(default_factory=dict)
-    """The arms that have a rate of their own, from scripts/tune_crossmode.py."""
+    """The arms that take another rate. scripts/tune_crossmode.py searches for one."""
     data: Sequence[str] = ()
     notes: Sequence[str] = ()
+    earlier: "Preset | None" = None
+    """What the name meant in an earlier release, whose model had another width."""
 
     def shape(self) -> dict[str, Any]:
         heads = max(2, self.width // 64)
@@ -58,18 +60,23 @@ class Preset:
         }
 
 
+_NARROW_CPU = Preset(
+    Design(block=64, blocks=4500, pieces=8, piece_lengths=(8, 32), repeats=360, contexts=16),
+    vocabulary=512,
+    width=64,
+    layers=2,
+    batch=64,
+    epochs=17,
+    learning_rate=1.5e-2,
+    seeds=3,
+)
 PRESETS = {
     "smoke": Preset(Design(16, 24, 2, (8, 10), 4, 2), 300, 16, 1, 8, 0.5, 3e-3, seeds=1),
-    "cpu": Preset(
-        Design(block=64, blocks=4500, pieces=8, piece_lengths=(8, 32), repeats=360, contexts=16),
-        vocabulary=512,
-        width=64,
-        layers=2,
-        batch=64,
-        epochs=17,
-        learning_rate=1.5e-2,
-        seeds=3,
-        tuned={"direct": 5e-3, "cascade": 5e-3},
+    "cpu": replace(
+        _NARROW_CPU,
+        width=128,
+        tuned=dict.fromkeys(("cascade", "cascade-tiled", "original", "original-tiled"), 5e-3),
+        earlier=_NARROW_CPU,
     ),
     "gpu": Preset(
         Design(block=256, blocks=8000, pieces=16, piece_lengths=(8, 128), repeats=240, contexts=16),
@@ -101,7 +108,7 @@ PRESETS = {
 
 def run_crossmode(choices: Choices) -> Comparison:
     choices.refuse("crossmode", model=choices.model, role=choices.roles, equal=choices.equal)
-    study = make_study(_at_stored_rates(choices.preset_from(PRESETS), choices.folder), choices)
+    study = make_study(_as_begun(choices.preset_from(PRESETS), choices.folder), choices)
     return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
 
 
@@ -145,21 +152,17 @@ def make_study(preset: Preset, choices: Choices, first_seed: int = 0) -> Study:
     )
 
 
-def _at_stored_rates(preset: Preset, folder: Path) -> Preset:
-    """Earlier releases gave every arm the preset's one rate. An arm begun so goes on at it."""
-    files = ComparisonFiles(folder)
-    stored = {name: RunFiles(files.run(name, 0)).recipe for name in preset.tuned}
-    untuned = [
-        name
-        for name, path in stored.items()
-        if path.exists()
-        and load_recipe(path).stages[0].learning_rate == preset.learning_rate != preset.tuned[name]
-    ]
-    if not untuned:
+def _as_begun(preset: Preset, folder: Path) -> Preset:
+    """A comparison goes on with the model and rates that it began with, new arms included."""
+    configs = folder.glob("prepared-*/untrained-*/config.json")
+    widths = {json.loads(path.read_bytes())["hidden_size"] for path in configs}
+    if preset.earlier is None or preset.earlier.width not in widths:
         return preset
-    note = f"Begun at the untuned rate of {preset.learning_rate:g}: {', '.join(untuned)}."
-    tuned = {name: rate for name, rate in preset.tuned.items() if name not in untuned}
-    return replace(preset, tuned=tuned, notes=[*preset.notes, note])
+    note = (
+        "This folder was begun with an earlier release's model and learning rate, and keeps them. "
+        "A new --out gets today's."
+    )
+    return replace(preset.earlier, notes=[*preset.earlier.notes, note])
 
 
 def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
