@@ -75,7 +75,8 @@ PRESETS = {
     "cpu": replace(
         _NARROW_CPU,
         width=128,
-        tuned=dict.fromkeys(("cascade", "cascade-tiled", "original", "original-tiled"), 5e-3),
+        learning_rate=5e-3,
+        tuned={"direct": 1.5e-2, "direct-overlap": 1.5e-2},
         earlier=_NARROW_CPU,
     ),
     "gpu": Preset(
