@@ -12,6 +12,7 @@ from factloom import Document, Question
 from factloom.data.questions import read_questions
 from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.evaluation.curve import learning_curve
+from factloom.methods.self_quiz import write_quiz
 from factloom.models.loading import open_model
 from factloom.runs.folder import RunFiles
 
@@ -157,7 +158,14 @@ def test_quiet_means_quiet(tiny, documents, questions, tmp_path, capfd):
 
 
 @pytest.mark.pretrained
-def test_a_real_model_learns_a_document(tmp_path, batches):
+def test_a_real_model_learns_a_document(tmp_path, batches, monkeypatch):
+    quiz = []
+
+    def recording(*arguments):
+        quiz.extend(written := write_quiz(*arguments))
+        return written
+
+    monkeypatch.setattr("factloom.pipeline.model_setup.write_quiz", recording)
     name = "kestrel-probe.md"
     run = factloom.teach(
         SAMPLE_DOCUMENTS / name,
@@ -172,5 +180,6 @@ def test_a_real_model_learns_a_document(tmp_path, batches):
     assert run.results.retention.loss_before < 3
     text = AutoTokenizer.from_pretrained(run.model_path).decode
     asked = {text(each) for batch in batches for each in batch if "Answer:" in text(each)}
-    assert any("capital of" in each for each in asked)  # From its own quiz.
+    # The quiz is sampled, so its wording differs between processors.
+    assert sum(any(pair.question in each for each in asked) for pair in quiz) >= 3
     assert_plain_transformers_agrees(run)
