@@ -1,7 +1,6 @@
 """The presets and arms of `bench crossmode`."""
 
 import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
@@ -17,6 +16,7 @@ from factloom.benchmarks.presets import paper_evaluation
 from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Study
 from factloom.methods.cascade import doubling
+from factloom.models.loading import open_model
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
 from factloom.recipes.files import change
 from factloom.recipes.settings import Cascade, Recipe, Stage
@@ -155,8 +155,7 @@ def make_study(preset: Preset, choices: Choices, first_seed: int = 0) -> Study:
 
 def _as_begun(preset: Preset, folder: Path) -> Preset:
     """A comparison goes on with the model and rates that it began with, new arms included."""
-    configs = folder.glob("prepared-*/untrained-*/config.json")
-    widths = {json.loads(path.read_bytes())["hidden_size"] for path in configs}
+    widths = (open_model(path).width for path in folder.glob("prepared-*/untrained-*"))
     if preset.earlier is None or preset.earlier.width not in widths:
         return preset
     note = (
