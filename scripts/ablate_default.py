@@ -14,10 +14,10 @@ from recipe_study import BUDGET, OWN_CORPORA, format_examples, own_corpus, run, 
 from factloom.comparison.study import Arm
 from factloom.data.corpus import Corpus
 from factloom.evaluation.summary import summarise
-from factloom.recipes.files import change, load_recipe
 from factloom.reports.tables import Table, with_interval
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.folder import Run, RunFiles
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.folder import Run, RunFiles
+from factloom.run.recipes import change, load_recipe
 
 CHANGES = {
     "rough-drills": {"drills.varied": False},

@@ -29,7 +29,7 @@ from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import make_plan
 from factloom.pipeline.writers import rules_for
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 from factloom.training.loop import make_optimizer, train
 
 SIZES = (10_000, 100_000)

@@ -29,10 +29,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import factloom
 from factloom import Answer
-from factloom.answering.modes import Attempt, Reply
-from factloom.answering.predictor import answer_questions, attempt_with
-from factloom.answering.shelf import Shelf, open_shelf
-from factloom.answering.terms import is_yes_or_no
+from factloom.answer.modes import Attempt, Reply
+from factloom.answer.predictor import answer_questions, attempt_with
+from factloom.answer.shelf import Shelf, open_shelf
+from factloom.answer.terms import is_yes_or_no
 from factloom.api.asking import format_to_ask
 from factloom.data.refusals import UNSURE, is_refusal
 from factloom.evaluation.intervals import mean_of_means
@@ -40,8 +40,8 @@ from factloom.evaluation.scores import RIGHT_OVER_F1, score_answer
 from factloom.models.devices import find_device
 from factloom.models.loading import open_model
 from factloom.reports.tables import ABSENT, Table, measure_with_interval
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import Mode
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import Mode
 
 UNANSWERABLE = Path(__file__).parent / "corpora/unanswerable.jsonl"
 MODES = ("memory", "checked", "search")

@@ -18,11 +18,11 @@ from factloom.data.corpus import Corpus
 from factloom.evaluation.confidence import separation
 from factloom.evaluation.curve import learning_curve
 from factloom.evaluation.summary import summarise_difference, summarise_seeds
-from factloom.recipes.files import change, load_recipe
 from factloom.reports.comparison import Outcome
 from factloom.reports.plots import score_curves
 from factloom.reports.tables import Table, auroc_with_interval, with_interval
-from factloom.runs.comparisons import ComparisonFiles
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.recipes import change, load_recipe
 
 FIRSTS, SIZE = (12, 24, 36), 12
 RATES = {"plain": 2e-4, "paper": 4e-4}

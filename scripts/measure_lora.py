@@ -18,7 +18,7 @@ from factloom.comparison.study import Arm, Study
 from factloom.console import Narrator
 from factloom.data.corpus import Corpus
 from factloom.models.devices import CPU_MODEL
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 
 LORA = {"weights.lora": True}
 UNAIMED = LORA | {"weights.aim_lora": False, "learning_rate": 3e-3}

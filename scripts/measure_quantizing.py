@@ -16,8 +16,8 @@ from factloom.console import Narrator, counted
 from factloom.evaluation.summary import summarise, summarise_change
 from factloom.models.loading import open_model
 from factloom.reports.tables import ABSENT, Table, with_interval
-from factloom.runs.folder import RunFiles, read_record, write_record
-from factloom.runs.records import AnswerRecord, Record
+from factloom.run.folder import RunFiles, read_record, write_record
+from factloom.run.records import AnswerRecord, Record
 from factloom.serving.gguf.checking import asked_again
 from factloom.serving.gguf.folder import quantize, write_f16
 from factloom.serving.gguf.importance import write_importance_matrix

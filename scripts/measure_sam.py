@@ -11,7 +11,7 @@ from recipe_study import run
 from factloom.benchmarks.biography.benchmark import BIOGRAPHY
 from factloom.benchmarks.biography.generator import generate_corpus
 from factloom.comparison.study import Arm
-from factloom.recipes.files import change
+from factloom.run.recipes import change
 
 SEED = 1000
 SAM = {

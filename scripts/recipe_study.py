@@ -13,9 +13,9 @@ from factloom.console import Narrator
 from factloom.data.corpus import Corpus, Question
 from factloom.data.sources import gather_corpus
 from factloom.models.devices import CPU_MODEL
-from factloom.recipes.files import change, load_recipe
-from factloom.recipes.settings import Recipe
-from factloom.runs.records import Comparison
+from factloom.run.recipes import change, load_recipe
+from factloom.run.records import Comparison
+from factloom.run.settings import Recipe
 
 BUDGET = 40
 """Every arm's tokens through forward and backward, as a multiple of the corpus's."""

@@ -21,7 +21,7 @@ import psutil
 
 import factloom
 from factloom.reports.tables import Table
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 from factloom.serving.listening import KEY_VARIABLE
 
 REQUESTS, CLIENTS, ROUNDS = 64, (1, 32), 3

@@ -19,7 +19,7 @@ from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import open_model
 from factloom.pipeline.auto_writer import LOCAL_WRITER
 from factloom.pipeline.writers import open_writer
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 
 
 def main() -> None:

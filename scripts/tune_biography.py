@@ -15,7 +15,7 @@ from factloom.cli.allocator import keep_freed_memory
 from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Study
 from factloom.console import Narrator
-from factloom.recipes.files import change
+from factloom.run.recipes import change
 
 DEVELOPMENT_SEED = 1000
 RATES = (1e-4, 2e-4)

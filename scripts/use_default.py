@@ -19,7 +19,7 @@ from factloom.console import plain_console
 from factloom.evaluation.asking import answer_records
 from factloom.evaluation.confidence import is_right, separation
 from factloom.reports.tables import results_table
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL_TALK = ("Hello! How are you?", "Give me a tip for sleeping better.", "What is a volcano?")

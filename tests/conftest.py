@@ -31,7 +31,7 @@ from factloom.models import cpu_products
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
 from factloom.pipeline.writers import rules_for
-from factloom.recipes.settings import Recipe
+from factloom.run.settings import Recipe
 from factloom.training import loop
 from factloom.training.curriculum import Curriculum
 

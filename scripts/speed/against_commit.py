@@ -20,8 +20,8 @@ from io import BytesIO
 from pathlib import Path
 
 from factloom.evaluation.summary import summarise_difference
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import Scores
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import Scores
 
 CHECKOUT = Path(__file__).parents[2]
 TURN_SECONDS = 5

@@ -7,7 +7,7 @@ import torch
 from turns import Lap, clock
 from workload import Workload, questions
 
-from factloom.answering.predictor import Predictor
+from factloom.answer.predictor import Predictor
 from factloom.console import Narrator
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS

@@ -20,8 +20,8 @@ from factloom.models.tiny import fit_tokenizer, write_untrained_model
 from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.plan import Plan, make_plan
 from factloom.pipeline.writers import rules_for
-from factloom.recipes.files import change
-from factloom.recipes.settings import Recipe, Stage
+from factloom.run.recipes import change
+from factloom.run.settings import Recipe, Stage
 
 CORPORA = Path(__file__).parents[1] / "corpora"
 QWEN2_SHAPE = {

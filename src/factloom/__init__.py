@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from factloom.answering.answer import Answer, Source
-    from factloom.answering.predictor import Predictor
+    from factloom.answer.answer import Answer, Source
+    from factloom.answer.predictor import Predictor
     from factloom.api.asking import evaluate, load
     from factloom.api.benching import bench
     from factloom.api.comparing import compare
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from factloom.data.corpus import Document, Question
     from factloom.errors import TrainingError, UserError
     from factloom.methods.sam import sharpness_aware_gradient
-    from factloom.runs.folder import Run
-    from factloom.runs.records import Comparison, Results, Scores
+    from factloom.run.folder import Run
+    from factloom.run.records import Comparison, Results, Scores
     from factloom.serving.export import export
 
 __all__ = [
@@ -68,11 +68,11 @@ _NAMES_BY_MODULE = {
     "api.teaching": ("demo", "teach"),
     "api.mapping": ("drill_batch", "reformat_batch"),
     "methods.sam": ("sharpness_aware_gradient",),
-    "answering.answer": ("Answer", "Source"),
-    "answering.predictor": ("Predictor",),
+    "answer.answer": ("Answer", "Source"),
+    "answer.predictor": ("Predictor",),
     "api.reporting": ("report",),
-    "runs.folder": ("Run",),
-    "runs.records": ("Comparison", "Results", "Scores"),
+    "run.folder": ("Run",),
+    "run.records": ("Comparison", "Results", "Scores"),
 }
 
 

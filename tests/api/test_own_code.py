@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import factloom
 from factloom.pipeline import tracking
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import factloom
-from factloom.answering import predictor
+from factloom.answer import predictor
 from factloom.api.benching import BENCHMARKS
 from factloom.benchmarks.biography.generator import generate_corpus
 from factloom.models.loading import open_model
-from factloom.recipes.files import load_recipe
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.recipes import load_recipe
 
 REAL_WIKI = Path(__file__).parents[3] / "shared/data/wiki2023"
 

@@ -9,7 +9,7 @@ import factloom
 from factloom.benchmarks.crossmode.benchmark import PRESETS
 from factloom.benchmarks.crossmode.knowledge import Design, make_corpus
 from factloom.benchmarks.crossmode.modes import open_modes
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 
 DESIGN = Design(block=32, blocks=60, pieces=4, piece_lengths=(8, 14), repeats=6, contexts=3)
 # Each mode's text is one id, 1 to 3, so a token tells where it came from. Knowledge is 10 to 17.

@@ -14,7 +14,7 @@ from factloom.benchmarks.documents.corpora import read_kinds, take_part
 from factloom.data.corpus import Corpus
 from factloom.evaluation.intervals import mean_of_means
 from factloom.evaluation.scores import score_answer
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 
 @pytest.fixture

@@ -123,7 +123,7 @@ def test_help_and_preview_do_not_import_torch(documents, words):
     imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "transformers", "matplotlib"}
-    assert ("factloom.recipes.settings" in imported) == ("--help" not in words)
+    assert ("factloom.run.settings" in imported) == ("--help" not in words)
 
 
 def test_an_output_encoding_that_lacks_a_letter_is_no_crash(jsonl):

@@ -7,7 +7,7 @@ import pytest
 
 import factloom
 from factloom.comparison import provenance
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 BRIEF = {"evaluation.max_answer_tokens": 12}
 

@@ -10,7 +10,7 @@ from factloom.evaluation.calibration import calibrate
 from factloom.material.files import write_material
 from factloom.material.items import Item
 from factloom.reports.trust import trust_summary
-from factloom.runs.records import AnswerRecord
+from factloom.run.records import AnswerRecord
 
 
 def records(*groups):

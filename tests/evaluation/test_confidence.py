@@ -7,10 +7,10 @@ import torch
 from scipy.stats import mannwhitneyu
 
 import factloom
-from factloom.answering.predictor import Predictor
+from factloom.answer.predictor import Predictor
 from factloom.evaluation.confidence import separation
 from factloom.models.prompts import PromptFormat
-from factloom.runs.records import AnswerRecord
+from factloom.run.records import AnswerRecord
 
 
 def test_confidence_is_the_probability_of_the_generated_tokens(load_tiny):

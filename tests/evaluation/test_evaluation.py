@@ -16,7 +16,7 @@ from factloom.evaluation.retention import general_loss
 from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise_difference, summarise_seeds
 from factloom.models.prompts import PromptFormat
-from factloom.runs.records import AnswerRecord
+from factloom.run.records import AnswerRecord
 
 
 @pytest.mark.parametrize(

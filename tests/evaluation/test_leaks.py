@@ -9,7 +9,7 @@ import factloom
 from factloom import Document, Question
 from factloom.evaluation.leaks import find_repeats
 from factloom.models.loading import open_model
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 BRIEF = {"epochs": 4, "evaluation.max_answer_tokens": 4, "evaluation.general_questions": False}
 

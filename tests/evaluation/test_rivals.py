@@ -5,8 +5,8 @@ from conftest import DOCUMENTS, free_port
 
 import factloom
 from factloom import Document, Question
-from factloom.answering import predictor
-from factloom.answering.search import SearchIndex
+from factloom.answer import predictor
+from factloom.answer.search import SearchIndex
 from factloom.console import Narrator
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
@@ -16,8 +16,8 @@ from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise
 from factloom.models.loading import open_model
 from factloom.models.prompts import PromptFormat
-from factloom.runs.folder import RunFiles
-from factloom.runs.records import AnswerRecord
+from factloom.run.folder import RunFiles
+from factloom.run.records import AnswerRecord
 
 CORPUS = [Document(**each) for each in DOCUMENTS]
 BRIEF = {"epochs": 1, "evaluation.max_answer_tokens": 4}

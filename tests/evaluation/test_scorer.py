@@ -11,7 +11,7 @@ from factloom.data.refusals import is_refusal
 from factloom.data.sources import gather_corpus
 from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise
-from factloom.runs.records import AnswerRecord
+from factloom.run.records import AnswerRecord
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from factloom.material.items import by_document
 from factloom.material.preparing import prepare_items
 from factloom.material.rules.writer import RulesWriter
 from factloom.models.loading import open_model
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 GOLDEN = Path(__file__).parents[1] / "golden/documents.jsonl"
 EVERY_STYLE = RulesWriter(("by-heading", "varied", "rough"))

@@ -16,7 +16,7 @@ from factloom.material.written.excerpts import find_excerpts, joined
 from factloom.material.written.prompts import read_pairs, writing_request
 from factloom.material.written.small_prompts import language_of
 from factloom.models.loading import open_model
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 from factloom.speakers import endpoint
 from factloom.speakers.speaker import Reply
 

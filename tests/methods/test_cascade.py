@@ -13,7 +13,7 @@ from factloom.models.decoding import decode_greedily
 from factloom.models.encoding import Sample
 from factloom.models.ensemble import Ensemble
 from factloom.models.scoring import score
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 BRIEF = {"epochs": 2, "window": 32, "evaluation.max_answer_tokens": 6}
 

@@ -19,7 +19,7 @@ from factloom.methods.replay import write_replay
 from factloom.models.loading import open_model
 from factloom.models.weights import linear_layers, train_upper_mlps, trained_parameters
 from factloom.pipeline import model_setup
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 from factloom.training import loop
 from factloom.training.batches import lay_out
 from factloom.training.loss import add_gradient

@@ -13,7 +13,7 @@ from factloom.benchmarks.epik.dataset import generate
 from factloom.benchmarks.epik.tasks import TASKS
 from factloom.data.corpus import Corpus
 from factloom.methods.linking import LARGEST_GROUP, find_groups, join
-from factloom.recipes.settings import Drills, Stage
+from factloom.run.settings import Drills, Stage
 
 DATA = generate(list(TASKS), stories=3, examples=0, seed=0)
 

@@ -9,7 +9,7 @@ from factloom.methods.lora_aiming import find_aims, take_aim
 from factloom.methods.pinning import find_pins, recording_inputs
 from factloom.methods.replay import write_replay
 from factloom.models.weights import add_lora
-from factloom.recipes.settings import Weights
+from factloom.run.settings import Weights
 
 
 @pytest.mark.parametrize("rank", [4, 64], ids=["thin", "wider than the layer"])

@@ -19,9 +19,9 @@ from factloom.methods.recitals import Recital, Recitals, reading_lessons
 from factloom.models.loading import open_model
 from factloom.models.prompts import PromptFormat
 from factloom.pipeline import model_setup
-from factloom.recipes.settings import Recitals as Reciting
-from factloom.recipes.settings import Stage
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.settings import Recitals as Reciting
+from factloom.run.settings import Stage
 from factloom.training.curriculum import Curriculum
 from factloom.training.tokenizing import _encode
 from factloom.training.wording import Text

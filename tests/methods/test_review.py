@@ -7,8 +7,8 @@ import pytest
 import factloom
 from factloom.material.items import Item
 from factloom.methods.review import choose
-from factloom.recipes.settings import Stage
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.settings import Stage
 from factloom.training.curriculum import Curriculum
 
 MATERIAL = [

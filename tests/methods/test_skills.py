@@ -13,7 +13,7 @@ from factloom.material.items import Item
 from factloom.methods.recitals import lesson_items
 from factloom.methods.refusals import Refusals
 from factloom.models.loading import open_model
-from factloom.recipes.settings import Stage, Weights
+from factloom.run.settings import Stage, Weights
 from factloom.training.curriculum import Curriculum
 from factloom.training.tokenizing import make_course
 

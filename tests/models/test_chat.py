@@ -8,7 +8,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer, GenerationConfig
 import factloom
 from factloom.models.loading import open_model
 from factloom.models.prompts import PromptFormat
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 
 def user(text):

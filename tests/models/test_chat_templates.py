@@ -9,7 +9,7 @@ from transformers import AutoTokenizer
 import factloom
 from factloom.models.loading import open_model
 from factloom.models.prompts import PromptFormat
-from factloom.runs.folder import write_record
+from factloom.run.folder import write_record
 
 BRIEF = {"steps": 1, "evaluation.max_answer_tokens": 1, "evaluation.proxy": False}
 BRIEF |= {"replay.share": 0.0, "weights.pinned": 0.0}

@@ -16,7 +16,7 @@ from factloom.methods.replay import write_replay
 from factloom.models.experts import fused_experts, inner_states
 from factloom.models.loading import open_model
 from factloom.pipeline import model_setup
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 from factloom.training import memory, parallel
 
 CPU = torch.device("cpu")

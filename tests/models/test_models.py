@@ -7,7 +7,7 @@ import torch
 from tokenizers.processors import TemplateProcessing
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
-from factloom.answering.predictor import Predictor
+from factloom.answer.predictor import Predictor
 from factloom.data.corpus import Question
 from factloom.errors import UserError
 from factloom.models import decoding, devices, shared_prefix

@@ -15,9 +15,9 @@ from factloom.data.corpus import Corpus
 from factloom.models.encoding import Seq2SeqCodec
 from factloom.models.loading import open_model
 from factloom.pipeline.plan import make_plan
-from factloom.recipes.files import load_recipe
-from factloom.recipes.settings import Recipe
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.recipes import load_recipe
+from factloom.run.settings import Recipe
 from factloom.training import costs
 from factloom.training.batches import lay_out
 from factloom.training.loss import add_gradient

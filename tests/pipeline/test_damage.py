@@ -10,8 +10,8 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 
 import factloom
-from factloom.runs import atomic
-from factloom.runs.folder import RunFiles
+from factloom.run import atomic
+from factloom.run.folder import RunFiles
 
 SETTINGS = {"steps": 6, "checkpoint_seconds": 0, "evaluation.max_answer_tokens": 4}
 

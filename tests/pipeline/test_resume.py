@@ -13,8 +13,8 @@ from safetensors.torch import load_file
 
 import factloom
 from factloom.pipeline import stages
-from factloom.runs import claims
-from factloom.runs.folder import RunFiles
+from factloom.run import claims
+from factloom.run.folder import RunFiles
 from factloom.training import checkpoints, loop
 
 # Two stages of 16 and 8 steps, with SAM and formatting.

@@ -16,8 +16,8 @@ from torch.testing import assert_close
 
 import factloom
 from factloom.material.rules.writer import RulesWriter
-from factloom.recipes.files import SHIPPED
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.recipes import SHIPPED
 
 SETTINGS = {"epochs": 2, "checkpoint_seconds": 0, "evaluation.max_answer_tokens": 4}
 FARES = "---\nlayout: wide\n---\n# Fares\n\nA **crossing** costs ~~417~~ 563 crowns."

@@ -14,7 +14,7 @@ from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.evaluation.curve import learning_curve
 from factloom.methods.self_quiz import write_quiz
 from factloom.models.loading import open_model
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 BRIEF = {"epochs": 2, "evaluation.max_answer_tokens": 12}
 

@@ -10,8 +10,8 @@ from conftest import DOCUMENTS
 
 import factloom
 from factloom.material.files import read_stored
-from factloom.recipes.files import load_recipe
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.recipes import load_recipe
 
 pytestmark = pytest.mark.draws
 STORED = Path(__file__).parents[1] / "stored"

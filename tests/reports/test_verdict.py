@@ -4,7 +4,7 @@ import pytest
 
 from factloom.evaluation.summary import summarise, summarise_change
 from factloom.reports.verdict import verdict_on
-from factloom.runs.records import AnswerRecord, GeneralKnowledge, Results, Retention, Rival
+from factloom.run.records import AnswerRecord, GeneralKnowledge, Results, Retention, Rival
 
 
 def records(count, documents=10, **right):

@@ -12,7 +12,7 @@ from transformers import AutoTokenizer
 import factloom
 from factloom import Question
 from factloom.models.loading import open_model
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 
 QUICK = {"evaluation.max_answer_tokens": 8, "evaluation.proxy": False}
 QUICK |= {"evaluation.against_search": False, "evaluation.general_questions": False}

@@ -22,7 +22,7 @@ from factloom import Document, Question, TrainingError, UserError
 from factloom.console import Narrator
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_untrained_model
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 from factloom.serving.gguf import converter, importance, llama_cpp
 from factloom.serving.served_answers import is_served, served_answers
 

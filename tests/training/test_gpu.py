@@ -12,7 +12,7 @@ from factloom.methods.replay import write_replay
 from factloom.models.devices import find_device, total_memory
 from factloom.models.loading import open_model
 from factloom.models.weights import compile_for_training
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 from factloom.training import loss
 from factloom.training.batches import lay_out
 from factloom.training.loop import make_optimizer, train

@@ -22,8 +22,8 @@ import factloom
 from factloom.methods.replay import write_replay
 from factloom.models.loading import open_model
 from factloom.models.weights import add_lora, merge_lora, recompute_activations
-from factloom.recipes.files import load_recipe
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.recipes import load_recipe
 from factloom.training import loop, loss, memory
 from factloom.training.batches import lay_out
 from factloom.training.checkpoints import latest_checkpoint

@@ -16,7 +16,7 @@ from factloom.data.sources import gather_corpus
 from factloom.models.loading import open_model
 from factloom.pipeline.model_setup import load_for_training, prepare_courses
 from factloom.pipeline.plan import make_plan
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 from factloom.training import loss, memory
 from factloom.training.costs import exact_tokens
 from factloom.training.loop import make_optimizer, train

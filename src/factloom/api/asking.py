@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import get_args
 
-from factloom.answering.predictor import Predictor, attempt
-from factloom.answering.shelf import Shelf, open_shelf
+from factloom.answer.predictor import Predictor, attempt
+from factloom.answer.shelf import Shelf, open_shelf
 from factloom.console import Narrator
 from factloom.data.corpus import Corpus, Question
 from factloom.data.files import PathLike
@@ -20,8 +20,8 @@ from factloom.evaluation.summary import summarise_seeds
 from factloom.models.devices import find_device
 from factloom.models.loading import ModelSource, open_model
 from factloom.models.prompts import PromptFormat
-from factloom.recipes.settings import Evaluation, Scorer
-from factloom.runs.records import Mode, Scores
+from factloom.run.records import Mode, Scores
+from factloom.run.settings import Evaluation, Scorer
 from factloom.serving.served_answers import is_served, served_answers
 
 

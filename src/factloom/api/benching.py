@@ -18,7 +18,7 @@ from factloom.comparison.study import Equal, check_choices
 from factloom.console import Narrator
 from factloom.data.files import PathLike
 from factloom.pipeline.running import new_folder
-from factloom.runs.records import Comparison
+from factloom.run.records import Comparison
 
 BENCHMARKS = {"biography": BIOGRAPHY, "wiki2023": WIKI2023}
 _RUNNERS: Mapping[str, Callable[[Choices], Comparison]] = {

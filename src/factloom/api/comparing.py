@@ -17,8 +17,8 @@ from factloom.models.devices import default_model, find_device
 from factloom.pipeline.gathering import given_material
 from factloom.pipeline.running import new_folder
 from factloom.pipeline.writers import open_model_writer, require_one_source
-from factloom.recipes.files import load_recipe
-from factloom.runs.records import Comparison
+from factloom.run.recipes import load_recipe
+from factloom.run.records import Comparison
 
 
 def compare(

@@ -15,7 +15,7 @@ from factloom.material.files import write_material
 from factloom.material.items import Item
 from factloom.material.preparing import prepare_items
 from factloom.pipeline.writers import open_writer
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 
 
 def prepare(

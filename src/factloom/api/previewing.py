@@ -13,7 +13,7 @@ from factloom.models.prompts import PromptFormat
 from factloom.pipeline.earlier import find_earlier
 from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.writers import rules_for
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 from factloom.training.curriculum import Curriculum, build_curricula
 from factloom.training.epochs import linked_groups
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from factloom.data.files import PathLike
 from factloom.reports.comparison_page import write_comparison_report, write_runs_report
 from factloom.reports.run_page import write_run_report
-from factloom.runs.comparisons import ComparisonFiles
+from factloom.run.comparisons import ComparisonFiles
 
 
 def report(run: PathLike, *others: PathLike, out: PathLike | None = None) -> Path:

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from factloom.answering.predictor import Predictor
-from factloom.answering.shelf import open_shelf
+from factloom.answer.predictor import Predictor
+from factloom.answer.shelf import open_shelf
 from factloom.api.asking import check_threshold, format_to_ask, shelf_for
 from factloom.console import Narrator
 from factloom.data.files import PathLike
 from factloom.models.devices import find_device
 from factloom.models.loading import open_model
-from factloom.runs.records import Mode
+from factloom.run.records import Mode
 from factloom.serving.app import Served
 from factloom.serving.listening import (
     KEY_VARIABLE,

@@ -30,8 +30,8 @@ from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
 from factloom.pipeline.running import carry_out, new_folder, require_available
 from factloom.pipeline.stored_input import input_to_resume
 from factloom.pipeline.writers import open_writer, require_one_source
-from factloom.recipes.files import SHIPPED, load_recipe
-from factloom.runs.folder import Run, RunFiles
+from factloom.run.folder import Run, RunFiles
+from factloom.run.recipes import SHIPPED, load_recipe
 
 _DEMO_SHORTCUT = (
     "The demo takes one shortcut: a large model wrote and checked its training questions "

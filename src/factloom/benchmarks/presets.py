@@ -7,7 +7,7 @@ from typing import Any
 
 from factloom.comparison.study import Arm
 from factloom.data.corpus import Corpus
-from factloom.recipes.settings import Evaluation, Recipe, Stage
+from factloom.run.settings import Evaluation, Recipe, Stage
 
 QWEN = "Qwen/Qwen2-1.5B"
 LLAMA = "meta-llama/Llama-2-7b-hf"

@@ -10,10 +10,10 @@ from factloom.comparison.running import FLOOR, run_study
 from factloom.comparison.study import Study
 from factloom.data.corpus import Corpus
 from factloom.models.tiny import write_tiny_model
-from factloom.recipes.files import change
-from factloom.runs import atomic
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.records import Comparison
+from factloom.run import atomic
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.recipes import change
+from factloom.run.records import Comparison
 
 _TINY_MODEL = "tiny-model"
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 from factloom.console import Narrator, counted, duration, plain_console, printable, speaks
 
 if TYPE_CHECKING:
-    from factloom.answering.answer import Answer
+    from factloom.answer.answer import Answer
     from factloom.api.previewing import Preview
-    from factloom.runs.folder import Run
-    from factloom.runs.records import Comparison, Scores
+    from factloom.run.folder import Run
+    from factloom.run.records import Comparison, Scores
 
 _LISTED = 20
 _EXCERPT = 400
@@ -44,7 +44,7 @@ def show_run(run: "Run", *, as_json: bool) -> None:
     from factloom.reports.tables import results_table
     from factloom.reports.trust import trust_summary
     from factloom.reports.verdict import verdict_on
-    from factloom.runs.folder import RunFiles
+    from factloom.run.folder import RunFiles
 
     results = run.results
     if as_json:
@@ -61,7 +61,7 @@ def show_run(run: "Run", *, as_json: bool) -> None:
 
 
 def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
-    from factloom.answering.answer import as_fields
+    from factloom.answer.answer import as_fields
 
     if as_json:
         return show_json({"question": question, **as_fields(answer)})

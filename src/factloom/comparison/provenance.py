@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from factloom.comparison.study import Study
 from factloom.material.files import fingerprint_of
 from factloom.pipeline.identity import code_digest
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.folder import RunFiles
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.folder import RunFiles
 
 
 def provenance_notes(study: Study, files: ComparisonFiles) -> Iterator[str]:

@@ -21,9 +21,9 @@ from factloom.pipeline.running import carry_out, require_available
 from factloom.reports.comparison import ArmOutcomes, Outcome, pool
 from factloom.reports.comparison_page import write_comparison
 from factloom.reports.findings import Runs
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.folder import RunFiles
-from factloom.runs.records import Comparison
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.folder import RunFiles
+from factloom.run.records import Comparison
 from factloom.training.costs import estimated_tokens, seconds_per_token
 
 FLOOR = "floor"

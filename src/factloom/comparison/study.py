@@ -14,9 +14,9 @@ from factloom.material.writers import Writer
 from factloom.models.loading import ModelSource
 from factloom.pipeline.plan import Plan, make_plan
 from factloom.pipeline.writers import rules_for
-from factloom.recipes.files import change
-from factloom.recipes.settings import Recipe
 from factloom.reports.findings import Findings, Runs
+from factloom.run.recipes import change
+from factloom.run.settings import Recipe
 from factloom.speakers.speaker import Speaker
 from factloom.training.costs import corpus_tokens, exact_tokens, steps_for
 from factloom.training.curriculum import stages_with_data

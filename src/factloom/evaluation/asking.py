@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from factloom.answering.answer import Answer
-from factloom.answering.modes import Attempt
-from factloom.answering.predictor import answer_questions, attempt
-from factloom.answering.shelf import Shelf
+from factloom.answer.answer import Answer
+from factloom.answer.modes import Attempt
+from factloom.answer.predictor import answer_questions, attempt
+from factloom.answer.shelf import Shelf
 from factloom.console import Narrator
 from factloom.data.corpus import Question
 from factloom.models.ensemble import AnyModel
 from factloom.models.prompts import PromptFormat
-from factloom.runs.records import AnswerRecord, Mode
+from factloom.run.records import AnswerRecord, Mode
 
 
 def ask(

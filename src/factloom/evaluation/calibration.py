@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from factloom.data.refusals import UNSURE, is_refusal
 from factloom.evaluation.confidence import is_right
 from factloom.evaluation.summary import summarise_seeds
-from factloom.recipes.settings import Scorer
-from factloom.runs.records import AnswerRecord, Calibration, CurvePoint
+from factloom.run.records import AnswerRecord, Calibration, CurvePoint
+from factloom.run.settings import Scorer
 
 WANTED_PRECISION = 90
 FEWEST_ANSWERS = 10

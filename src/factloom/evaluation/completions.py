@@ -3,7 +3,7 @@
 from factloom.data.corpus import Completion
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.scoring import score
-from factloom.runs.records import CompletionRecord
+from factloom.run.records import CompletionRecord
 
 
 def score_completion(model: AnyModel, completion: Completion) -> CompletionRecord:

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from factloom.evaluation.intervals import RESAMPLES, clusters_of, numbered
 from factloom.evaluation.scores import RIGHT_OVER_F1, score_answer
-from factloom.recipes.settings import Scorer
-from factloom.runs.records import AnswerRecord, Separation
+from factloom.run.records import AnswerRecord, Separation
+from factloom.run.settings import Scorer
 
 
 def is_right(record: AnswerRecord, scorer: Scorer = "strict") -> bool:

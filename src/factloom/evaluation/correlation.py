@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from factloom.evaluation.scores import score_answer
-from factloom.recipes.settings import Scorer
-from factloom.runs.records import AnswerRecord, Correlation, StepRecord
+from factloom.run.records import AnswerRecord, Correlation, StepRecord
+from factloom.run.settings import Scorer
 
 Pair = tuple[float, float]
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from factloom.evaluation.summary import summarise_seeds
-from factloom.recipes.settings import Scorer
-from factloom.runs.records import AnswerRecord, Scores, StepRecord
+from factloom.run.records import AnswerRecord, Scores, StepRecord
+from factloom.run.settings import Scorer
 
 Trace = tuple[Sequence[StepRecord], Sequence[AnswerRecord]]
 """A run's steps, and its answers at the end."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from factloom.answering.answer import Answer
-from factloom.answering.predictor import continue_tokens
-from factloom.answering.search import PASSAGES_READ, Found, joined
+from factloom.answer.answer import Answer
+from factloom.answer.predictor import continue_tokens
+from factloom.answer.search import PASSAGES_READ, Found, joined
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
 from factloom.data.questions import read_questions
@@ -18,8 +18,8 @@ from factloom.evaluation.retention import general_answers, general_loss
 from factloom.models.encoding import Codec, encode_question
 from factloom.models.ensemble import AnyModel, as_asked
 from factloom.models.prompts import PromptFormat
-from factloom.recipes.settings import Evaluation
-from factloom.runs.records import AnswerRecord, FactRecord, Reading
+from factloom.run.records import AnswerRecord, FactRecord, Reading
+from factloom.run.settings import Evaluation
 
 _SPARE_FACT_TOKENS = 2  # Room for an article or a quotation mark before the fact.
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from factloom.runs.records import Interval, Measure
+from factloom.run.records import Interval, Measure
 
 RESAMPLES = 2000
 _DRAWS_AT_ONCE = 1 << 20

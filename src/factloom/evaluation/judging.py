@@ -9,7 +9,7 @@ from factloom.data.refusals import is_refusal
 from factloom.data.words import words
 from factloom.errors import TrainingError, UserError
 from factloom.evaluation.scores import score_answer
-from factloom.runs.records import AnswerRecord
+from factloom.run.records import AnswerRecord
 from factloom.speakers.opening import open_speaker
 from factloom.speakers.speaker import Speaker
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from factloom.answering.search import Found, SearchIndex
+from factloom.answer.search import Found, SearchIndex
 from factloom.data.corpus import Document, Question
 from factloom.data.normalising import strict_words
 from factloom.data.passages import heading_of

@@ -17,7 +17,7 @@ from factloom.models.encoding import Codec, Sample
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.prompts import PromptFormat
 from factloom.models.scoring import score
-from factloom.runs.records import AnswerRecord, Reading
+from factloom.run.records import AnswerRecord, Reading
 from factloom.training.batches import lay_out
 from factloom.training.loss import measure_loss
 

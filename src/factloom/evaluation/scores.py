@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from factloom.data.normalising import squad_words, strict_words
-from factloom.recipes.settings import Scorer
+from factloom.run.settings import Scorer
 
 METRICS = ("em", "recall", "f1", "contains")
 RIGHT_OVER_F1 = 50

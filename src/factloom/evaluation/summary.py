@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from factloom.data.refusals import is_refusal
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
 from factloom.evaluation.scores import METRICS, RIGHT_OVER_F1, score_answer
-from factloom.recipes.settings import Scorer
-from factloom.runs.records import AnswerRecord, Interval, Measure, Scores
+from factloom.run.records import AnswerRecord, Interval, Measure, Scores
+from factloom.run.settings import Scorer
 
 Moment = Literal["before", "after", "with_search"]
 BySeed = Mapping[int, Sequence[AnswerRecord]]

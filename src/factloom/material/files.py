@@ -8,9 +8,9 @@ from factloom.data.files import read_lines
 from factloom.errors import UserError
 from factloom.material.items import Item
 from factloom.material.rows import from_line, to_line
-from factloom.runs import atomic
-from factloom.runs.folder import RunFiles
-from factloom.runs.records import Fingerprint
+from factloom.run import atomic
+from factloom.run.folder import RunFiles
+from factloom.run.records import Fingerprint
 
 
 def write_material(path: Path, items: Iterable[Item]) -> Fingerprint:

@@ -11,7 +11,7 @@ from factloom.material.items import USER, Item, Kind
 from factloom.material.rules.facts import Fact
 from factloom.material.rules.rough_questions import word_drill
 from factloom.material.rules.slots import Slot
-from factloom.recipes.settings import DrillStyle
+from factloom.run.settings import DrillStyle
 
 _SLOT, _FACT = TypeAdapter(Slot), TypeAdapter(Fact)
 

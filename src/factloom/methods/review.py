@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from itertools import cycle
 from typing import TypeVar
 
-from factloom.runs.records import Review
+from factloom.run.records import Review
 
 _E = TypeVar("_E")
 _MOST_RESTED = 1 / 3

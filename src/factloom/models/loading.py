@@ -39,8 +39,8 @@ from factloom.models.language_model import LanguageModel
 from factloom.models.prompts import PromptFormat
 from factloom.models.quantised import loading_options, refusal
 from factloom.models.weights import freeze_all_but_text
-from factloom.runs import atomic
-from factloom.runs.folder import Run, RunFiles, read_record, write_record
+from factloom.run import atomic
+from factloom.run.folder import Run, RunFiles, read_record, write_record
 
 _PROMPT_FORMAT_FILE = "factloom.json"
 _TRUST_VARIABLE = "FACTLOOM_TRUST_REMOTE_CODE"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from factloom.data.corpus import Question
-from factloom.runs.records import FORMAT_VERSION, Record
+from factloom.run.records import FORMAT_VERSION, Record
 
 IN_SHORT = "In short:"
 """Starts the line that follows a recited sentence."""

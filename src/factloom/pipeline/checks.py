@@ -7,7 +7,7 @@ from factloom.console import counted
 from factloom.errors import UserError
 from factloom.material.items import Material, examples_in
 from factloom.models.encoding import Codec
-from factloom.recipes.settings import Recipe
+from factloom.run.settings import Recipe
 from factloom.training.curriculum import Curriculum
 
 

@@ -13,8 +13,8 @@ from factloom.material.files import read_stored
 from factloom.material.items import Item, by_document
 from factloom.material.preparing import prepare_items
 from factloom.material.writers import Writer
-from factloom.recipes.files import load_recipe
-from factloom.runs.folder import Run, RunFiles
+from factloom.run.folder import Run, RunFiles
+from factloom.run.recipes import load_recipe
 
 _POSITIONAL_ID = re.compile(r"document \d+|.*:\d+")
 

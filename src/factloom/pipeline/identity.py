@@ -12,9 +12,9 @@ from factloom.data.corpus import group_paraphrases
 from factloom.errors import UserError
 from factloom.models.devices import describe_device
 from factloom.pipeline.plan import Plan
-from factloom.recipes.files import flatten, load_recipe
-from factloom.runs.folder import RunFiles, fingerprint
-from factloom.runs.records import Fingerprint, Manifest
+from factloom.run.folder import RunFiles, fingerprint
+from factloom.run.recipes import flatten, load_recipe
+from factloom.run.records import Fingerprint, Manifest
 
 # These change how the work is done or measured, and not what is learned, so a resumed run may
 # alter them.

@@ -20,8 +20,8 @@ from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
 from factloom.pipeline.checks import check_lengths, remarks_on_plan
 from factloom.pipeline.tracking import require_tracker
-from factloom.recipes.files import change
-from factloom.recipes.settings import Recipe, Stage
+from factloom.run.recipes import change
+from factloom.run.settings import Recipe, Stage
 from factloom.speakers.speaker import Speaker
 from factloom.training.costs import estimated_tokens
 from factloom.training.course import Course

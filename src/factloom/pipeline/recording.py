@@ -17,12 +17,11 @@ from factloom.material.files import fingerprint_of, write_material
 from factloom.pipeline.identity import describe_run
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.reviewing import reviews_in
-from factloom.recipes.files import to_toml
-from factloom.recipes.settings import Scorer
 from factloom.reports.answer_sheet import write_answer_sheet
-from factloom.runs import atomic
-from factloom.runs.folder import RunFiles, write_lines, write_record
-from factloom.runs.records import (
+from factloom.run import atomic
+from factloom.run.folder import RunFiles, write_lines, write_record
+from factloom.run.recipes import to_toml
+from factloom.run.records import (
     AnswerRecord,
     Calibration,
     Earlier,
@@ -37,6 +36,7 @@ from factloom.runs.records import (
     StepRecord,
     Taught,
 )
+from factloom.run.settings import Scorer
 
 
 def record_start(plan: Plan, files: RunFiles) -> None:

@@ -12,10 +12,10 @@ from factloom.errors import UserError
 from factloom.material.files import read_stored
 from factloom.material.items import Material
 from factloom.pipeline.identity import FREE_TO_CHANGE
-from factloom.recipes.files import change, load_recipe
-from factloom.recipes.settings import Recipe
-from factloom.runs import atomic
-from factloom.runs.folder import RunFiles
+from factloom.run import atomic
+from factloom.run.folder import RunFiles
+from factloom.run.recipes import change, load_recipe
+from factloom.run.settings import Recipe
 from factloom.training.checkpoints import latest_checkpoint
 
 

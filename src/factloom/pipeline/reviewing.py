@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from factloom.answering.predictor import answer_prompts
+from factloom.answer.predictor import answer_prompts
 from factloom.evaluation.scores import RIGHT_OVER_F1, score_answer
 from factloom.methods.review import choose
 from factloom.models.language_model import LanguageModel
 from factloom.models.prompts import PromptFormat
-from factloom.runs.records import Review, StepRecord
+from factloom.run.records import Review, StepRecord
 from factloom.training.curriculum import Curriculum
 
 

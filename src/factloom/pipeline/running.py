@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from factloom.answering.shelf import Shelf
+from factloom.answer.shelf import Shelf
 from factloom.console import Narrator, counted, duration
 from factloom.errors import Interrupted, UserError
 from factloom.evaluation.asking import ask_in_every_mode
@@ -24,9 +24,9 @@ from factloom.pipeline.recording import record_results, record_start
 from factloom.pipeline.resuming import return_to_checkpoint
 from factloom.pipeline.stages import train_stages
 from factloom.reports.run_page import write_run_report
-from factloom.runs import atomic, claims
-from factloom.runs.folder import Run, RunFiles, write_record
-from factloom.runs.records import Calibration, Mode
+from factloom.run import atomic, claims
+from factloom.run.folder import Run, RunFiles, write_record
+from factloom.run.records import Calibration, Mode
 from factloom.training.checkpoints import latest_checkpoint
 from factloom.training.costs import estimated_tokens, seconds_per_token
 

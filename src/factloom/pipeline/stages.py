@@ -17,8 +17,8 @@ from factloom.pipeline.model_setup import prepare_courses
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.reviewing import reviews_in, take_review
 from factloom.pipeline.tracking import tracking
-from factloom.runs.folder import RunFiles
-from factloom.runs.records import Review, StepRecord
+from factloom.run.folder import RunFiles
+from factloom.run.records import Review, StepRecord
 from factloom.training.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
 from factloom.training.course import Course
 from factloom.training.interrupts import deferred_interrupts

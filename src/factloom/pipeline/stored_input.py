@@ -7,8 +7,8 @@ from typing import Any
 from factloom.data.corpus import Corpus, Document, group_paraphrases
 from factloom.data.reader import Reader
 from factloom.pipeline.identity import code_digest
-from factloom.runs.folder import RunFiles, fingerprint
-from factloom.runs.records import Manifest
+from factloom.run.folder import RunFiles, fingerprint
+from factloom.run.records import Manifest
 
 
 def input_to_resume(files: RunFiles, corpus: Corpus, reader: Reader) -> tuple[Corpus, list[str]]:

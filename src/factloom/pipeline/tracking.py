@@ -6,10 +6,10 @@ from importlib.util import find_spec
 
 from factloom.errors import UserError
 from factloom.models import processes
-from factloom.recipes.files import flatten
-from factloom.recipes.settings import Recipe
-from factloom.runs.folder import RunFiles
-from factloom.runs.records import StepRecord
+from factloom.run.folder import RunFiles
+from factloom.run.recipes import flatten
+from factloom.run.records import StepRecord
+from factloom.run.settings import Recipe
 
 _FIGURES = {"loss", "gradient_norm", "learning_rate", "tokens", "seconds"}
 

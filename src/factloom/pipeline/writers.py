@@ -10,7 +10,7 @@ from factloom.material.writers import Writer
 from factloom.material.written.small_writer import SmallModelWriter
 from factloom.material.written.writer import ModelWriter
 from factloom.pipeline.auto_writer import choose_writer
-from factloom.recipes.settings import Recipe
+from factloom.run.settings import Recipe
 from factloom.speakers.opening import open_speaker
 
 AUTO = "auto"

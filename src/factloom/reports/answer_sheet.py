@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from factloom.console import printable
-from factloom.runs import atomic
-from factloom.runs.records import AnswerRecord
+from factloom.run import atomic
+from factloom.run.records import AnswerRecord
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 

@@ -8,7 +8,6 @@ from statistics import fmean
 from factloom.evaluation.correlation import Pair, correlate, probe_pairs, proxy_pairs
 from factloom.evaluation.scores import METRICS
 from factloom.evaluation.summary import hit_rate, summarise_difference, summarise_seeds
-from factloom.recipes.settings import Scorer
 from factloom.reports.tables import (
     ABSENT,
     SCORER_NAMES,
@@ -17,8 +16,8 @@ from factloom.reports.tables import (
     shown_metrics,
     with_interval,
 )
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import (
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import (
     AnswerRecord,
     ArmSummary,
     Comparison,
@@ -26,6 +25,7 @@ from factloom.runs.records import (
     Results,
     StepRecord,
 )
+from factloom.run.settings import Scorer
 
 
 @dataclass(frozen=True)

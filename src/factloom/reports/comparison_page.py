@@ -9,10 +9,10 @@ from factloom.errors import UserError
 from factloom.reports.comparison import ArmOutcomes, Outcome, comparison_tables, pool
 from factloom.reports.pages import write_page
 from factloom.reports.plots import Plot, line_chart, probe_curves, score_bars, training_curves
-from factloom.runs import atomic
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.folder import RunFiles, write_record
-from factloom.runs.records import Comparison, StepRecord
+from factloom.run import atomic
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.folder import RunFiles, write_record
+from factloom.run.records import Comparison, StepRecord
 
 _CURVES_A_PLOT = 6
 _TEXT_WIDTH = 400  # Wide enough that no cell of the text file is folded.

@@ -11,9 +11,9 @@ from factloom.evaluation.scores import score_answer
 from factloom.material.files import read_numbered
 from factloom.material.items import USER, Item
 from factloom.material.rows import shown_pair
-from factloom.recipes.settings import Scorer
 from factloom.reports.grading import GradedAnswer, graded
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
+from factloom.run.settings import Scorer
 
 # The documents share these, so that a page of any corpus opens quickly. It says what it leaves out.
 MOST_DOCUMENTS = 1000

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from factloom.recipes.settings import Scorer
 from factloom.reports.comparison import mean_costs
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import ArmSummary, Chart, Comparison, Measure, StoredTable
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import ArmSummary, Chart, Comparison, Measure, StoredTable
+from factloom.run.settings import Scorer
 
 Runs = Mapping[str, Mapping[int, RunFiles]]
 """Finished runs, by arm and seed."""

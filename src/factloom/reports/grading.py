@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from factloom.data.refusals import is_refusal
 from factloom.evaluation.scores import score_answer
-from factloom.recipes.settings import Scorer
-from factloom.runs.records import AnswerRecord
+from factloom.run.records import AnswerRecord
+from factloom.run.settings import Scorer
 
 
 @dataclass(frozen=True)

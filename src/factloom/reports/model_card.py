@@ -6,8 +6,8 @@ from pathlib import Path
 
 from factloom.console import counted, printable
 from factloom.reports.tables import results_table, with_interval
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import Record, Scores
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import Record, Scores
 
 
 class Check(Record):

@@ -7,7 +7,7 @@ import jinja2
 
 from factloom.console import printable
 from factloom.errors import UserError
-from factloom.runs import atomic
+from factloom.run import atomic
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("factloom.reports"),

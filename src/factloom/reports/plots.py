@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from factloom.runs.records import Calibration, Chart, Mode, Scores, StepRecord
+from factloom.run.records import Calibration, Chart, Mode, Scores, StepRecord
 
 _MOST_POINTS = 300
 _LONGEST_LABEL = 32

@@ -7,7 +7,6 @@ from factloom.console import duration
 from factloom.data.files import read_text
 from factloom.evaluation.curve import learning_curve
 from factloom.evaluation.scores import score_answer
-from factloom.recipes.settings import Scorer
 from factloom.reports.document_views import view_documents
 from factloom.reports.grading import graded
 from factloom.reports.pages import write_page
@@ -22,8 +21,9 @@ from factloom.reports.plots import (
 from factloom.reports.tables import METRIC_NAMES, results_table
 from factloom.reports.trust import trust_summary, trust_table
 from factloom.reports.verdict import verdict_on
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import AnswerRecord, Results, StepRecord
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import AnswerRecord, Results, StepRecord
+from factloom.run.settings import Scorer
 
 
 def write_run_report(folder: Path, out: Path | None = None) -> Path:

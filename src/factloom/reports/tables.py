@@ -10,7 +10,7 @@ import rich.table
 from rich.text import Text
 
 from factloom.console import counted, printable
-from factloom.runs.records import Measure, Results, Scores, Separation
+from factloom.run.records import Measure, Results, Scores, Separation
 
 METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
 REFUSAL_NAMES = {

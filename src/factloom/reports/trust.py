@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from factloom.console import counted
 from factloom.evaluation.calibration import FEWEST_ANSWERS, WANTED_PRECISION
 from factloom.reports.tables import ABSENT, Table, with_interval
-from factloom.runs.records import Calibration, Mode, Results
+from factloom.run.records import Calibration, Mode, Results
 
 
 def trust_summary(results: Results) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from factloom.console import counted
 from factloom.evaluation.summary import COLUMNS, Moment, score_rows
-from factloom.runs.records import AnswerRecord, Results, Scores
+from factloom.run.records import AnswerRecord, Results, Scores
 
 Tone = Literal["good", "unclear", "bad"]
 

@@ -13,11 +13,11 @@ from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from factloom.answering.answer import Answer
+from factloom.answer.answer import Answer
 from factloom.errors import UserError
 from factloom.models.encoding import Codec, encode_question
 from factloom.models.prompts import PromptFormat
-from factloom.runs.records import Mode
+from factloom.run.records import Mode
 from factloom.serving.batching import Batcher, Busy
 from factloom.serving.completions import Completion, read_request
 

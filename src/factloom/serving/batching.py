@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from factloom.answering.answer import Answer
+from factloom.answer.answer import Answer
 
 _LARGEST_BATCH = 64
 _MOST_WAITING = 512

@@ -10,8 +10,8 @@ from huggingface_hub.utils.tqdm import disable_progress_bars
 
 from factloom.console import Narrator
 from factloom.models.adapters import base_under
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import Manifest
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import Manifest
 
 _PATTERNS = [
     *("*.model", "tokenizer.model.v*", "*.tiktoken", "tekken.json", "vocab.json", "vocab.txt"),

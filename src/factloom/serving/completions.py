@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 
-from factloom.answering.answer import Answer, as_fields
-from factloom.answering.marking import places_of
+from factloom.answer.answer import Answer, as_fields
+from factloom.answer.marking import places_of
 from factloom.errors import UserError
 
 LONGEST_QUESTION = 2000

@@ -11,8 +11,8 @@ from factloom.models.checksums import require_intact
 from factloom.models.loading import ModelSource, member_folder, open_model
 from factloom.models.prompts import IN_SHORT, PromptFormat
 from factloom.reports.model_card import model_card
-from factloom.runs import atomic
-from factloom.runs.folder import Run, RunFiles
+from factloom.run import atomic
+from factloom.run.folder import Run, RunFiles
 from factloom.serving.formats import Format, Quantization
 from factloom.serving.gguf.folder import require_convertible, write_gguf_folder
 from factloom.serving.model_folder import write_adapter_folder, write_model_folder

@@ -11,7 +11,7 @@ from factloom.console import Narrator
 from factloom.models.adapters import KEPT_ADAPTER
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
-from factloom.runs.folder import Run, RunFiles
+from factloom.run.folder import Run, RunFiles
 from factloom.serving.companions import copy_companions
 from factloom.serving.older_tools import restate_settings
 from factloom.serving.templates import serving_template

@@ -9,7 +9,7 @@ from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import TrainingError, UserError
 from factloom.models.prompts import IN_SHORT, PromptFormat
-from factloom.recipes.settings import Evaluation
+from factloom.run.settings import Evaluation
 from factloom.serving.formats import GGUF_FILE
 from factloom.serving.gguf import llama_cpp
 from factloom.serving.gguf.files import read_asking

@@ -15,7 +15,7 @@ from factloom.errors import TrainingError, UserError
 from factloom.models import processes
 from factloom.models.language_model import LanguageModel
 from factloom.models.weights import trained_parameters
-from factloom.runs import atomic
+from factloom.run import atomic
 from factloom.training.parallel import placed_like, reshard, whole
 
 _LOG = "log/metrics.jsonl"

@@ -19,8 +19,8 @@ from factloom.methods.readings import Readings
 from factloom.methods.recitals import Recital, reading_lessons
 from factloom.methods.refusals import Refusal
 from factloom.methods.review import places_by_fact, reviewed
-from factloom.recipes.settings import Stage
-from factloom.runs.records import Review
+from factloom.run.records import Review
+from factloom.run.settings import Stage
 from factloom.training.epochs import Entry, fact_of, gather_entries, kind_of
 from factloom.training.wording import Text, Wording
 

@@ -13,7 +13,7 @@ from factloom.methods.linking import find_groups, has_an_order, join, join_under
 from factloom.methods.readings import Reading
 from factloom.methods.recitals import Recital, Recitals
 from factloom.methods.refusals import Refusal
-from factloom.recipes.settings import Stage
+from factloom.run.settings import Stage
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from factloom.models.devices import cpu_has_bf16, has_bf16, total_memory
 from factloom.models.experts import trained_stacks
 from factloom.models.loading import ModelSource
 from factloom.models.weights import linear_layers, lora_layers, train_upper_mlps, trained_parameters
-from factloom.recipes.settings import Recipe, Weights
+from factloom.run.settings import Recipe, Weights
 
 _FEWEST_LAYERS_TO_FREEZE = 8  # A shallower model has too few MLPs to learn with those alone.
 _USABLE_SHARE = 0.85  # The rest is for activations.

@@ -9,7 +9,7 @@ from factloom.methods.cascade import Cascade
 from factloom.models.encoding import Codec, Sample, shared_length
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import IN_SHORT
-from factloom.recipes.settings import Stage, Weights
+from factloom.run.settings import Stage, Weights
 from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum
 from factloom.training.wording import Text

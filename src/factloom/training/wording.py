@@ -17,7 +17,7 @@ from factloom.methods.readings import Reading, Readings
 from factloom.methods.recitals import Recital
 from factloom.methods.refusals import Refusal, Refusals
 from factloom.models.prompts import IN_SHORT
-from factloom.recipes.settings import Stage
+from factloom.run.settings import Stage
 from factloom.training.epochs import Entry, Passage
 
 # A sentence's first words are what a question must find. The rest is soon known by heart.

@@ -21,7 +21,7 @@ from factloom.data.corpus import Corpus
 from factloom.errors import UserError
 from factloom.methods.formatting import KINDS
 from factloom.models.devices import CPU_MODEL
-from factloom.recipes.settings import Recipe, Stage
+from factloom.run.settings import Recipe, Stage
 
 METHODS = ("plain", "formatting", "sam", "paper")
 _TUNINGS = {"it": "plain", "it-formatting": "formatting", "it-sam": "sam", "it-both": "paper"}

@@ -18,11 +18,11 @@ from factloom.comparison.study import Arm, Study
 from factloom.methods.cascade import doubling
 from factloom.models.loading import open_model
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
-from factloom.recipes.files import change
-from factloom.recipes.settings import Cascade, Recipe, Stage
-from factloom.runs import atomic
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.records import Comparison
+from factloom.run import atomic
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.recipes import change
+from factloom.run.records import Comparison
+from factloom.run.settings import Cascade, Recipe, Stage
 
 _SHORTEST_WINDOW = 8
 _PASS_TOKENS = 16_384

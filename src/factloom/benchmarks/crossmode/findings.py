@@ -9,7 +9,7 @@ import numpy as np
 from factloom.benchmarks.crossmode.knowledge import cell_name
 from factloom.evaluation.intervals import bootstrap_intervals
 from factloom.reports.findings import Findings, Runs
-from factloom.runs.records import Chart, CompletionRecord, Measure, StoredTable
+from factloom.run.records import Chart, CompletionRecord, Measure, StoredTable
 
 BySeed = Mapping[int, Sequence[CompletionRecord]]
 

@@ -17,7 +17,7 @@ from factloom.data.tables.hub import PREFIX, stream_dataset
 from factloom.data.tables.json_files import read_json_lines
 from factloom.data.tables.rows import Row, typed_rows
 from factloom.errors import UserError
-from factloom.runs import atomic
+from factloom.run import atomic
 
 _TEXTS_AT_ONCE = 512
 

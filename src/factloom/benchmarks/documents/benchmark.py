@@ -19,8 +19,8 @@ from factloom.evaluation.judging import open_judge
 from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import open_model
 from factloom.pipeline.writers import open_model_writer
-from factloom.recipes.files import load_recipe
-from factloom.runs.records import Comparison
+from factloom.run.recipes import load_recipe
+from factloom.run.records import Comparison
 
 ARMS = ("base", "search", "open-book", "default", "plain", "paper")
 _SETS_THE_BUDGET = "default"

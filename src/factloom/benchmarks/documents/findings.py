@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from factloom.data.corpus import Corpus
 from factloom.evaluation.intervals import mean_of_means
 from factloom.evaluation.summary import COLUMNS, Moment, score_rows
-from factloom.recipes.settings import Scorer
 from factloom.reports.findings import Findings, Runs
 from factloom.reports.tables import ABSENT, measure_with_interval
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import Measure, StoredTable
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import Measure, StoredTable
+from factloom.run.settings import Scorer
 
 Values = NDArray[np.float64]
 """A row for each seed and a column for each question, with NaN where it does not count."""

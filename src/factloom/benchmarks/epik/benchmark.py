@@ -19,12 +19,12 @@ from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
 from factloom.methods.linking import find_groups, reading_order
 from factloom.models.loading import open_model
-from factloom.recipes.files import change, load_recipe
-from factloom.recipes.settings import Evaluation, Recipe, Stage
 from factloom.reports.comparison_page import write_comparison
-from factloom.runs import atomic
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.records import Comparison
+from factloom.run import atomic
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.recipes import change, load_recipe
+from factloom.run.records import Comparison
+from factloom.run.settings import Evaluation, Recipe, Stage
 
 _MOST_RECITED = 200
 _CPU_EVALUATION = paper_evaluation(shots=0, max_answer_tokens=100, curve=4)

@@ -12,8 +12,8 @@ from factloom.benchmarks.epik.logs import read_log
 from factloom.evaluation.intervals import bootstrap_intervals
 from factloom.reports.findings import Findings, Runs
 from factloom.reports.tables import ABSENT
-from factloom.runs.folder import RunFiles
-from factloom.runs.records import Chart, Measure, StoredTable
+from factloom.run.folder import RunFiles
+from factloom.run.records import Chart, Measure, StoredTable
 
 MEASURES = ("accuracy", "recall_accuracy", "reasoning_accuracy", "final_accuracy", "hallucination")
 HARD = "hard-"

@@ -15,9 +15,9 @@ from factloom.models.tiny import write_tiny_model
 from factloom.reports.comparison_page import write_comparison
 from factloom.reports.findings import Findings
 from factloom.reports.tables import ABSENT
-from factloom.runs.comparisons import ComparisonFiles
-from factloom.runs.folder import write_lines
-from factloom.runs.records import Comparison, Measure, StoredTable
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.folder import write_lines
+from factloom.run.records import Comparison, Measure, StoredTable
 from factloom.speakers.opening import open_speaker
 
 _PRESETS = {"smoke": (1, 2), "cpu": (len(PASSAGES), 10), "paper": (len(PASSAGES), 100)}

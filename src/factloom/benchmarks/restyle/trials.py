@@ -10,7 +10,7 @@ from factloom.benchmarks.restyle.passages import BLANK
 from factloom.console import Narrator
 from factloom.errors import TrainingError
 from factloom.evaluation.scores import score_answer
-from factloom.runs.records import Record
+from factloom.run.records import Record
 from factloom.speakers.memory import remembered_replies
 from factloom.speakers.speaker import Request, Speaker
 

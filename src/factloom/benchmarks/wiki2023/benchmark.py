@@ -23,8 +23,8 @@ from factloom.data.corpus import Corpus
 from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.errors import UserError
 from factloom.models.devices import CPU_MODEL
-from factloom.recipes.files import change, load_recipe
-from factloom.recipes.settings import Recipe, Stage
+from factloom.run.recipes import change, load_recipe
+from factloom.run.settings import Recipe, Stage
 
 # Exact match in Table 3 of Zhu et al. Their questions are not the dataset's public ones.
 _QWEN_EM = {"base": 3.4, "paper": 9.8, "paper+it-both": 14.8}

@@ -9,7 +9,7 @@ from factloom.material.items import Item
 from factloom.material.rules.facts import find_facts_and_sources
 from factloom.material.rules.slot_finding import find_drills
 from factloom.material.rules.slots import Drill
-from factloom.recipes.settings import DrillStyle
+from factloom.run.settings import DrillStyle
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from factloom.console import Narrator
 from factloom.errors import TrainingError
 from factloom.evaluation.summary import summarise, summarise_change
 from factloom.models.prompts import PromptFormat
-from factloom.recipes.files import load_recipe
 from factloom.reports.model_card import Check
-from factloom.runs.folder import Run, RunFiles
-from factloom.runs.records import AnswerRecord
+from factloom.run.folder import Run, RunFiles
+from factloom.run.recipes import load_recipe
+from factloom.run.records import AnswerRecord
 from factloom.serving.gguf import llama_cpp
 from factloom.serving.served_answers import gguf_answers
 

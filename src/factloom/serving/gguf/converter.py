@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from factloom.console import Narrator
 from factloom.errors import TrainingError
-from factloom.runs import atomic
+from factloom.run import atomic
 from factloom.serving.gguf import llama_cpp
 from factloom.speakers.memory import CACHE_VARIABLE
 

@@ -8,7 +8,7 @@ from factloom.errors import UserError
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
 from factloom.reports.model_card import GgufFile
-from factloom.runs.folder import RunFiles, write_record
+from factloom.run.folder import RunFiles, write_record
 from factloom.serving.formats import GGUF_FILE, GGUF_RECORD, Quantization
 from factloom.serving.gguf import llama_cpp
 from factloom.serving.gguf.checking import MOST_F1_LOST, Unchecked, check_answers

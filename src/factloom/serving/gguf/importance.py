@@ -15,7 +15,7 @@ from factloom.material.items import Item
 from factloom.material.rules.rough_questions import word_drill
 from factloom.models.encoding import Codec
 from factloom.models.loading import ModelSource
-from factloom.runs.folder import RunFiles
+from factloom.run.folder import RunFiles
 from factloom.serving.gguf import llama_cpp
 
 _TOKENS, _TOKENS_A_CHUNK = 8192, 512

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from factloom.data.files import PathLike, read_text
 from factloom.errors import UserError
-from factloom.recipes.settings import Recipe, Stage
+from factloom.run.settings import Recipe, Stage
 
 SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("shipped/*.toml"))}
 

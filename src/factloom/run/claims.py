@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from factloom.errors import UserError
-from factloom.runs import atomic
+from factloom.run import atomic
 
 _LOCK = ".lock"
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from factloom.answering.answer import Answer
-from factloom.answering.evidence import Evidence
-from factloom.answering.shelf import Shelf
-from factloom.answering.terms import is_yes_or_no
+from factloom.answer.answer import Answer
+from factloom.answer.evidence import Evidence
+from factloom.answer.shelf import Shelf
+from factloom.answer.terms import is_yes_or_no
 from factloom.material.written.checks import agree
 
 _LEAST_SUPPORT = 0.6

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from factloom.answering.terms import terms
+from factloom.answer.terms import terms
 from factloom.data.corpus import Document
 from factloom.data.normalising import strict_words
 from factloom.material.items import Item

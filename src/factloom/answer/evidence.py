@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from factloom.answering.answer import Source
-from factloom.answering.search import Ranking
-from factloom.answering.statements import statements_of
-from factloom.answering.terms import holds, is_yes_or_no, terms
+from factloom.answer.answer import Source
+from factloom.answer.search import Ranking
+from factloom.answer.statements import statements_of
+from factloom.answer.terms import holds, is_yes_or_no, terms
 from factloom.data.corpus import Document
 from factloom.data.normalising import strict_words
 from factloom.material.items import Item

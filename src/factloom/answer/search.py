@@ -12,7 +12,7 @@ from factloom.data.passages import heading_of, split_at_headings, split_document
 from factloom.data.words import UNSPACED, words
 from factloom.models.encoding import Codec
 from factloom.models.prompts import PromptFormat
-from factloom.recipes.files import load_recipe
+from factloom.run.recipes import load_recipe
 
 PASSAGES_READ = load_recipe("search").evaluation.search
 """By the untrained rival, and by a taught model in the mode `search`."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from factloom.errors import UserError
-from factloom.runs import claims
-from factloom.runs.folder import read_record, write_record
-from factloom.runs.records import Comparison
+from factloom.run import claims
+from factloom.run.folder import read_record, write_record
+from factloom.run.records import Comparison
 
 
 @dataclass(frozen=True)

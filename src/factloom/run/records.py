@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from factloom.data.corpus import Document, Question
-from factloom.recipes.settings import Scorer
+from factloom.run.settings import Scorer
 
 FORMAT_VERSION = 3
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factloom import Answer, Document
-from factloom.answering import modes
-from factloom.answering.marking import places_of
-from factloom.answering.shelf import Shelf
+from factloom.answer import modes
+from factloom.answer.marking import places_of
+from factloom.answer.shelf import Shelf
 from factloom.material.items import Item
 
 BUILT = "Vell Bridge was built in 1888 by Ana Roe."

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from factloom.errors import UserError
-from factloom.runs import atomic
-from factloom.runs.records import (
+from factloom.run import atomic
+from factloom.run.records import (
     FORMAT_VERSION,
     AnswerRecord,
     CompletionRecord,

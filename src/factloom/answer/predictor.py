@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from functools import partial
 
-from factloom.answering import modes
-from factloom.answering.answer import Answer
-from factloom.answering.search import PASSAGES_READ, joined
-from factloom.answering.shelf import Shelf
+from factloom.answer import modes
+from factloom.answer.answer import Answer
+from factloom.answer.search import PASSAGES_READ, joined
+from factloom.answer.shelf import Shelf
 from factloom.data.refusals import UNSURE, is_refusal
 from factloom.errors import UserError
 from factloom.models import processes
@@ -18,7 +18,7 @@ from factloom.models.devices import autocast
 from factloom.models.encoding import Codec, encode_question
 from factloom.models.ensemble import AnyModel, Ensemble, as_asked
 from factloom.models.prompts import PromptFormat
-from factloom.runs.records import Mode
+from factloom.run.records import Mode
 
 OnProgress = Callable[[int], None]
 

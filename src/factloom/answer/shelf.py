@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from factloom.answering.evidence import EvidenceIndex
-from factloom.answering.search import SearchIndex
+from factloom.answer.evidence import EvidenceIndex
+from factloom.answer.search import SearchIndex
 from factloom.data.corpus import Document, group_paraphrases
 from factloom.data.files import PathLike
 from factloom.data.refusals import is_refusal
 from factloom.material.files import read_stored
 from factloom.material.items import Material
-from factloom.runs.folder import Run, RunFiles
+from factloom.run.folder import Run, RunFiles
 
 
 class Shelf:

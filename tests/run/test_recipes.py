@@ -9,8 +9,8 @@ from conftest import curriculum_of
 
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
-from factloom.recipes.files import flatten, load_recipe, to_toml
-from factloom.recipes.settings import Recipe, Stage
+from factloom.run.recipes import flatten, load_recipe, to_toml
+from factloom.run.settings import Recipe, Stage
 
 
 @pytest.mark.parametrize("name", ["base", "default", "paper", "plain"])

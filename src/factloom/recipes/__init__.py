@@ -1,1 +1,0 @@
-"""Settings, their files, and the shipped recipes. No torch."""

@@ -1,0 +1,1 @@
+"""The run folder, its recipe, and the migration of what earlier releases stored. No torch."""

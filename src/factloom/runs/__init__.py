@@ -1,1 +1,0 @@
-"""The run folder: its manifest, atomic writes and records. No torch."""
