@@ -6,15 +6,15 @@ from typing import Literal
 
 from factloom.data.corpus import Document, Question
 from factloom.material.rules.slots import Drill
-from factloom.recipes.settings import DrillStyle
+from factloom.run.settings import DrillStyle
 
-Kind = Literal["passage", "question", "example"]
+Kind = Literal["passage", "restatement", "question", "example"]
 USER = "user"
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A passage has `text` and perhaps `title`. A question or an example has the other two."""
+    """A passage or a restatement has `text`. A question or an example has the other two."""
 
     kind: Kind
     doc_id: str | None = None
@@ -43,6 +43,7 @@ Material = Sequence[Item]
 class DocumentItems:
     doc_id: str | None
     passages: list[Item] = field(default_factory=list)
+    restatements: list[Item] = field(default_factory=list)
     questions: list[Item] = field(default_factory=list)
 
     @property
@@ -63,7 +64,8 @@ def by_document(items: Iterable[Item]) -> list[list[DocumentItems]]:
             group = groups.setdefault(item.doc_id, {})
             own = group.get(item.paraphrase) or DocumentItems(item.doc_id)
             group[item.paraphrase] = own
-            (own.passages if item.kind == "passage" else own.questions).append(item)
+            lists = {"passage": own.passages, "restatement": own.restatements}
+            lists.get(item.kind, own.questions).append(item)
     return [[group[number] for number in sorted(group)] for group in groups.values()]
 
 
