@@ -21,11 +21,11 @@ from factloom.benchmarks.epik.tasks import TASKS
 from factloom.data.remarks import remarks_on
 from factloom.data.sources import gather_corpus
 from factloom.material.files import write_material
+from factloom.material.gathering import gather_material
 from factloom.methods.linking import find_groups
 from factloom.models.devices import find_device
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
-from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import make_plan
 from factloom.pipeline.writers import rules_for

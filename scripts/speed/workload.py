@@ -12,12 +12,12 @@ from factloom.data.files import read_text
 from factloom.data.questions import read_questions
 from factloom.data.sentences import split_sentences
 from factloom.data.sources import GENERAL_TEXT, SAMPLE_QUESTIONS
+from factloom.material.gathering import gather_material
 from factloom.models.attention import one_row
 from factloom.models.devices import find_device
 from factloom.models.encoding import Sample
 from factloom.models.loading import open_model
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
-from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.plan import Plan, make_plan
 from factloom.pipeline.writers import rules_for
 from factloom.run.recipes import change

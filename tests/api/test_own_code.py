@@ -29,6 +29,13 @@ def test_a_rows_result_depends_on_the_seed_and_not_on_the_batch(function):
     assert function({"text": texts}, seed=1) != together
 
 
+def test_drills_leave_alone_what_a_sentence_only_claims():
+    texts = ["Ivo Pell falsely claimed that the mill was built in 1901.", "It opened in 1888."]
+    answers = " ".join(factloom.drill_batch({"text": texts, "title": ["Mill"] * 2})["answer"])
+    assert "1888" in answers
+    assert "1901" not in answers
+
+
 def test_the_sam_example_finds_the_weights():
     model = runpy.run_path(EXAMPLES / "sam_loop.py")["model"]
     assert model.weight.flatten().tolist() == pytest.approx([1.0, -2.0, 0.5, 3.0], abs=0.15)

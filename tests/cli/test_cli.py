@@ -44,7 +44,7 @@ def test_demo_ends_with_a_table(cli, tiny, monkeypatch):
     monkeypatch.setenv("FACTLOOM_WRITER", "./nowhere")  # The demo asks for no writer.
     done = cli("demo", "--model", tiny, *BRIEF, "--out", "my run")
     assert "takes one shortcut" in done.stderr
-    assert "test questions are also in" not in done.stderr
+    assert "also test questions" not in done.stderr
     assert "That text is not taught" not in done.stderr
     shown = done.stdout
     assert all(part in shown for part in ("Before", "F1", "General loss", "48 questions"))

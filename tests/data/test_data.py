@@ -117,11 +117,6 @@ def test_an_unusable_answer_is_refused(jsonl, answer):
         read_questions(jsonl("q.jsonl", [{"question": "Who?", "answer": answer}]))
 
 
-def test_questions_that_are_also_examples_are_pointed_out():
-    corpus = gather_corpus(Document("One."), [Question("Who?", "A")], [Question("who?", "A")])
-    assert "1 of the questions are also examples" in remarks_on(corpus)[0]
-
-
 def test_duplicates_and_questions_with_no_source_are_pointed_out():
     documents = [
         Document("Ana and Ivo built 山の橋."),

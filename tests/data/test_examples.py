@@ -39,6 +39,8 @@ SHAPES = [
     {"prompt": turns(ASKED), "completion": "Ana"},
     {"prompt": ASKED, "chosen": turns(ASKED, "Ana"), "rejected": turns(ASKED, "Bo")},
     {"conversations": turns(ASKED, "Ana", **SHARE_GPT)},
+    {"conversations": turns(ASKED, **SHARE_GPT), "chosen": {"from": "gpt", "value": "Ana"}},
+    {"messages": turns(ASKED, "Bo"), "chosen": "Ana", "rejected": "Bo"},
     {"conversation": turns(ASKED, "Ana")},
     {
         "messages": [
@@ -101,6 +103,34 @@ def test_an_answer_that_is_marked_as_bad_is_left_out(jsonl):
     found, account = examples(jsonl("e.jsonl", rows))
     assert found == [Question("Who?", "Ana")]
     assert account.startswith("2 rejected answers")
+
+
+@pytest.mark.parametrize(
+    ("name", "good", "bad"),
+    [
+        *[("label", True, False), ("label", 1, 0), ("Label", "TRUE", "FALSE")],
+        *[("kto_tag", True, False), ("rejected", False, True), ("thumbs_down", False, True)],
+        *[("feedback", "thumbs_up", "Thumbs down"), ("vote", "👍", "👎"), ("rating", 1, -1)],
+        *[("feedback", {"rating": "like"}, {"rating": "dislike"}), ("weight", 1.0, 0.0)],
+    ],
+)
+def test_a_chat_or_a_reply_that_was_turned_down_is_left_out(jsonl, name, good, bad):
+    def rows(who, mark):
+        yield {"messages": turns("Who?", who), name: mark}
+        yield {"messages": [*turns("Who?"), {"role": "assistant", "content": who, name: mark}]}
+        yield {"prompt": "Who?", "completion": who, name: mark}
+
+    found, account = examples(jsonl("e.jsonl", [*rows("Ana", good), *rows("Bo", bad)]))
+    assert found == [Question("Who?", "Ana")] * 3
+    assert account.startswith("3 rejected answers")
+
+
+def test_a_label_that_is_the_answer_or_a_class_is_no_verdict(jsonl):
+    rows = [{"question": "Is it red?", "answer": "no", "label": False}]
+    rows += [{"question": "Mood?", "answer": "gloomy", "label": each} for each in (0, "negative")]
+    rows += [{"question": "Who?", "answer": "Bo", "label": False}]
+    found, _ = examples(jsonl("e.jsonl", rows))
+    assert [each.answers[0] for each in found] == ["no", "gloomy", "gloomy"]
 
 
 SHEET = as_csv([["Question", "Answer"], ["Did Ana Roe build Vell Bridge?", "Bo Lind built it."]])

@@ -94,11 +94,3 @@ def test_what_counts_as_a_repeat(question, answer, repeats):
         ["Can it be rented? Yes."],
     )
     assert bool(find_repeats([Question(question, answer)], pairs, passages)) == repeats
-
-
-def test_a_test_question_in_given_material_is_named(documents, questions, jsonl):
-    rows = [{"kind": "question", "question": "whose is moth hall", "answer": "Ivo Pell"}]
-    remarks = factloom.preview(
-        documents, questions=questions, material=jsonl("m.jsonl", rows)
-    ).remarks
-    assert any("1 of the test questions are also in" in each for each in remarks)

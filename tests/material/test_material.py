@@ -135,7 +135,10 @@ def test_a_run_without_drills_is_rehearsed_with_them(teach):
         ('{"kind": "question", "ques', "not valid JSON"),
         ("[1]", "not a JSON object"),
         ('{"question": "Who?", "answer": "Bo"}', '"kind" is missing'),
-        ('{"kind": "poem", "text": "Hi"}', "should be 'passage', 'question' or 'example'"),
+        (
+            '{"kind": "poem", "text": "Hi"}',
+            "should be 'passage', 'restatement', 'question' or 'example'",
+        ),
         ('{"kind": "question", "question": "Who?", "answer": " "}', 'needs "answer"'),
         ('{"kind": "question", "question": "Who?", "answer": ["Bo"]}', "should be a valid string"),
         ('{"kind": "question", "question": "Who?", "anwser": "Bo"}', 'unknown key "anwser"'),

@@ -14,7 +14,6 @@ from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.models.devices import default_model, find_device
-from factloom.pipeline.gathering import given_material
 from factloom.pipeline.running import new_folder
 from factloom.pipeline.writers import open_model_writer, require_one_source
 from factloom.run.recipes import load_recipe
@@ -52,10 +51,6 @@ def compare(
     if not arms or len(recipes) < len(arms):
         raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
-    items, remarks = None, remarks_on(corpus)
-    if material is not None:
-        items, more = given_material(corpus, Path(material))
-        remarks += more
     first = next((name for name, recipe in recipes.items() if recipe.stages), None)
     taught = default_model(find_device()) if model is None else str(model)
     narrator = Narrator(quiet)
@@ -69,12 +64,12 @@ def compare(
             for name, recipe in recipes.items()
         },
         chosen=list(recipes),
-        material=items,
+        material=material,
         writer=open_model_writer(named, recipes.values(), corpus.documents, taught, narrator),
         judge=open_judge(judge, corpus.questions),
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )
     folder = new_folder("compare") if out is None else Path(out)
-    for remark in files_read(corpus.files) + remarks:
+    for remark in files_read(corpus.files) + remarks_on(corpus):
         narrator.say(remark)
     return run_study(study, folder, narrator, keep_models=keep_models)

@@ -12,8 +12,8 @@ from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.errors import UserError
 from factloom.material.files import write_material
+from factloom.material.gathering import build_material
 from factloom.material.items import Item
-from factloom.material.preparing import prepare_items
 from factloom.pipeline.writers import open_writer
 from factloom.run.recipes import load_recipe
 
@@ -46,7 +46,7 @@ def prepare(
     remarks: list[str] = []
 
     def counting() -> Iterator[Item]:
-        for item in prepare_items(corpus.documents, corpus.examples, author, remarks):
+        for item in build_material(corpus, author, remarks):
             kinds[item.kind] += 1
             yield item
 

@@ -9,9 +9,9 @@ from factloom.data.files import PathLike
 from factloom.data.reader import Reader
 from factloom.data.remarks import remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
+from factloom.material.earlier import find_earlier
+from factloom.material.gathering import gather_material
 from factloom.models.prompts import PromptFormat
-from factloom.pipeline.earlier import find_earlier
-from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.writers import rules_for
 from factloom.run.recipes import load_recipe
 from factloom.training.curriculum import Curriculum, build_curricula

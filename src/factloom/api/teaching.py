@@ -19,12 +19,12 @@ from factloom.data.sources import (
 )
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
+from factloom.material.earlier import find_earlier
+from factloom.material.gathering import gather_material
 from factloom.material.items import Material
 from factloom.models.devices import default_model, describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.models.processes import on_first
-from factloom.pipeline.earlier import find_earlier
-from factloom.pipeline.gathering import gather_material
 from factloom.pipeline.plan import make_plan
 from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
 from factloom.pipeline.running import carry_out, new_folder, require_available

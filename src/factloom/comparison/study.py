@@ -7,9 +7,10 @@ from typing import Literal
 import torch
 
 from factloom.data.corpus import Corpus
+from factloom.data.files import PathLike
 from factloom.errors import UserError
+from factloom.material.gathering import gather_material
 from factloom.material.items import Material
-from factloom.material.preparing import prepare_items
 from factloom.material.writers import Writer
 from factloom.models.loading import ModelSource
 from factloom.pipeline.plan import Plan, make_plan
@@ -58,12 +59,12 @@ class Study:
     """Gives each seed a model of its own. `model` then only describes them."""
     findings: Callable[[Runs], Findings] | None = None
     """Measures the finished runs, in place of scoring their answers."""
-    material: Material | None = None
-    """For every arm, in place of what each would prepare."""
+    material: PathLike | None = None
+    """A file for every arm, in place of what each would prepare."""
     writer: Writer | None = None
     """In place of the rules, for the arms that train on questions."""
     remarks: list[str] = field(default_factory=list)
-    """The writer's, once it has written."""
+    """On the material, once it is built."""
     judge: Speaker | None = None
     _prepared: dict[tuple[int, Writer], tuple[Corpus, Material]] = field(default_factory=dict)
 
@@ -84,12 +85,11 @@ class Study:
         """An arm's corpus and material. Arms and seeds that can share material do."""
         arm = self.arms[name]
         corpus = (arm.corpus or self.corpus)(seed)
-        if self.material is not None:
-            return corpus, self.material
         rules = rules_for(arm.recipe)
         writer = self.writer if self.writer and rules.styles else rules
         if (key := (id(corpus), writer)) not in self._prepared:
-            items = list(prepare_items(corpus.documents, corpus.examples, writer, self.remarks))
+            items, remarks = gather_material(corpus, writer, self.material)
+            self.remarks.extend(remarks)
             self._prepared[key] = corpus, items
         return self._prepared[key]
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from factloom.data.feedback import is_marked_bad
 from factloom.data.omissions import Omissions
 from factloom.data.tables.rows import Row
 
@@ -46,6 +47,13 @@ def are_turns(cell: object) -> bool:
     return isinstance(cell, list) and all(isinstance(each, dict) for each in cell)
 
 
+def with_reply(messages: list[Any], reply: Any) -> list[Any]:
+    """Preference data gives the better reply apart: as a text, a turn, or a whole conversation."""
+    last = reply[-1] if are_turns(reply) else reply
+    asked = messages[:-1] if messages and _role(messages[-1]) in _REPLIERS else messages
+    return [*asked, last if isinstance(last, dict) else {"role": "assistant", "content": last}]
+
+
 def first_exchange(row: Row, messages: list[Any], left_out: Omissions) -> tuple[str, str] | None:
     """A later question may lean on what was said before it, and would mean nothing alone."""
     exchanges = list(_exchanges(messages, left_out))
@@ -70,7 +78,7 @@ def _exchanges(messages: list[Any], left_out: Omissions) -> Iterator[tuple[list[
     asked: list[Any] = []
     replies: list[Any] = []
     for message in messages:
-        role = str(message.get("role") or message.get("from")).lower()
+        role = _role(message)
         if any(message.get(each) for each in ("reasoning", "reasoning_content", "thinking")):
             left_out.add("reasoning block")
         content = next(filter(None, map(message.get, ("content", "value", "text", "parts"))), "")
@@ -79,14 +87,18 @@ def _exchanges(messages: list[Any], left_out: Omissions) -> Iterator[tuple[list[
                 yield asked, replies
                 asked, replies = [], []
             asked.append(_text(content, left_out))
-        elif role in _REPLIERS and asked and str(message.get("weight")) == "0":
-            replies.append(_REJECTED)  # OpenAI's mark for a reply that is not to be learned.
+        elif role in _REPLIERS and asked and is_marked_bad(message):
+            replies.append(_REJECTED)
         elif role in _REPLIERS and asked:
             replies.append(_text(content, left_out) or (None if message.get("tool_calls") else ""))
         else:
             left_out.add("system or tool message")
     if asked:
         yield asked, replies
+
+
+def _role(message: dict[str, Any]) -> str:
+    return str(message.get("role") or message.get("from")).lower()
 
 
 def _text(content: Any, left_out: Omissions) -> Any:

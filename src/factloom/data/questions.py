@@ -9,8 +9,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from factloom.data.chats import CHAT_COLUMNS, are_turns, first_exchange, without_reasoning
+from factloom.data.chats import (
+    CHAT_COLUMNS,
+    are_turns,
+    first_exchange,
+    with_reply,
+    without_reasoning,
+)
 from factloom.data.corpus import Question
+from factloom.data.feedback import is_marked_bad
 from factloom.data.omissions import Omissions
 from factloom.data.reader import Reader
 from factloom.data.tables import squad
@@ -26,6 +33,7 @@ _QUESTIONS = ("question", "instruction", "prompt", "query", "problem", "question
 _ANSWERS = ("answer", "answers", "output", "response", "completion", "chosen", "solution", "a")
 _SEPARATOR = re.compile(r"(?:\n###| ->)$")
 """What OpenAI's older format puts after a prompt."""
+_SPELLED_OUT = ('["', "['", "[{", '{"role"', '{"from"', "{'role'", "{'from'")
 _NO_INPUT = ("<noinput>", "<no input>", "noinput")
 
 
@@ -89,7 +97,7 @@ def _pair(row: Row, reader: Reader, left_out: Omissions) -> Question | None:
     column = _first_of(row, reader.column("answer"), *_ANSWERS)
     if (messages := _messages(row, asked, column)) is not None:
         reader.interpreted.add(Path(row.path))
-        if _is_rejected(row):
+        if is_marked_bad(row.cells):
             left_out.add("rejected answer")
             return None
         if not (exchange := first_exchange(row, messages, left_out)):
@@ -100,7 +108,7 @@ def _pair(row: Row, reader: Reader, left_out: Omissions) -> Question | None:
         is_theirs = column_key(asked) != "question" or not reader.as_format_2
         given = _input(row, asked, column) if is_theirs else ""
         question = (row.optional(asked) or "") if given else row.required(asked)
-        unfit = _why_unfit(row) if is_theirs else None
+        unfit = _why_unfit(row, column) if is_theirs else None
         if given or unfit:
             reader.interpreted.add(Path(row.path))
         if unfit:
@@ -130,17 +138,13 @@ def _input(row: Row, asked: str, answer: str) -> str:
     return "" if given.lower() in _NO_INPUT else given
 
 
-def _why_unfit(row: Row) -> str | None:
+def _why_unfit(row: Row, answer: str) -> str | None:
     history = _listed(row, row.present("history")) if row.has("history") else None
     if history and isinstance(history, list):
         return "follow-up question"
-    return "rejected answer" if _is_rejected(row) else None
-
-
-def _is_rejected(row: Row) -> bool:
-    """TRL's unpaired preferences label a bad completion false."""
-    is_labelled = row.has("completion") and row.has("label")
-    return is_labelled and str(row.present("label")).casefold() == "false"
+    said = row.present(answer) if row.has(answer) else None
+    is_rejected = is_marked_bad(row.cells, said, may_name_a_class=not row.has("completion"))
+    return "rejected answer" if is_rejected else None
 
 
 def _first_of(row: Row, *columns: str) -> str:
@@ -154,7 +158,8 @@ def _messages(row: Row, asked: str, answer: str) -> list[Any] | None:
     if row.has(chat) and not (row.has(asked) and row.has(answer)):
         if not are_turns(messages := _listed(row, row.present(chat))):
             raise row.error(f'"{chat}" must be a list of objects with "role" and "content".')
-        return list(messages)
+        chosen = _listed(row, row.present("chosen")) if row.has("chosen") else None
+        return with_reply(messages, chosen) if chosen else list(messages)
     reply: Any = _listed(row, row.present(answer)) if row.has(answer) else None
     if column_key(answer) == "chosen" and are_turns(reply) and not row.has(asked):
         return list(reply)
@@ -198,7 +203,7 @@ def _is_answerable(row: Row) -> bool:
 
 def _listed(row: Row, value: object) -> Any:
     """In CSV a list is spelled out, as JSON or as Python. "[1, 2]" and "[citation]" are texts."""
-    if row.flat and isinstance(value, str) and value.strip().startswith(('["', "['", "[{")):
+    if row.flat and isinstance(value, str) and value.strip().startswith(_SPELLED_OUT):
         for parse in (json.loads, ast.literal_eval):
             with suppress(*_NOT_A_LITERAL), warnings.catch_warnings(action="ignore"):
                 return parse(value.strip())

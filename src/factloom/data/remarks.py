@@ -54,12 +54,6 @@ def _doubts(corpus: Corpus) -> Iterator[str]:
             f"Questions whose answer is in no document: {len(lost):,}, "
             f'the first "{lost[0].question}".'
         )
-    taught = {tuple(words(example.question)) for example in corpus.examples}
-    if leaked := [each for each in corpus.questions if tuple(words(each.question)) in taught]:
-        yield (
-            f"The scores will be too high: {len(leaked):,} of the questions are also examples, "
-            f'the first "{leaked[0].question}".'
-        )
     texts = (part for each in (*corpus.documents, *earlier) for part in parts_of(each.text))
     if quoted := quoted_in(texts, [each.question for each in corpus.questions]):
         yield (

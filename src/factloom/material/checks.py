@@ -66,6 +66,7 @@ class _Documents:
                 f'its "source" is not in the document "{item.doc_id}". If that has changed, '
                 'prepare it again. If you edited the row, leave "source" as it was, or remove it.'
             )
-        if item.title and self._titles.setdefault(key, item.title) != item.title:
+        title = item.title if item.kind == "passage" else None
+        if title and self._titles.setdefault(key, title) != title:
             return f'the passages of "{item.doc_id}" have different titles. Give them all the same.'
         return None

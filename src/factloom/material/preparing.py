@@ -22,7 +22,7 @@ def prepare_items(
     *,
     in_parts: bool = True,
 ) -> Iterator[Item]:
-    """Yield each document's passages and questions, and then the examples. Add to `remarks`.
+    """Yield each document's passages and written items, and then the examples. Add to `remarks`.
 
     `in_parts` gives the writer a very long document a part at a time. Formats 1 and 2 did not.
     """
@@ -42,7 +42,7 @@ def prepare_items(
         questions = chain.from_iterable(islice(written, len(own)))
         asked = pairs.get(document.text, "") if pairs else ""
         # The question of a row of a sheet states no fact.
-        stated = (each for each in questions if not (asked and each.source in asked))
+        stated = (each for each in questions if not (each.source and each.source in asked))
         for item in chain(passages, stated):
             yield replace(item, paraphrase=paraphrase) if paraphrase else item
     next(written, None)  # A writer makes its remarks at the end.

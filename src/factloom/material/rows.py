@@ -14,6 +14,7 @@ from factloom.material.rules.slots import Slot
 from factloom.run.settings import DrillStyle
 
 _SLOT, _FACT = TypeAdapter(Slot), TypeAdapter(Fact)
+_PROSE = ("passage", "restatement")
 
 
 class _StoredDrill(BaseModel):
@@ -41,24 +42,26 @@ class _Row(BaseModel):
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
-        pair, passage = ("question", "answer"), ("text", "doc_id")
-        needed, unused = (passage, pair) if self.kind == "passage" else (pair, ("text", "title"))
+        pair, prose = ("question", "answer"), ("text", "doc_id")
+        needed, unused = (prose, pair) if self.kind in _PROSE else (pair, ("text", "title"))
         for name in needed:
             if not (getattr(self, name) or "").strip():
                 raise ValueError(f'a row of kind "{self.kind}" needs "{name}"')
         for name in unused:
             if getattr(self, name):
                 raise ValueError(f'a row of kind "{self.kind}" has no use for "{name}"')
-        if self.held_back and self.kind == "passage":
-            raise ValueError("a passage cannot be held back")
+        if self.held_back and self.kind in _PROSE:
+            raise ValueError(f"a {self.kind} cannot be held back")
         return self
 
 
 def to_line(item: Item) -> str:
     """What people read comes first in the row. A drill shows one of its wordings."""
     row: dict[str, Any] = {"kind": item.kind}
-    if item.kind == "passage":
-        row |= {"title": item.title, "text": item.text}
+    if item.kind == "passage" or item.title:
+        row["title"] = item.title
+    if item.kind in _PROSE:
+        row["text"] = item.text
     else:
         row["question"], row["answer"] = shown_pair(item)
     row |= {"doc_id": item.doc_id, "source": item.source, "by": item.by}
@@ -105,7 +108,7 @@ def _item(row: _Row) -> Item:
     ):
         drill = (_SLOT if "role" in stored.parts else _FACT).validate_python(stored.parts)
         return Item(row.kind, drill=drill, style=stored.style, **common)
-    if stored or (row.text and row.text != row.source):
+    if stored or (row.kind == "passage" and row.text != row.source):
         common["by"] = USER
     text = row.text or ""
     return Item(row.kind, title=row.title, text=text, question=question, answer=answer, **common)

@@ -1,4 +1,4 @@
-"""A writer makes the questions of the material."""
+"""A writer makes the questions and restatements of the material."""
 
 from collections.abc import Iterator, Sequence
 from typing import Protocol
@@ -11,4 +11,4 @@ class Writer(Protocol):
     """Hashable, and equal only to one that would write the same."""
 
     def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
-        """Yield each document's questions in turn, and add to `remarks` what users should know."""
+        """Yield each document's items in turn, and add to `remarks` what users should know."""

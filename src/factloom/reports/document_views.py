@@ -66,7 +66,7 @@ class DocumentView:
         question, answer = shown_pair(item)
         self.item_count += 1
         if len(self.items) < most:
-            self.items.append((question or "(a passage)", answer or item.text, item.by))
+            self.items.append((question or f"(a {item.kind})", answer or item.text, item.by))
         if item.kind == "question" and item.source and not item.paraphrase:
             self._mark(item.source, answer)
 

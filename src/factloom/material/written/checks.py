@@ -1,14 +1,12 @@
 """What a written question has to pass. None of it needs a model."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 
 import regex
 
 from factloom.data.normalising import strict_words
 from factloom.data.words import UNSPACED, words
-from factloom.material.items import Item
 from factloom.material.rules.facts import FUNCTION_WORDS
 from factloom.material.written.excerpts import Excerpt, joined
 
@@ -96,19 +94,12 @@ def agree(one: str, other: str) -> bool:
     return bool(shorter) and len(shorter & longer) >= _AGREEING_SHARE * len(shorter)
 
 
-def contested(items: Iterable[Item]) -> set[tuple[str, ...]]:
-    """The questions, as their words, that have answers which disagree."""
-    answers: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for item in items:
-        if item.question:
-            answers[key_of(item.question)].append(item.answer)
-    return {
-        key for key, (first, *rest) in answers.items() if not all(agree(first, e) for e in rest)
-    }
-
-
 def key_of(question: str) -> tuple[str, ...]:
     return tuple(strict_words(question))
+
+
+def is_yes_or_no(answer: str) -> bool:
+    return _polarity(answer) is not None
 
 
 def _polarity(answer: str) -> str | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from factloom.material.written.excerpts import Excerpt, joined
 from factloom.speakers.speaker import Reply, Request
 
-SHORTEST_EXCERPT, WORDINGS = 80, 3
+SHORTEST_EXCERPT = 80
 _TEMPERATURE = 0.7
 _TOKENS_FOR_ANY, _TOKENS_A_BYTE, _TOKENS_AN_ANSWER = 200, 4, 24
 

@@ -12,7 +12,7 @@ from factloom.material.written.excerpts import Excerpt, joined
 from factloom.material.written.prompts import tagged
 from factloom.speakers.speaker import Request
 
-SHORTEST_EXCERPT, WORDINGS = 170, 2
+SHORTEST_EXCERPT = 170
 _TEMPERATURE = 0.3
 _TOKENS_FOR_ANY, _TOKENS_A_BYTE = 60, 1.0
 

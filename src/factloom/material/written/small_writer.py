@@ -15,7 +15,7 @@ _FEWEST_WORDS_OF_A_FACT = 5
 
 
 class SmallModelWriter(ModelWriter):
-    _shortest_excerpt, _wordings = small_prompts.SHORTEST_EXCERPT, small_prompts.WORDINGS
+    _shortest_excerpt = small_prompts.SHORTEST_EXCERPT
 
     def _questions(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
         excerpts = [replace(each, context=each.context[-1:]) for each in excerpts]

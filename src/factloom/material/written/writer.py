@@ -14,12 +14,11 @@ from factloom.material.written.excerpts import Excerpt, find_excerpts, joined
 from factloom.speakers.memory import remembered_replies
 from factloom.speakers.speaker import Reply, Request, Speaker
 
-_HELD_BACK_SHARE, _MOST_HELD_BACK = 1 / 12, 400
 _MOST_NAMED, _LONGEST_QUOTED = 5, 60
 
 
 class ModelWriter:
-    _shortest_excerpt, _wordings = prompts.SHORTEST_EXCERPT, prompts.WORDINGS
+    _shortest_excerpt = prompts.SHORTEST_EXCERPT
 
     def __init__(self, speaker: Speaker, narrator: Narrator, *, must_succeed: bool = True) -> None:
         """A writer that the user did not ask for may write nothing, and stop no run."""
@@ -40,7 +39,6 @@ class ModelWriter:
             written = self._questions(excerpts)
         finally:
             self._speaker.release()
-        written = _hold_back(self._uncontested(written), self._wordings)
         account = list(self._account(excerpts, written))
         if self._must_succeed and excerpts and not any(written):
             raise TrainingError(f"{self.name} wrote no usable question. {' '.join(account[1:])}")
@@ -112,27 +110,8 @@ class ModelWriter:
             confirmed[place].sort(key=lambda item: item.answer)
         return confirmed
 
-    def _uncontested(self, written: list[list[Item]]) -> list[list[Item]]:
-        contested = checks.contested(item for items in written for item in items)
-        seen = set()
-        kept: list[list[Item]] = [[] for _ in written]
-        for place, items in enumerate(written):
-            for item in items:
-                if (key := checks.key_of(item.question)) in contested:
-                    self._dropped["had two answers"] += 1
-                elif key in seen:
-                    self._dropped["repeated another"] += 1
-                else:
-                    seen.add(key)
-                    kept[place].append(item)
-        return kept
-
     def _account(self, excerpts: Sequence[Excerpt], written: list[list[Item]]) -> Iterator[str]:
-        held = sum(item.held_back for items in written for item in items)
-        yield (
-            f"{self.name} wrote {counted(sum(map(len, written)), 'usable question')}, "
-            f"of which {held:,} are held back to test the run."
-        )
+        yield f"{self.name} wrote {counted(sum(map(len, written)), 'usable question')}."
         if self._dropped:
             reasons = "; ".join(f"{n:,} {reason}" for reason, n in self._dropped.most_common())
             yield f"Written questions that were dropped: {reasons}."
@@ -150,16 +129,3 @@ class ModelWriter:
                 f"No question covers {len(bare):,} of {counted(len(excerpts), 'excerpt')}, which a "
                 f"run's report leaves unshaded. They begin: {', '.join(quoted)}."
             )
-
-
-def _hold_back(written: list[list[Item]], usual_wordings: int) -> list[list[Item]]:
-    """Keep one wording of some facts out of training. The others still teach each such fact."""
-    spare = []
-    for items in written:
-        for answer, count in Counter(item.answer for item in items).items():
-            if count >= usual_wordings:
-                wordings = [item for item in items if item.answer == answer]
-                spare.append(Random(wordings[0].question).choice(wordings))
-    count = min(round(_HELD_BACK_SHARE * usual_wordings * len(spare)), _MOST_HELD_BACK)
-    held = set(Random(0).sample(spare, count))
-    return [[replace(i, held_back=True) if i in held else i for i in items] for items in written]

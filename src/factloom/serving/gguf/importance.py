@@ -52,7 +52,7 @@ def calibration_text(files: RunFiles, codec: Codec) -> str:
     for item in cycle(items):
         if len(tokens) >= _TOKENS:
             break
-        if item.kind == "passage":
+        if item.text:
             tokens += codec.document(item.text).tokens[:_TOKENS_A_CHUNK]
         else:
             pair = word_drill(item.drill, rng) if item.drill else (item.question, item.answer)

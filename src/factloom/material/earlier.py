@@ -8,11 +8,11 @@ from pathlib import Path
 from factloom.console import counted
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.data.files import PathLike
-from factloom.data.words import words
 from factloom.material.files import read_stored
 from factloom.material.items import Item, by_document
 from factloom.material.preparing import prepare_items
 from factloom.material.writers import Writer
+from factloom.material.written.checks import key_of
 from factloom.run.folder import Run, RunFiles
 from factloom.run.recipes import load_recipe
 
@@ -40,7 +40,7 @@ class EarlierRun:
                 bare = (group for group in by_document(items) if not group[0].questions)
                 documents = [each.document for group in bare for each in group]
                 written = prepare_items(documents, (), writer, remarks)
-                items += [each for each in written if each.kind == "question"]
+                items += [each for each in written if each.kind != "passage"]
         return (replace(each, earlier=True) for each in items)
 
     def _still_true(self, items: Sequence[Item]) -> Iterator[Item]:
@@ -73,10 +73,12 @@ def find_earlier(corpus: Corpus, model: PathLike) -> tuple[EarlierRun | None, li
         fresh = (each for each in pairs if each.question not in given)
         return [each for each in fresh if not _is_outdated(each, replaced)]
 
+    tests = still_true(taught.questions, corpus.questions)
+    trained = {key_of(each.question) for each in corpus.examples}
     earlier = Corpus(
         documents=[new for _, new in kept],
         examples=still_true(taught.examples, corpus.examples),
-        questions=still_true(taught.questions, corpus.questions),
+        questions=[each for each in tests if key_of(each.question) not in trained],
     )
     remarks = [f"Keeping {counted(len(kept), 'document')} that {files.path} taught."]
     if revised := [old.id for old, new in replaced if old.text != new.text]:
@@ -84,11 +86,10 @@ def find_earlier(corpus: Corpus, model: PathLike) -> tuple[EarlierRun | None, li
             f'Replaced by a new version: {len(revised):,}, the first "{revised[0]}". '
             "Earlier questions and examples whose answers it no longer holds are left out."
         )
-    trained = {tuple(words(each.question)) for each in corpus.examples}
-    if leaked := sum(tuple(words(each.question)) in trained for each in taught.questions):
+    if leaked := len(tests) - len(earlier.questions):
         remarks.append(
             f"The examples hold {counted(leaked, 'test question')} of {files.path}. "
-            "They are trained on, so they no longer test anything."
+            "They are trained on, so they are no longer asked as a test."
         )
     if files.read_manifest().material and not files.material.exists():
         remarks.append(f"{files.material} is missing, so those documents are prepared again.")

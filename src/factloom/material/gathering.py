@@ -1,0 +1,70 @@
+"""Build a run's material. Every command that trains, or shows what would be trained, comes here."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from factloom.data.corpus import Corpus
+from factloom.data.files import PathLike
+from factloom.material import sifting
+from factloom.material.checks import read_checked, remarks_on_material
+from factloom.material.earlier import EarlierRun
+from factloom.material.items import Item, examples_in
+from factloom.material.preparing import example_item, prepare_items
+from factloom.material.writers import Writer
+
+
+def gather_material(
+    corpus: Corpus,
+    writer: Writer,
+    file: PathLike | None = None,
+    earlier: EarlierRun | None = None,
+    *,
+    as_format_2: bool = False,
+) -> tuple[list[Item], list[str]]:
+    """Return all the items, and remarks on them."""
+    remarks: list[str] = []
+    items = build_material(corpus, writer, remarks, file, earlier, as_format_2=as_format_2)
+    return list(items), remarks
+
+
+def build_material(
+    corpus: Corpus,
+    writer: Writer,
+    remarks: list[str],
+    file: PathLike | None = None,
+    earlier: EarlierRun | None = None,
+    *,
+    as_format_2: bool = False,
+) -> Iterator[Item]:
+    """Yield what is written now or given in `file`, and then what is rehearsed, all checked."""
+    if file is None:
+        given = corpus.documents, corpus.examples
+        own = prepare_items(*given, writer, remarks, in_parts=not as_format_2)
+    else:
+        own = _given(corpus, Path(file), remarks)
+    items: list[Item] = []
+    for item in own if as_format_2 else sifting.without_tested_rows(own, corpus):
+        if items or item.question or item.earlier or item.kind == "restatement":
+            items.append(item)
+        else:  # Nothing below bears on passages and drills, so a vast corpus need not be held.
+            yield item
+    if earlier and not any(each.earlier for each in items):
+        items += _unless_among(earlier.items(writer, remarks), examples_in(items))
+    if not as_format_2:  # Such a run is being resumed, and must get what it was begun on.
+        items = sifting.without_tests(items, corpus, remarks)
+        items = sifting.with_one_answer_each(items, remarks)
+        items = sifting.with_own_test(items, remarks) if file is None else items
+    yield from items
+
+
+def _given(corpus: Corpus, file: Path, remarks: list[str]) -> Iterator[Item]:
+    """A user's file, with those of the corpus's examples that it lacks."""
+    items = read_checked(file, corpus)
+    remarks += remarks_on_material(items, corpus, file)
+    yield from items
+    yield from _unless_among(map(example_item, corpus.examples), examples_in(items))
+
+
+def _unless_among(items: Iterable[Item], examples: Iterable[Item]) -> Iterator[Item]:
+    given = {each.question for each in examples}
+    return (each for each in items if each.kind != "example" or each.question not in given)
