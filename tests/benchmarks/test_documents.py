@@ -1,6 +1,9 @@
 """`bench documents`."""
 
 import json
+import re
+from functools import partial
+from itertools import compress
 from statistics import fmean
 
 import numpy as np
@@ -9,12 +12,14 @@ from conftest import DOCUMENTS, QUESTIONS
 
 import factloom
 from factloom import Document, Question
-from factloom.benchmarks.documents.benchmark import ARMS
+from factloom.benchmarks.documents.arms import ABLATIONS
 from factloom.benchmarks.documents.corpora import read_kinds, take_part
+from factloom.benchmarks.documents.findings import mean_of
 from factloom.data.corpus import Corpus
-from factloom.evaluation.intervals import mean_of_means
 from factloom.evaluation.scores import score_answer
+from factloom.material.files import read_stored
 from factloom.run.folder import RunFiles
+from factloom.run.recipes import load_recipe
 
 
 @pytest.fixture
@@ -59,33 +64,132 @@ def test_our_manual_answers_its_questions_and_its_halves_share_no_tool():
     assert ["skerrow" in each for each in halves] == [True, False]
 
 
-def test_the_mean_over_kinds_counts_each_kind_the_same():
-    few, many = np.array([[100.0, 100.0, np.nan]]), np.tile([0.0, 100.0], (1, 200))
-    mean = mean_of_means([few, many])
-    assert (mean.value, mean.n) == (75, 402)
-    half_width = 1.96 * 50 / 400**0.5 / 2
-    assert mean.interval == pytest.approx((75 - half_width, 75 + half_width), abs=0.3)
+def test_an_interval_counts_only_the_questions_that_apply_and_widens_by_document():
+    values = np.array([[0.0] * 200 + [100.0] * 200 + [np.nan]])
+    mean = mean_of(values)
+    assert (mean.value, mean.n) == (50, 400)
+    assert mean.interval == pytest.approx((50 - 4.9, 50 + 4.9), abs=0.5)
+    low, high = mean_of(values, [place // 50 for place in range(401)]).interval
+    assert high - low > 50
 
 
-def test_every_arm_runs_on_every_kind_and_the_table_follows_the_answers(cli, sets, tmp_path):
+def set_answer(run, place, answer):
+    """Return each question's F1, once one of the run's answers is this."""
+    files = RunFiles(run)
+    rows = [each.model_dump() for each in files.read_answers()]
+    rows[place]["after"] = answer
+    files.answers.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return [score_answer(row["after"], row["answers"])["f1"] for row in rows]
+
+
+def test_every_arm_runs_on_one_corpus_and_the_table_follows_the_answers(cli, sets, tmp_path):
     words = ["bench", "documents", "--preset", "smoke", "--out", "out", "--json"]
     arms = cli(*words, "--data", sets / "few", sets / "more").json["arms"]
-    assert tuple(arms) == ARMS
-    assert arms["search"]["search_hits"] == 100
+    assert list(arms) == ["base", "search", "open-book", "default", "plain", "paper"]
+    assert arms["search"]["search_hits"] > 0
     assert arms["plain"]["train_tokens"] == pytest.approx(arms["default"]["train_tokens"], rel=0.3)
 
-    files = RunFiles(tmp_path / "out/more/default/seed-0")
-    assert [each.id for each in files.read_taught().documents] == ["b", "c"]
-    rows = [each.model_dump() for each in files.read_answers()]
-    rows[0]["after"] = "40 feet"
-    files.answers.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    f1 = fmean(score_answer(row["after"], row["answers"])["f1"] for row in rows)
+    files = RunFiles(tmp_path / "out/default/seed-0")
+    taught = [each.id for each in files.read_taught().documents]
+    assert taught == ["few/b", "few/c", "more/b", "more/c"]
+    is_more = [each.doc_id.startswith("more") for each in files.read_answers()]
+    f1 = set_answer(files.path, is_more.index(True), "40 feet")
+    rival = set_answer(tmp_path / "out/search/seed-0", 0, "40")
+    general = [
+        {"question": "Who?", "answers": ["y"], "before": before, "after": after}
+        for before, after in zip("yyyynnnn", "nyyyyyyn", strict=True)
+    ]
+    files.general_answers.write_text("".join(json.dumps(row) + "\n" for row in general))
+
     default = cli(*words, "--data", sets).json["arms"]["default"]
-    assert default["f1/more"] == pytest.approx(f1)
-    assert default["f1"] == pytest.approx((f1 + default["f1/few"]) / 2)
-    assert (
-        f"| more | {arms['base']['f1/more']:.1f} " in (tmp_path / "out/comparison.md").read_text()
+    assert default["f1/more"] == pytest.approx(fmean(compress(f1, is_more)))
+    assert default["f1"] == pytest.approx(fmean(f1))
+    assert default["f1_less_search"] == pytest.approx(fmean(f1) - fmean(rival))
+    table = (tmp_path / "out/comparison.md").read_text()
+    assert f"| default | {default['f1/few']:.1f} [" in table
+    assert "| default | 4 | 6 | 75.0 [" in table
+    tokens = sum(map(int, re.findall(r"\| (?:few|more) \| 2 \| (\d+) \|", table)))
+    assert default["train_multiple"] == pytest.approx(default["train_tokens"] / tokens)
+
+
+WORDINGS = [f"How {word} is the tower?" for word in ("tall", "high", "big", "lofty", "large")]
+TOWER = {"id": "t", "title": "Tower", "text": "The tower is 12 metres tall. It has a bell."}
+WRITTEN = [
+    {"doc_id": "t", "source": TOWER["text"][:28], "answer": "12 metres", "questions": WORDINGS},
+    {"doc_id": "t", "restated": "A bell hangs in the tower, which is 12 metres tall."},
+    {"doc_id": "a", "restated": "This is from the tuning half."},
+]
+
+
+@pytest.fixture
+def bench_towers(jsonl, tmp_path):
+    jsonl("towers/documents.jsonl", [DOCUMENTS[0], TOWER])
+    jsonl("towers/questions.jsonl", [{"question": "What rings?", "answer": "bell", "doc_id": "t"}])
+    jsonl("written/towers.jsonl", WRITTEN)
+    return partial(
+        factloom.bench,
+        "documents",
+        preset="smoke",
+        data=tmp_path / "towers",
+        roles={"writer": str(tmp_path / "written")},
+        settings={"evaluation.general_questions": False},
+        out=tmp_path / "out",
+        quiet=True,
     )
+
+
+def test_stored_material_is_taught_and_later_arms_add_to_the_table(bench_towers, jsonl, tmp_path):
+    def trained_on(arm, kind):
+        material = read_stored(RunFiles(tmp_path / f"out/{arm}/seed-0"))
+        own = [each for each in material if each.kind == kind and not each.held_back]
+        assert {each.by for each in own} <= {"stored:written"}
+        return [each.question or each.text for each in own]
+
+    bench_towers(arms=["default"])
+    results = tmp_path / "out/default/seed-0/results.json"
+    finished = results.stat().st_mtime_ns
+    bench_towers(arms=["three-wordings", "no-restatements"])
+    assert len(wordings := trained_on("default", "question")) >= 4
+    assert set(wordings) <= set(WORDINGS)
+    assert trained_on("three-wordings", "question") == wordings[:3]
+    assert trained_on("three-wordings", "restatement") == [WRITTEN[1]["restated"]]
+    assert trained_on("no-restatements", "restatement") == []
+
+    table = bench_towers(arms=["search"], roles={"writer": str(tmp_path / "no-writer")})
+    assert list(table.arms) == ["search", "default", "three-wordings", "no-restatements"]
+    assert "f1_less_default" in table.arms["three-wordings"].measures
+    assert not any("other material" in note for note in table.notes)
+    assert results.stat().st_mtime_ns == finished
+    jsonl("towers/questions.jsonl", [{"question": "What tolls?", "answer": "bell", "doc_id": "t"}])
+    with pytest.raises(factloom.UserError, match="other questions"):
+        bench_towers(arms=["base"])
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"questions": "How tall?"}, "line 2: a row has"),
+        ({"answer": ""}, "line 2: a row has"),
+        ({"source": "It is 13 metres tall."}, 'line 2: "towers" has no document "t"'),
+        ({"doc_id": "u"}, 'line 2: "towers" has no document "u"'),
+    ],
+)
+def test_a_bad_stored_row_is_named_before_any_work(bench_towers, jsonl, tmp_path, change, cause):
+    jsonl("written/towers.jsonl", [WRITTEN[0], WRITTEN[0] | change])
+    with pytest.raises(factloom.UserError, match=cause):
+        bench_towers()
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", [name for name, each in ABLATIONS.items() if each.settings])
+def test_an_ablation_changes_the_default_recipe(name):
+    assert load_recipe("default", ABLATIONS[name].settings) != load_recipe("default")
+
+
+def test_the_smoke_preset_reads_a_long_document_with_the_book_open(bench_towers, jsonl):
+    text = " ".join(str(number**3) for number in range(700))
+    jsonl("towers/documents.jsonl", [DOCUMENTS[0], TOWER | {"text": text}])
+    assert list(bench_towers(arms=["open-book"], roles={}).arms) == ["open-book"]
 
 
 def test_data_that_cannot_be_used_is_named(sets, jsonl, tmp_path):

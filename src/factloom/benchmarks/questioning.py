@@ -16,6 +16,7 @@ from factloom.run.recipes import change
 from factloom.run.records import Comparison
 
 _TINY_MODEL = "tiny-model"
+_PROMPT_TOKENS = 2048
 
 
 def run_questioning(name: str, benchmark: Benchmark, choices: Choices) -> Comparison:
@@ -58,6 +59,9 @@ def tiny_model_in(folder: Path, corpus: Corpus) -> Path:
     files.require_available()
     with files.claim("Smoke test"):
         if not path.exists():
+            texts = [document.text for document in corpus.documents]
+            # An open-book prompt holds a whole document, and a token is at least a byte.
+            context = _PROMPT_TOKENS + max((len(text.encode()) for text in texts), default=0)
             with atomic.replacing(path) as partial:
-                write_tiny_model(partial, [document.text for document in corpus.documents])
+                write_tiny_model(partial, texts, max_position_embeddings=context)
     return path

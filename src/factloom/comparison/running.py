@@ -120,6 +120,6 @@ def _outcomes(study: Study, files: ComparisonFiles) -> dict[str, ArmOutcomes]:
 
 def _runs(study: Study, files: ComparisonFiles) -> Runs:
     runs: dict[str, dict[int, RunFiles]] = {}
-    for name, seed in study.runs():
+    for name, seed in [*study.runs(), *study.shown]:
         runs.setdefault(name, {})[seed] = RunFiles(files.run(name, seed))
     return runs

@@ -40,6 +40,8 @@ class Arm:
     corpus: Callable[[int], Corpus] | None = None
     model: str | None = None
     """These two stand in for the study's."""
+    narrow: Callable[[Material], Material] | None = None
+    """Takes the part of the material that this arm trains on."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Study:
     """Every arm that the study knows, each after the one that it starts from."""
     chosen: Sequence[str]
     first_seed: int = 0
+    shown: Sequence[tuple[str, int]] = ()
+    """The arm and seed of finished runs that are not chosen, and stay in the table."""
     floor: Callable[[Corpus], str] | None = None
     """Gives the one answer of the arm "floor", which uses no model."""
     notes: Sequence[str] = ()
@@ -82,8 +86,11 @@ class Study:
         ]
 
     def inputs(self, name: str, seed: int) -> tuple[Corpus, Material]:
-        """An arm's corpus and material. Arms and seeds that can share material do."""
-        arm = self.arms[name]
+        corpus, material = self._shared_inputs(arm := self.arms[name], seed)
+        return corpus, arm.narrow(material) if arm.narrow else material
+
+    def _shared_inputs(self, arm: Arm, seed: int) -> tuple[Corpus, Material]:
+        """Arms and seeds that can share material do."""
         corpus = (arm.corpus or self.corpus)(seed)
         rules = rules_for(arm.recipe)
         writer = self.writer if self.writer and rules.styles else rules

@@ -164,9 +164,14 @@ def encode_question(
     """Encode a prompt, and refuse one that leaves no room for an answer."""
     tokens = codec.question(prompt_format, question, reading)
     if len(tokens) >= codec.context_length:
+        remedy = (
+            "Split the document that it holds, or choose a model with a longer context."
+            if reading and len(codec.question(prompt_format, question)) < codec.context_length
+            else "Shorten it, or lower evaluation.shots."
+        )
         raise UserError(
             f'The prompt that ends "{question[-80:]}" has {len(tokens):,} tokens, and the model '
-            f"takes {codec.context_length:,}. Shorten it, or lower evaluation.shots."
+            f"takes {codec.context_length:,}. {remedy}"
         )
     return tokens
 

@@ -1,7 +1,8 @@
 """Read a folder for each kind of document, and take the part of it that a preset uses."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -51,6 +52,20 @@ def take_part(
             "documents is for tuning, and the second for reporting. --preset full takes both."
         )
     return Corpus([each for each in corpus.documents if each.id in chosen], questions=questions)
+
+
+def join_kinds(kinds: Mapping[str, Corpus]) -> Corpus:
+    """One corpus, with the kinds' documents and questions in their order."""
+    documents, questions = [], []
+    for kind, corpus in kinds.items():
+        documents += [replace(d, id=id_in_corpus(kind, d.id)) for d in corpus.documents]
+        questions += [replace(q, doc_id=id_in_corpus(kind, q.doc_id)) for q in corpus.questions]
+    return Corpus(documents, questions=questions)
+
+
+def id_in_corpus(kind: str, doc_id: str | None) -> str | None:
+    """Two kinds may use one id, which would make paraphrases of their documents."""
+    return None if doc_id is None else f"{kind}/{doc_id}"
 
 
 def _folders(path: Path) -> list[Path]:
