@@ -11,6 +11,7 @@ from factloom.answer.predictor import Predictor
 from factloom.console import Narrator
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
+from factloom.models import default_model
 from factloom.models.devices import autocast, find_device
 from factloom.models.loading import open_model, quiet_transformers
 from factloom.models.prompts import PromptFormat
@@ -23,17 +24,9 @@ KEEPING = {"weights.pinned": 0.1, "replay.share": 0.25}
 
 
 def matrix_rate(dtype: torch.dtype) -> float:
-    """Operations a second: the best of several products of random matrices."""
     device = find_device()
-    rates = []
-    for size in (1024, 2048) if device.type == "cpu" else (4096, 8192):
-        one, other = torch.randn(2, size, size, device=device, dtype=dtype)
-        for _ in range(4):
-            started = clock()
-            for _ in range(repeats := 2 if device.type == "cpu" else 50):
-                one @ other.T
-            rates.append(repeats * 2 * size**3 / (clock() - started))
-    return max(rates)
+    sizes, repeats = ((1024, 2048), 2) if device.type == "cpu" else ((4096, 8192), 50)
+    return max(default_model.matrix_rate(device, dtype, size, repeats) for size in sizes)
 
 
 def factloom_steps(workload: Workload, lap: Lap, **settings: object) -> None:

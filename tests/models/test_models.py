@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from factloom.answer.predictor import Predictor
 from factloom.data.corpus import Question
 from factloom.errors import UserError
-from factloom.models import decoding, devices, shared_prefix
+from factloom.models import decoding, shared_prefix
 from factloom.models.decoding import decode_greedily
 from factloom.models.encoding import Codec
 from factloom.models.loading import open_model
@@ -136,11 +136,3 @@ def test_a_model_that_is_not_causal_is_refused(tmp_path, kind, head):
     AutoConfig.for_model(kind, architectures=[head]).save_pretrained(tmp_path)
     with pytest.raises(UserError, match="not a causal language model"):
         open_model(tmp_path)
-
-
-@pytest.mark.parametrize(
-    ("gib", "name"), [(79, "Qwen3-1.7B"), (23, "Qwen3-0.6B"), (11, "360M"), (5, "135M")]
-)
-def test_the_default_model_fits_the_free_memory(monkeypatch, gib, name):
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gib * 2**30, 80 * 2**30))
-    assert name in devices.default_model(torch.device("cuda"))

@@ -13,9 +13,11 @@ from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
-from factloom.models.devices import default_model, find_device
+from factloom.models.default_model import default_model
+from factloom.models.devices import find_device
 from factloom.pipeline.running import new_folder
 from factloom.pipeline.writers import open_model_writer, require_one_source
+from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import load_recipe
 from factloom.run.records import Comparison
 
@@ -52,8 +54,10 @@ def compare(
         raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
     first = next((name for name, recipe in recipes.items() if recipe.stages), None)
-    taught = default_model(find_device()) if model is None else str(model)
     narrator = Narrator(quiet)
+    if model is None and out is not None:  # The default may have changed since.
+        model = ComparisonFiles(Path(out)).model()
+    taught = str(model or default_model(find_device(), corpus.documents, narrator))
     named = writer if material is None else "rules"
     study = Study(
         title="Recipes compared",

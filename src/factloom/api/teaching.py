@@ -22,7 +22,8 @@ from factloom.evaluation.judging import open_judge
 from factloom.material.earlier import find_earlier
 from factloom.material.gathering import gather_material
 from factloom.material.items import Material
-from factloom.models.devices import default_model, describe_device, find_device
+from factloom.models.default_model import default_model
+from factloom.models.devices import CPU_MODEL, describe_device, find_device
 from factloom.models.loading import open_model
 from factloom.models.processes import on_first
 from factloom.pipeline.plan import make_plan
@@ -70,8 +71,8 @@ def teach(
         material: A file from `prepare`, perhaps edited, to train on in place of new material.
         encoding: That of every text file.
         columns: Your tables' names for our columns, such as `{"text": "body"}`.
-        model: A name on the hub or a folder. By default, one that suits the device. Given a
-            run's folder, training adds to what that run taught.
+        model: A name on the hub or a folder. By default, the largest that this machine can
+            teach in about 20 minutes. Given a run's folder, training adds to what that run taught.
         judge: A chat model, or an endpoint as MODEL@URL, that also marks the answers.
         recipe: A shipped recipe's name, or a TOML file.
         settings: Changes to the recipe by dotted key, such as `{"sam.rho": 0.05}`.
@@ -99,9 +100,12 @@ def teach(
     corpus, restored = input_to_resume(files, corpus, reader) if begun else (corpus, [])
     on_first(require_available, folder, resume=resume)
 
-    if model is None:  # A GPU's free memory, and so the default, may have changed since.
-        model = files.read_manifest().model if files.is_run() else on_first(default_model, device)
-    source, narrator = open_model(model), Narrator(quiet)
+    narrator = Narrator(quiet)
+    if model is None and on_first(files.is_run):  # The default may have changed since.
+        model = files.read_manifest().model
+    elif model is None:
+        model = on_first(default_model, device, corpus.documents, narrator)
+    source = open_model(model)
     marker = open_judge(judge, corpus.questions)
     earlier, remarks = find_earlier(corpus, model)
     corpus = replace(corpus, earlier=earlier.kept if earlier else None)
@@ -152,7 +156,7 @@ def demo(
         SAMPLE_DOCUMENTS,
         questions=SAMPLE_QUESTIONS,
         material=None if begun else SAMPLE_MATERIAL,
-        model=model,
+        model=model if begun else model or CPU_MODEL,  # A first try should be quick.
         settings=settings,
         seed=seed,
         out=new_folder("demo") if out is None and not resume else out,

@@ -55,7 +55,7 @@ Model = Annotated[
     str | None,
     Option(
         metavar="NAME_OR_DIR",
-        help="A Hugging Face model, or a run to add to. Default: one that fits.",
+        help="A Hugging Face model, or a run to add to. Default: one that suits this machine.",
     ),
 ]
 Recipe = Annotated[

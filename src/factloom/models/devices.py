@@ -1,4 +1,4 @@
-"""Choose the device, and a model that suits it."""
+"""Choose the device, and say what it can do."""
 
 import os
 from collections.abc import Callable
@@ -11,13 +11,6 @@ from factloom.console import counted
 from factloom.models import processes
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M"
-# Full training with SAM takes 20 bytes a parameter. The rest of each figure is for activations.
-_MODELS_BY_FREE_GIB = (
-    (42, "Qwen/Qwen3-1.7B-Base"),
-    (18, "Qwen/Qwen3-0.6B-Base"),
-    (10, "HuggingFaceTB/SmolLM2-360M"),
-    (0, CPU_MODEL),
-)
 
 
 def find_device() -> torch.device:
@@ -45,17 +38,6 @@ def describe_device(device: torch.device) -> str:
         if device.type == "mps"
         else f"CPU ({counted(torch.get_num_threads(), 'thread')})"
     )
-
-
-def default_model(device: torch.device) -> str:
-    """The largest of a few open base models whose full training fits the device."""
-    if device.type == "cpu":
-        return CPU_MODEL
-    if device.type == "cuda":
-        free = torch.cuda.mem_get_info(device)[0]
-    else:
-        free = torch.mps.recommended_max_memory()
-    return next(name for gib, name in _MODELS_BY_FREE_GIB if free >= gib * 2**30)
 
 
 def send(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from factloom.errors import UserError
 from factloom.run import claims
-from factloom.run.folder import read_record, write_record
+from factloom.run.folder import RunFiles, read_record, write_record
 from factloom.run.records import Comparison
 
 
@@ -33,6 +33,11 @@ class ComparisonFiles:
 
     def run(self, arm: str, seed: int) -> Path:
         return self.path / arm / f"seed-{seed}"
+
+    def model(self) -> str | None:
+        """The one that its runs started from, if it has any."""
+        runs = map(RunFiles, sorted(self.path.glob("*/seed-*")))
+        return next((run.read_manifest().model for run in runs if run.is_run()), None)
 
     def read(self) -> Comparison:
         comparison = read_record(self.json, Comparison)

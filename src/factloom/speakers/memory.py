@@ -2,18 +2,16 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import astuple
-from pathlib import Path
 
 from factloom.console import Narrator, counted
+from factloom.data.cache import CACHE_VARIABLE, cache_folder
 from factloom.errors import TrainingError, UserError
 from factloom.speakers.speaker import Reply, Request, Speaker
 
-CACHE_VARIABLE = "FACTLOOM_CACHE"
 _MOST_FAILURES_IN_A_ROW = 24
 
 
@@ -21,7 +19,7 @@ def remembered_replies(
     speaker: Speaker, requests: Sequence[Request], narrator: Narrator, label: str
 ) -> list[Reply]:
     """A failure is not kept, so it is tried again next time."""
-    folder = Path(os.environ.get(CACHE_VARIABLE) or Path.home() / ".cache" / "factloom")
+    folder = cache_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with closing(sqlite3.connect(folder / "replies.sqlite", timeout=60)) as store:

@@ -19,7 +19,7 @@ class Variant:
     narrow: Callable[[Material], Material] | None = None
 
 
-def _first_wordings(count: int, material: Material) -> Material:
+def first_wordings(count: int, material: Material) -> Material:
     """A fact's wordings share its source and its answer. Those held back stay, as the same test."""
     seen: Counter[tuple[str | None, str, str]] = Counter()
     kept = []
@@ -31,7 +31,7 @@ def _first_wordings(count: int, material: Material) -> Material:
     return kept
 
 
-def _without_restatements(material: Material) -> Material:
+def without_restatements(material: Material) -> Material:
     return [item for item in material if item.kind != "restatement"]
 
 
@@ -40,9 +40,9 @@ RECIPES = {
     "paper": Variant("paper", {"sam.rho": CPU_RHO}),
 }
 ABLATIONS = {
-    "one-wording": Variant(narrow=partial(_first_wordings, 1)),
-    "three-wordings": Variant(narrow=partial(_first_wordings, 3)),
-    "no-restatements": Variant(narrow=_without_restatements),
+    "one-wording": Variant(narrow=partial(first_wordings, 1)),
+    "three-wordings": Variant(narrow=partial(first_wordings, 3)),
+    "no-restatements": Variant(narrow=without_restatements),
     "no-general-questions": Variant(settings={"replay.questions": 0.0}),
     "no-replay": Variant(settings={"replay.share": 0.0}),
     "no-pins": Variant(settings={"weights.pinned": 0.0}),

@@ -8,14 +8,19 @@ from typing import Any
 
 from factloom.benchmarks.choices import Choices, require_known
 from factloom.benchmarks.documents.arms import ABLATIONS, ARMS, DEFAULT
-from factloom.benchmarks.documents.corpora import Half, join_kinds, read_kinds, take_part
+from factloom.benchmarks.documents.corpora import (
+    Half,
+    join_kinds,
+    read_kinds,
+    take_parts,
+    tokens_of,
+)
 from factloom.benchmarks.documents.findings import find
 from factloom.benchmarks.documents.stored_writer import StoredWriter, holds_written
 from factloom.benchmarks.questioning import tiny_model_in
 from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Study
-from factloom.data.corpus import Corpus, Document
-from factloom.data.passages import heading_of
+from factloom.data.corpus import Corpus
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.material.writers import Writer
@@ -64,12 +69,8 @@ def run_documents(choices: Choices) -> Comparison:
         writer = StoredWriter(Path(named), whole)
     model = str(choices.model or preset.model or tiny_model_in(choices.folder, join_kinds(whole)))
     source = open_model(model)
-
-    def tokens(document: Document) -> int:
-        return len(source.codec.document(heading_of(document) + document.text))
-
-    size = choices.size or preset.size
-    kinds = {name: take_part(name, each, preset.half, size, tokens) for name, each in whole.items()}
+    kinds = take_parts(whole, preset.half, choices.size or preset.size, source.codec)
+    tokens = partial(tokens_of, source.codec)
     sizes = {name: sum(map(tokens, each.documents)) for name, each in kinds.items()}
     corpus = join_kinds(kinds)
     arms = {name: _arm(name, preset, choices) for name in ARMS}

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from factloom.data.corpus import Corpus, Document, group_paraphrases
+from factloom.data.passages import heading_of
 from factloom.data.sources import gather_corpus
 from factloom.errors import UserError
+from factloom.models.encoding import Codec
 
 Half = Literal["tuning", "reporting", "both"]
 
@@ -26,6 +29,17 @@ def read_kinds(data: Sequence[str]) -> dict[str, Corpus]:
                 raise UserError(f'Two folders of --data are named "{name}". Rename one.')
             kinds[name] = _read(folder)
     return kinds
+
+
+def take_parts(
+    kinds: Mapping[str, Corpus], half: Half, size: int | None, codec: Codec
+) -> dict[str, Corpus]:
+    tokens = partial(tokens_of, codec)
+    return {name: take_part(name, each, half, size, tokens) for name, each in kinds.items()}
+
+
+def tokens_of(codec: Codec, document: Document) -> int:
+    return len(codec.document(heading_of(document) + document.text))
 
 
 def take_part(
