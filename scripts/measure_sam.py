@@ -6,11 +6,13 @@ python scripts/measure_sam.py OUT [ARM...]
 import sys
 from pathlib import Path
 
-from recipe_study import run
-
 from factloom.benchmarks.biography.benchmark import BIOGRAPHY
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.comparison.study import Arm
+from factloom.cli.allocator import keep_freed_memory
+from factloom.comparison.running import run_study
+from factloom.comparison.study import Arm, Study
+from factloom.console import Narrator
+from factloom.models.devices import CPU_MODEL
 from factloom.run.recipes import change
 
 SEED = 1000
@@ -23,9 +25,11 @@ SAM = {
 
 if __name__ == "__main__":
     out, *chosen = sys.argv[1:]
+    keep_freed_memory()
     paper = BIOGRAPHY.arms(BIOGRAPHY.presets["cpu"])["paper"].recipe
     recipes = {name: change(paper, {"evaluation.probes": 0, **SAM[name]}) for name in SAM}
     arms = {name: Arm(each, None if name == "none" else "none") for name, each in recipes.items()}
     corpus = generate_corpus(10, SEED, test_everyone=True)
-    run("Cheaper SAM", lambda _: corpus, arms, chosen, Path(out))
+    study = Study("Cheaper SAM", lambda _: corpus, CPU_MODEL, arms, chosen or list(arms))
+    run_study(study, Path(out), Narrator(), keep_models=False)
     print(Path(out, "comparison.md").read_text())

@@ -19,7 +19,7 @@ from factloom.reports.findings import Findings, Runs
 from factloom.run.recipes import change
 from factloom.run.settings import Recipe
 from factloom.speakers.speaker import Speaker
-from factloom.training.costs import corpus_tokens, exact_tokens, steps_for
+from factloom.training.costs import exact_tokens, steps_for
 from factloom.training.curriculum import stages_with_data
 
 Equal = Literal["steps", "compute"]
@@ -35,8 +35,6 @@ class Arm:
     """The arm whose trained model this one goes on from. That training is done once."""
     seeds: int = 1
     published_em: float | None = None
-    budget: float | None = None
-    """Compute as a multiple of the corpus's tokens. It overrules the budget of `against`."""
     corpus: Callable[[int], Corpus] | None = None
     model: str | None = None
     """These two stand in for the study's."""
@@ -116,14 +114,11 @@ class Study:
         if seed != self.first_seed:  # The probe costs about as much as the training.
             recipe = change(recipe, {"evaluation.probes": 0})
         plan = make_plan(recipe, corpus, material, source, device, seed)
-        if plan.courses and arm.budget:
-            lengths = _steps_costing(plan, arm.budget * corpus_tokens(corpus, source.codec))
-        elif plan.courses and arm.against:
-            theirs = self.inputs(arm.against, seed)
-            reference = make_plan(self.arms[arm.against].recipe, *theirs, source, device, seed)
-            lengths = _matching_steps(plan, reference, arm.equal)
-        else:
+        if not (plan.courses and arm.against):
             return plan
+        theirs = self.inputs(arm.against, seed)
+        reference = make_plan(self.arms[arm.against].recipe, *theirs, source, device, seed)
+        lengths = _matching_steps(plan, reference, arm.equal)
         if lengths == [course.steps for course in plan.courses]:
             return plan
         matched = {
@@ -146,12 +141,8 @@ def _matching_steps(plan: Plan, reference: Plan, equal: Equal) -> list[int]:
     """Stretch all the stages alike until they cost what the reference does."""
     if equal == "steps":
         return [max(1, round(each.steps * reference.steps / plan.steps)) for each in plan.courses]
-    return _steps_costing(plan, sum(map(exact_tokens, reference.courses)))
-
-
-def _steps_costing(plan: Plan, budget: float) -> list[int]:
     own = [exact_tokens(course) for course in plan.courses]
-    stretch = budget / sum(own)
+    stretch = sum(map(exact_tokens, reference.courses)) / sum(own)
     return [
         steps_for(each, tokens * stretch) for each, tokens in zip(plan.courses, own, strict=True)
     ]

@@ -46,6 +46,8 @@ ABLATIONS = {
     "no-general-questions": Variant(settings={"replay.questions": 0.0}),
     "no-replay": Variant(settings={"replay.share": 0.0}),
     "no-pins": Variant(settings={"weights.pinned": 0.0}),
+    "all-weights": Variant(settings={"weights.trained": "all"}),
+    "lora": Variant(settings={"weights.lora": True}),
 }
 """These run only when they are named."""
 ARMS = RECIPES | ABLATIONS
