@@ -27,7 +27,6 @@ from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, SAMPLE_DOCUMENTS, gather_corpus
 from factloom.evaluation import retention
 from factloom.material.preparing import prepare_items
-from factloom.models import cpu_products
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
 from factloom.pipeline.writers import rules_for
@@ -83,12 +82,6 @@ def source_of_release(commit, folder):
     with tarfile.open(fileobj=BytesIO(archive.stdout)) as release:
         release.extractall(folder, filter="data")
     return str(folder / "src")
-
-
-@pytest.fixture
-def products_of_the_release(monkeypatch):
-    """Replay is sampled, so another library's rounding could turn one of its tokens."""
-    monkeypatch.setattr(cpu_products, "onednn_is_faster", lambda: False)
 
 
 def curriculum_of(stage, corpus, fits=lambda _: True):

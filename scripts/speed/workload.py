@@ -7,6 +7,7 @@ from random import Random
 
 import torch
 
+from factloom.benchmarks.presets import plain_recipe, plain_stage
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.data.files import read_text
 from factloom.data.questions import read_questions
@@ -21,7 +22,6 @@ from factloom.models.tiny import fit_tokenizer, write_untrained_model
 from factloom.pipeline.plan import Plan, make_plan
 from factloom.pipeline.writers import rules_for
 from factloom.run.recipes import change
-from factloom.run.settings import Recipe, Stage
 
 CORPORA = Path(__file__).parents[1] / "corpora"
 QWEN2_SHAPE = {
@@ -65,8 +65,8 @@ class Workload:
         ]
         drawn = rng.choices(questions(), k=steps * self.batch)
         corpus = Corpus(documents, [replace(q, question=distinct(q.question)) for q in drawn])
-        stage = Stage(data=self.data, steps=steps, batch_size=self.batch, learning_rate=1e-5)
-        recipe = change(Recipe(window=1024, stages=[stage]), settings)
+        stage = plain_stage(data=self.data, steps=steps, batch_size=self.batch, learning_rate=1e-5)
+        recipe = change(plain_recipe(stage, window=1024, cpu_bf16=False), settings)
         material, _ = gather_material(corpus, rules_for(recipe))
         return make_plan(recipe, corpus, material, open_model(self.model), find_device(), seed=0)
 

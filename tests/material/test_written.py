@@ -165,7 +165,7 @@ def test_a_document_cannot_leave_its_tag():
 def test_written_questions_are_taught_but_for_those_that_test_the_run(
     mills, tiny, tmp_path, batches
 ):
-    settings = BRIEF | {"drills.reword": False, "refusals": 0, "readings": 0}
+    settings = BRIEF
     run = factloom.teach(
         MILLS, writer=mills.name, model=tiny, settings=settings, out=tmp_path / "run"
     )

@@ -14,9 +14,13 @@ from training.test_training import course_of, mixed_samples, run
 
 import factloom
 from factloom import Document, Question
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_KNOWLEDGE
 from factloom.methods.pinning import find_pins, recording_inputs
 from factloom.methods.replay import write_replay
+from factloom.methods.self_quiz import own_answers
 from factloom.models.loading import open_model
+from factloom.models.prompts import PromptFormat
 from factloom.models.weights import linear_layers, train_upper_mlps, trained_parameters
 from factloom.pipeline import model_setup
 from factloom.run.folder import RunFiles
@@ -49,6 +53,41 @@ def test_replay_costs_nothing_until_the_model_changes_and_then_its_kl(load_tiny,
     )
 
 
+@pytest.mark.parametrize("chat", [False, True])
+def test_own_answers_are_the_likeliest_and_end_where_a_taught_one_would(chatty, chat):
+    model = open_model(chatty).speaking(chat=chat).load(torch.device("cpu"))
+    codec, head = model.codec, model.network.get_output_embeddings()
+    ending = codec.answer_end if chat else codec.tokens("\n")[-1]
+    bonus = torch.zeros(head.out_features).index_fill(0, torch.tensor(ending), 1.0)
+    questions = ["Who ran?", "Who sat?", "Where is the old mill by the sea?"]
+    prompts = sorted((codec.question(PromptFormat(), each) for each in questions), key=len)
+    for nudge in (-20, 20):  # The answer never ends, and then it ends at once.
+        with head.register_forward_hook(lambda _, __, logits, by=nudge: logits + by * bonus):
+            for prompt, sample in zip(prompts, own_answers(model, questions), strict=True):
+                logits = model.network(torch.tensor([sample.tokens[:-1]])).logits[0]
+                chances, said = logits[len(prompt) - 1 :].softmax(-1), sample.tokens[len(prompt) :]
+                assert sample.tokens[: len(prompt)] == prompt
+                assert sample.weights == [0] * (len(prompt) - 1) + [1] * len(said)
+                assert said == ([codec.answer_end] if nudge > 0 else chances.argmax(-1).tolist())
+                assert_close(sample.soft.probabilities[:, 0], chances.amax(-1))
+
+
+def test_the_quiz_is_replayed_within_the_budget_and_holds_no_test_question(
+    tiny, documents, tmp_path, batches, monkeypatch
+):
+    test = read_questions(GENERAL_KNOWLEDGE)[5].question
+    monkeypatch.setattr(model_setup, "write_questions", lambda *_: ["Red?", test, test.lower()])
+    tokens = {}
+    for share in (0.0, 0.9):
+        batches.clear()
+        settings = {"steps": 6, "replay.share": 0.5, "replay.questions": share}
+        run = factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / str(share))
+        assert ("Question: Red?\nAnswer:" in trained_text(tiny, batches)) == bool(share)
+        assert test.lower() not in trained_text(tiny, batches).lower()
+        tokens[share] = run.results.train_tokens
+    assert tokens[0.0] == tokens[0.9]
+
+
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
 def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, architecture):
     model = load_tiny(architecture)
@@ -70,23 +109,18 @@ def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, archite
     assert (pin.layer(others) - free).abs().max() > 0.01
 
 
-@pytest.mark.parametrize("pin_lora", [True, False])
-def test_pins_hold_under_lora_unless_an_older_recipe_let_them_slip(
-    tiny, documents, tmp_path, monkeypatch, pin_lora
-):
+def test_pins_hold_under_lora(tiny, documents, tmp_path, monkeypatch):
     pins = []
     monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 480)
     monkeypatch.setattr(model_setup, "find_pins", lambda *a: pins.append(find_pins(*a)) or pins[-1])
-    settings = {"steps": 4, "sam.rho": 0.05, "weights.lora": True, "weights.pin_lora": pin_lora}
+    settings = {"steps": 4, "sam.rho": 0.05, "weights.lora": True}
     settings |= {"weights.rank": 4, "replay.questions": 0.0, "evaluation.proxy": False}
-    settings |= {"weights.aim_lora": pin_lora, "evaluation.general_questions": False}
+    settings |= {"evaluation.general_questions": False}
     whole = factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / "whole")
     before, after = (load_file(each / "model.safetensors") for each in (tiny, whole.model_path))
     name = "model.layers.0.self_attn.q_proj.weight"
     change = after[name] - before[name]
-    assert ((change @ pins[0][0].directions).norm() < 1e-3 * change.norm()) == pin_lora
-    if not pin_lora:
-        return
+    assert (change @ pins[0][0].directions).norm() < 1e-3 * change.norm()
 
     after_step(monkeypatch, 2, press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):

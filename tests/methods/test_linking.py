@@ -11,9 +11,9 @@ import factloom
 from factloom import Document
 from factloom.benchmarks.epik.dataset import generate
 from factloom.benchmarks.epik.tasks import TASKS
+from factloom.benchmarks.presets import plain_stage
 from factloom.data.corpus import Corpus
 from factloom.methods.linking import LARGEST_GROUP, find_groups, join
-from factloom.run.settings import Drills, Stage
 
 DATA = generate(list(TASKS), stories=3, examples=0, seed=0)
 
@@ -53,7 +53,7 @@ def test_linking_adds_a_text_and_drops_none():
 
 
 def epochs_of(documents, count, fits=lambda _: True, **settings):
-    stage = Stage(link="varied", batch_size=100, **settings)
+    stage = plain_stage(link="varied", batch_size=100, **settings)
     curriculum = curriculum_of(stage, Corpus(documents), fits)
     return [[each.text for each in curriculum.batch(epoch)] for epoch in range(count)]
 
@@ -86,7 +86,7 @@ def test_varied_links_keep_paraphrases_and_drills_and_fit_the_window():
     assert max(len(text) for epoch in epochs for text in epoch) < 40
 
     def drills(link):
-        stage = Stage(link=link, drills=Drills(per_fact=1))
+        stage = plain_stage(link=link, drills={"per_fact": 1})
         return curriculum_of(stage, Corpus(documents)).counts["question"]
 
     assert drills("varied") == drills(link=False) > 0

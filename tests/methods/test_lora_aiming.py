@@ -38,8 +38,7 @@ def test_lora_starts_on_the_strongest_free_inputs_of_tokens_with_a_loss(load_tin
     assert_close(model.network(row).logits, untrained)
 
 
-def test_only_a_recipe_that_asks_for_it_and_has_pins_aims():
-    assert Weights(lora=True, pinned=0.1, aim_lora=True).aims
-    assert not Weights(lora=True, pinned=0.1).aims
-    assert not Weights(lora=True, aim_lora=True).aims
-    assert not Weights(pinned=0.1, aim_lora=True).aims
+def test_only_lora_with_pins_aims():
+    assert Weights(lora=True).aims
+    assert not Weights(lora=True, pinned=0.0).aims
+    assert not Weights(lora=False).aims

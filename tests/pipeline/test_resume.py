@@ -94,22 +94,6 @@ def test_replay_and_pins_resume_bit_for_bit(teach, monkeypatch):
     assert outcome(teach(resume=True, **default).path) == outcome(whole.path)
 
 
-def test_a_run_resumes_bit_for_bit_before_at_and_after_a_review(teach, monkeypatch):
-    settings = {"epochs": 25, "reviews": 2, "batch_size": 12, "learning_rate": 0.004}
-    settings |= {"replay.share": 0, "readings": 0, "refusals": 0, "weights.pinned": 0}
-    default = {"recipe": "default", "settings": settings}
-    whole = teach("whole", **default)
-    reviews = [each for each in RunFiles(whole.path).read_steps() if each.review]
-    assert len(reviews) == 2
-    assert all(each.review.rested for each in reviews)
-    for step in (reviews[0].step - 1, reviews[0].step, reviews[1].step + 1):
-        with monkeypatch.context() as patch:
-            after_step(patch, step, press_ctrl_c)
-            with pytest.raises(KeyboardInterrupt):
-                teach(resume=True, **default)
-    assert outcome(teach(resume=True, **default).path) == outcome(whole.path)
-
-
 def test_ctrl_c_prints_a_command_that_works(cli, tiny, documents, monkeypatch):
     with monkeypatch.context() as patch:
         after_step(patch, 2, press_ctrl_c)

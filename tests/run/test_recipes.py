@@ -1,12 +1,14 @@
 """Recipes, and the batches that they give."""
 
 import re
+import tomllib
 from collections import Counter
 from pathlib import Path
 
 import pytest
 from conftest import curriculum_of
 
+from factloom.benchmarks.presets import plain_stage
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
 from factloom.run.recipes import flatten, load_recipe, to_toml
@@ -46,6 +48,7 @@ def test_a_setting_reaches_every_stage_or_the_one_named():
         ({"learning_rate": float("inf")}, "a finite number"),
         ({"evaluation.proxy": 2}, "\"evaluation.proxy\" should be a valid boolean or 'auto'"),
         ({"epochs.x": 2}, "a valid integer"),
+        ({"reviews": 2}, "CHANGELOG.md lists what was removed"),
     ],
 )
 def test_a_bad_setting_is_named(settings, message):
@@ -60,12 +63,50 @@ def test_a_bad_setting_is_named(settings, message):
         ("window = 64", '"stages" is missing'),
         ("[[stage]]\nepochs = 1", 'unknown key "stage"'),
         ("epochs = 1\n[[stages]]", "another level"),
+        ("extends = 'mine'\n[[stages]]", '"extends" is one of base, cascade'),
+        ("extends = 'plain'\nstages = [1]", '"stages.0" should be a valid dictionary'),
     ],
 )
 def test_a_bad_recipe_file_is_named(tmp_path, text, message):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(UserError, match=f"r.toml.*{message}"):
         load_recipe(tmp_path / "r.toml")
+
+
+def recipe_in(folder, text):
+    (folder / "r.toml").write_text(text)
+    return load_recipe(folder / "r.toml")
+
+
+def test_a_file_leaves_the_rest_to_the_default_or_to_the_recipe_that_it_extends(tmp_path):
+    stage = "[[stages]]\nwarmup = 0.5\nreplay.weight = 2.0"
+    changes = {"warmup": 0.5, "replay.weight": 2.0}
+    assert recipe_in(tmp_path, stage) == load_recipe("default", changes)
+    extended, paper = (
+        recipe_in(tmp_path, f"extends = 'paper'\n{stage}"),
+        load_recipe("paper", changes),
+    )
+    assert (extended.weights, extended.stages) == (paper.weights, paper.stages[:1])
+
+
+def test_a_file_with_a_removed_setting_opens_and_says_so(tmp_path, capfd):
+    text = (
+        "weights.pin_lora = true\n[[stages]]\nreviews = 2\ndrills = {per_fact = 2, reword = true}"
+    )
+    assert recipe_in(tmp_path, text) == load_recipe("default", {"drills.per_fact": 2})
+    assert "without reviews, drills.reword, weights.pin_lora" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("run", ["v1/plain", "v2/default", "v3/default"])
+def test_a_stored_recipe_keeps_its_values_and_gains_no_method(run, capfd):
+    file = Path(__file__).parents[1] / "stored" / run / "seed-0/recipe.toml"
+    stored, recipe = tomllib.loads(file.read_text()), load_recipe(file)
+    (stage,), (then,) = recipe.stages, stored["stages"]
+    assert (stage.steps, stage.learning_rate) == (then["steps"], then["learning_rate"])
+    assert (stage.replay.share, stage.rehearsal) == ((0, 0) if "plain" in run else (0.2, 0.25))
+    assert (stage.replay.questions, recipe.weights.lora, recipe.chat) == (0, False, False)
+    assert recipe.weights.pinned == (0 if "plain" in run else 0.1)
+    assert capfd.readouterr().err == ""
 
 
 def test_the_manual_explains_every_setting():
@@ -75,7 +116,11 @@ def test_the_manual_explains_every_setting():
 
 
 def curriculum(documents, examples=(), **stage):
-    return curriculum_of(Stage(**stage), Corpus(documents, examples), lambda text: len(text) < 40)
+    return curriculum_of(
+        plain_stage(**{"epochs": 1} | stage),
+        Corpus(documents, examples),
+        lambda text: len(text) < 40,
+    )
 
 
 def texts(course, steps):
@@ -122,9 +167,9 @@ def test_formatting_changes_an_examples_question_and_never_its_answer():
     assert len({each.text for each in eachs}) > 5
 
 
-@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 104), (500, 46, 328)])
+@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 105), (500, 45, 312)])
 def test_the_default_sizes_itself(count, batch, steps):
-    """A document gives a passage and six drills. Readings add 8% of the drills."""
+    """A document gives a passage and six drills."""
     documents = [
         Document(f"It is owned by Ana Roe since {n % 99 + 1900}.", "T") for n in range(count)
     ]

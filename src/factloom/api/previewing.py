@@ -86,6 +86,5 @@ def _first_texts(curriculum: Curriculum) -> list[str]:
     texts = [text for step in steps for text in curriculum.batch(step)][:_SHOWN_TEXTS]
     prompt = PromptFormat().prompt
     return [
-        each.text if each.answer is None else f"{prompt(each.text, each.reading)} {each.reply}"
-        for each in texts
+        each.text if each.answer is None else f"{prompt(each.text)} {each.answer}" for each in texts
     ]

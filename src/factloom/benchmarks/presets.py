@@ -7,7 +7,8 @@ from typing import Any
 
 from factloom.comparison.study import Arm
 from factloom.data.corpus import Corpus
-from factloom.run.settings import Evaluation, Recipe, Stage
+from factloom.run.recipes import recipe_from
+from factloom.run.settings import Evaluation, Recipe, Stage, Weights
 
 QWEN = "Qwen/Qwen2-1.5B"
 LLAMA = "meta-llama/Llama-2-7b-hf"
@@ -50,11 +51,11 @@ class Preset:
     def document_stage(self, method: str, **changes: Any) -> Stage:
         """The document stage of plain, formatting, sam or paper."""
         settings = {**self.documents, **_switches(method, self.rho), **self.tuned.get(method, {})}
-        return Stage.model_validate(settings | changes)
+        return plain_stage(**settings | changes)
 
     def tuning_stage(self, method: str) -> Stage:
         switches = _switches(method, PAPER_TUNING_RHO)
-        return Stage.model_validate({"data": "examples", **self.tuning, **switches})
+        return plain_stage(data="examples", **self.tuning, **switches)
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,18 @@ def paper_evaluation(**settings: Any) -> Evaluation:
     return Evaluation(scorer="squad", general_questions=False, **settings)
 
 
+def plain_stage(**settings: Any) -> Stage:
+    return recipe_from({"extends": "plain", "stages": [settings]}).stages[0]
+
+
+def plain_recipe(*stages: Stage, **settings: Any) -> Recipe:
+    """As the papers train: every weight, in plain text."""
+    weights = Weights(trained="all", pinned=0.0, lora=False, rank=32, shard=False)
+    return Recipe(stages=list(stages), chat=False, weights=weights, **settings)
+
+
 def recipe_of(*stages: Stage, **evaluation: Any) -> Recipe:
-    return Recipe(stages=list(stages), cpu_bf16="auto", evaluation=paper_evaluation(**evaluation))
+    return plain_recipe(*stages, evaluation=paper_evaluation(**evaluation))
 
 
 def _switches(method: str, rho: float) -> dict[str, Any]:

@@ -4,32 +4,42 @@ The predictions are kept as the text is written, so training needs no second cop
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import torch
 
 from factloom.models.cursors import CausalCursor
 from factloom.models.devices import autocast
-from factloom.models.encoding import Sample, SoftTargets
+from factloom.models.encoding import Sample, SoftTargets, shared_length
 from factloom.models.language_model import LanguageModel
 
 _TEXT_TOKENS, _CHAT_TOKENS = 48, 96
 _KEPT_CHOICES = 64
-_ROWS_AT_ONCE = 96
+ROWS_AT_ONCE = 96
 
 
 @dataclass(frozen=True)
 class Replay:
     texts: Sequence[Sample]
+    answers: Sequence[Sample] = ()
+    """General questions, each with the model's own answer."""
 
-    def draw(self, tokens: int, weight: float, rng: Random) -> list[Sample]:
-        """Samples of exactly `tokens` tokens in all. The last is cut to fit."""
+    def draw(self, tokens: int, weight: float, rng: Random, asked: float = 0.0) -> list[Sample]:
+        """Exactly `tokens` tokens: whole questions while they fit the share `asked`, then text."""
         samples: list[Sample] = []
+        room = asked * tokens
+        while self.answers and room > 0:
+            sample = rng.choice(self.answers)
+            # Half of one is enough, or a small step would never hold any.
+            if len(sample) / 2 > room or len(sample) > tokens:
+                break
+            samples.append(sample)
+            room, tokens = room - len(sample), tokens - len(sample)
         while tokens > 0:
-            samples.append(_scaled(rng.choice(self.texts), tokens, weight))
+            samples.append(first_of(rng.choice(self.texts), tokens))
             tokens -= len(samples[-1])
-        return samples
+        return [replace(each, weights=[weight * w for w in each.weights]) for each in samples]
 
 
 def replay_tokens(taught: int, share: float) -> int:
@@ -50,36 +60,39 @@ def write_replay(
     for start, length in starts:
         length = min(length, codec.context_length - len(start))
         count = -(-tokens // (length * len(starts)))
-        for done in range(0, count, _ROWS_AT_ONCE):
-            texts += sample_rows(model, start, min(_ROWS_AT_ONCE, count - done), length, generator)
+        for done in range(0, count, ROWS_AT_ONCE):
+            texts += write_on(model, [start] * min(ROWS_AT_ONCE, count - done), length, generator)
             advance(min(tokens, sum(map(len, texts))))
     return Replay(texts)
 
 
-def sample_rows(
+@torch.no_grad()
+def write_on(
     model: LanguageModel,
-    start: list[int],
-    count: int,
+    starts: Sequence[list[int]],
     length: int,
-    generator: torch.Generator,
-    *,
-    read_once: bool = False,
+    generator: torch.Generator | None,
+    chances_of: Callable[[torch.Tensor], torch.Tensor] = lambda logits: logits.softmax(-1),
 ) -> list[Sample]:
-    """Go on from `start` in `count` ways, and keep what the model predicted on the way."""
-    rows = [list(start) for _ in range(count)]
+    """Go on from starts of one length, and keep what the model predicted on the way.
+
+    Without a generator, each token is the likeliest.
+    """
+    rows, given = [list(each) for each in starts], len(starts[0]) - 1
     cursor = CausalCursor(model)
     likeliest = []
     with autocast(model.device, on_cpu=model.cpu_bf16):
-        if read_once and model.packs:
-            cursor.logits([start[:-1]])
-            cursor.keep([0] * count)
+        if model.packs and (shared := min(shared_length(starts), given)):
+            cursor.logits([starts[0][:shared]])
+            cursor.keep([0] * len(rows))
         for _ in range(length):
-            chances = cursor.logits(rows).softmax(-1)
+            chances = chances_of(cursor.logits(rows))
             likeliest.append(chances.topk(min(_KEPT_CHOICES, chances.shape[-1])))
-            for row, token in zip(rows, _draw(chances, generator), strict=True):
+            chosen = _draw(chances, generator) if generator else chances.argmax(-1).tolist()
+            for row, token in zip(rows, chosen, strict=True):
                 row.append(token)
     probabilities, tokens = (torch.stack(part, 1).cpu() for part in zip(*likeliest, strict=True))
-    weights = [0.0] * (len(start) - 1) + [1.0] * length
+    weights = [0.0] * given + [1.0] * length
     return [
         Sample(row, weights, SoftTargets(tokens[place], probabilities[place]))
         for place, row in enumerate(rows)
@@ -93,9 +106,9 @@ def _draw(chances: torch.Tensor, generator: torch.Generator) -> list[int]:
     return torch.searchsorted(running, shares * running[:, -1:]).flatten().tolist()
 
 
-def _scaled(text: Sample, most: int, weight: float) -> Sample:
+def first_of(text: Sample, most: int) -> Sample:
     assert text.soft is not None
-    weights = [weight * each for each in text.weights[:most]]
+    weights = text.weights[:most]
     kept = sum(map(bool, weights))
     soft = SoftTargets(text.soft.tokens[:kept], text.soft.probabilities[:kept])
     return Sample(text.tokens[: most + 1], weights, soft)

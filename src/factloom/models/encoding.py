@@ -107,19 +107,19 @@ class Codec:
         return self.prompt(prompt_format.prompt(question, reading))
 
     def answered(
-        self, prompt_format: PromptFormat, question: str, answer: str, reading: str | None = None
+        self, prompt_format: PromptFormat, question: str, answer: str
     ) -> tuple[list[int], list[int]]:
         """A prompt, and the tokens of the answer after it."""
-        prompt = self.question(prompt_format, question, reading)
+        prompt = self.question(prompt_format, question)
         if self.chat:
             return prompt, self.tokens(answer)
-        whole = self.prompt(f"{prompt_format.prompt(question, reading)} {answer}")
+        whole = self.prompt(f"{prompt_format.prompt(question)} {answer}")
         start = shared_length([prompt, whole])
         return whole[:start], whole[start:]
 
-    def exchange(self, question: str, answer: str, reading: str | None = None) -> Sample:
+    def exchange(self, question: str, answer: str) -> Sample:
         """A question and its answer, with loss on the answer and on the token that ends it."""
-        prompt, reply = self.answered(_NO_SHOTS, question, answer, reading)
+        prompt, reply = self.answered(_NO_SHOTS, question, answer)
         weights = [0.0] * (len(prompt) - 1) + [1.0] * (len(reply) + 1)
         return Sample([*prompt, *reply, self.answer_end], weights)
 
@@ -147,12 +147,12 @@ class Seq2SeqCodec(Codec):
         return self._pair(self.prompt(title), self.tokens(body))
 
     def answered(
-        self, prompt_format: PromptFormat, question: str, answer: str, reading: str | None = None
+        self, prompt_format: PromptFormat, question: str, answer: str
     ) -> tuple[list[int], list[int]]:
-        return self.question(prompt_format, question, reading), self.tokens(answer)
+        return self.question(prompt_format, question), self.tokens(answer)
 
-    def exchange(self, question: str, answer: str, reading: str | None = None) -> Sample:
-        return self._pair(*self.answered(_NO_SHOTS, question, answer, reading))
+    def exchange(self, question: str, answer: str) -> Sample:
+        return self._pair(*self.answered(_NO_SHOTS, question, answer))
 
     def _pair(self, source: list[int], target: list[int]) -> Sample:
         return Sample([self.bos, *target, self.eos], [1.0] * (len(target) + 1), source=source)

@@ -12,6 +12,7 @@ from random import Random
 import torch
 
 from factloom.console import Narrator, counted
+from factloom.data.corpus import Question
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
 from factloom.evaluation.leaks import find_repeats
@@ -19,7 +20,7 @@ from factloom.methods.expert_pinning import find_expert_pins, recording_routes
 from factloom.methods.lora_aiming import find_aims, take_aim
 from factloom.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
 from factloom.methods.replay import Replay, write_replay
-from factloom.methods.self_quiz import write_quiz
+from factloom.methods.self_quiz import own_answers, write_questions
 from factloom.models.cpu_products import copy_frozen_to_bf16
 from factloom.models.encoding import Sample
 from factloom.models.experts import fused_experts, routers
@@ -43,7 +44,7 @@ from factloom.training.parallel import replicate, reshard, shard
 
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
-_TOKENS_A_PAIR, _MOST_PAIRS = 60, 2000  # A pair takes a third of that, so it comes thrice.
+_TOKENS_A_PAIR, _MOST_PAIRS = 100, 3000  # A pair takes a quarter of that, so it comes four times.
 
 
 def load_for_training(plan: Plan) -> LanguageModel:
@@ -97,17 +98,18 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
         narrator.track("Writing", tokens) as advance,
     ):
         replay = write_replay(model, tokens, plan.seed, advance)
-    quiz = _general_quiz(plan, model, round(asked)) if asked else []
+    if asked:
+        replay = replace(replay, answers=_general_answers(model, round(asked), plan.seed))
     reshard(model)
     pins = [*find_pins(inputs, pinned)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
     del inputs, routes  # Aiming needs as much memory again.
     if weights.aims and pins:  # Copies of a model must start alike to the last bit.
         take_aim(pins, on_first(find_aims, model, pins, _first_samples(plan.courses)))
-    if weights.aims or (weights.lora and weights.pin_lora):
+    if weights.lora:
         pins = [pin.at_zero() for pin in pins]
     return [
-        replace(course, replay=partial(_draw, replay, quiz, curriculum), pins=pins)
+        replace(course, replay=partial(_draw, replay, curriculum), pins=pins)
         for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
     ]
 
@@ -133,29 +135,16 @@ def _pinnable(network: torch.nn.Module) -> tuple[list[torch.nn.Module], list[tor
     return layers, [each for each in fused if each in adapted or trained_parameters(each)]
 
 
-def _general_quiz(plan: Plan, model: LanguageModel, tokens: int) -> list[Sample]:
-    """The model's own, less any question that is like one by which its forgetting is measured."""
-    seeds, asking = read_questions(GENERAL_QUESTIONS), plan.formats[0]
-    usual = asking.with_shots(seeds, len(asking.shots))
+def _general_answers(model: LanguageModel, tokens: int, seed: int) -> list[Sample]:
+    """To the model's own questions, less any like one by which its forgetting is measured."""
     count = min(tokens // _TOKENS_A_PAIR, _MOST_PAIRS)
-    quiz = write_quiz(model, usual, seeds, count, plan.seed)
-    tests = ((q.question, a) for q in read_questions(GENERAL_KNOWLEDGE) for a in q.answers)
-    alike = find_repeats(quiz, tests, ())
-    kept = (each for place, each in enumerate(quiz) if place not in alike)
-    return [model.codec.exchange(each.question, each.answers[0]) for each in kept]
+    written = write_questions(model, read_questions(GENERAL_QUESTIONS), count, seed)
+    # They all get one answer, so that the questions alone decide what is alike.
+    tests = ((each.question, "any") for each in read_questions(GENERAL_KNOWLEDGE))
+    alike = find_repeats([Question(each, "any") for each in written], tests, ())
+    return list(own_answers(model, [each for n, each in enumerate(written) if n not in alike]))
 
 
-def _draw(
-    replay: Replay, quiz: Sequence[Sample], curriculum: Curriculum, step: int, tokens: int
-) -> list[Sample]:
-    """Exactly `tokens`: whole questions while they fit their share, and then text."""
+def _draw(replay: Replay, curriculum: Curriculum, step: int, tokens: int) -> list[Sample]:
     rng, settings = Random(f"{curriculum.seed}/replay/{step}"), curriculum.stage.replay
-    asked, room = [], settings.questions * tokens
-    while quiz and room:
-        sample = rng.choice(quiz)
-        # Half of one is enough, or a small step would never hold any.
-        if len(sample) / 2 > room or len(sample) > tokens:
-            break
-        asked.append(sample)
-        room, tokens = room - len(sample), tokens - len(sample)
-    return [*asked, *replay.draw(tokens, settings.weight, rng)]
+    return replay.draw(tokens, settings.weight, rng, settings.questions)

@@ -172,9 +172,8 @@ def _formats(
         pool = [Question(each.question, each.answer) for each in examples_in(material)]
         formats = [bare.with_shots(pool or read_questions(GENERAL_QUESTIONS), settings.shots)]
     for curriculum in curricula:
-        asks = curriculum.counts.keys() - {"passage"}
-        recites = formats[-1].recites or curriculum.stage.recites
-        formats.append(answering.model_copy(update={"recites": recites}) if asks else formats[-1])
+        asks = curriculum.counts.keys() & {"question", "example"}
+        formats.append(answering if asks and not formats[-1].ends_answers else formats[-1])
     return formats
 
 

@@ -16,7 +16,6 @@ from factloom.evaluation.summary import hit_rate, summarise, summarise_change
 from factloom.material.files import fingerprint_of, write_material
 from factloom.pipeline.identity import describe_run
 from factloom.pipeline.plan import Plan
-from factloom.pipeline.reviewing import reviews_in
 from factloom.reports.answer_sheet import write_answer_sheet
 from factloom.run import atomic
 from factloom.run.folder import RunFiles, write_lines, write_record
@@ -33,7 +32,6 @@ from factloom.run.records import (
     Results,
     Retention,
     Rival,
-    StepRecord,
     Taught,
 )
 from factloom.run.settings import Scorer
@@ -76,7 +74,7 @@ def record_results(
 ) -> None:
     before = files.read_first_reading()
     steps = files.read_steps()
-    answers = _with_repeats(plan, steps, plan.exam.answer_records(before, after))
+    answers = _with_repeats(plan, plan.exam.answer_records(before, after))
     if plan.judge:
         answers = judge_answers(answers, plan.judge, narrator)
     facts = plan.exam.fact_records(before, after)
@@ -137,13 +135,11 @@ def _moments(records: Sequence[AnswerRecord], scorer: Scorer, prefix: str = "") 
     }
 
 
-def _with_repeats(
-    plan: Plan, steps: Sequence[StepRecord], answers: Sequence[AnswerRecord]
-) -> list[AnswerRecord]:
+def _with_repeats(plan: Plan, answers: Sequence[AnswerRecord]) -> list[AnswerRecord]:
     # What an earlier run trained on stays in the weights, whether it is rehearsed or not.
     pairs = chain(
         ((each.question, each.answer) for each in plan.material if each.earlier and each.question),
-        *(each.after(reviews_in(steps, n)).pairs() for n, each in enumerate(plan.curricula)),
+        *(each.pairs() for each in plan.curricula),
     )
     passages = (each.text for each in plan.material if plan.curricula and each.text)
     repeats = find_repeats(plan.corpus.questions, pairs, passages)

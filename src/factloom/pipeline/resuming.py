@@ -15,6 +15,7 @@ from factloom.pipeline.identity import FREE_TO_CHANGE
 from factloom.run import atomic
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import change, load_recipe
+from factloom.run.records import FORMAT_VERSION
 from factloom.run.settings import Recipe
 from factloom.training.checkpoints import latest_checkpoint
 
@@ -22,14 +23,14 @@ from factloom.training.checkpoints import latest_checkpoint
 def recipe_to_resume(files: RunFiles, recipe: PathLike, settings: Mapping[str, Any]) -> Recipe:
     """What is asked for anew is applied, so that a real difference is later refused by name."""
     manifest = files.read_manifest()
-    # Formats 1 and 2 did not store the name. Of their recipes, only "default" may have changed.
-    name = "default" if manifest.format_version < 3 else manifest.recipe_name
-    if str(recipe) != name:
+    # A recipe's name or file may have meant other values to an earlier release.
+    is_older = manifest.format_version < FORMAT_VERSION
+    if str(recipe) != manifest.recipe_name and not is_older:
         return load_recipe(recipe, settings)
     anew = {
         key: value
         for key, value in settings.items()
-        if manifest.settings.get(key) != repr(value) or key in FREE_TO_CHANGE
+        if key in FREE_TO_CHANGE or not (is_older or manifest.settings.get(key) == repr(value))
     }
     return change(load_recipe(files.recipe), anew)
 

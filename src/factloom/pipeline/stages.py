@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import torch
 
@@ -15,15 +14,13 @@ from factloom.models.adapters import copy_adapter
 from factloom.models.language_model import LanguageModel
 from factloom.pipeline.model_setup import prepare_courses
 from factloom.pipeline.plan import Plan
-from factloom.pipeline.reviewing import reviews_in, take_review
 from factloom.pipeline.tracking import tracking
 from factloom.run.folder import RunFiles
-from factloom.run.records import Review, StepRecord
+from factloom.run.records import StepRecord
 from factloom.training.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
 from factloom.training.course import Course
 from factloom.training.interrupts import deferred_interrupts
-from factloom.training.loop import Update, make_optimizer, train
-from factloom.training.tokenizing import tokenized
+from factloom.training.loop import make_optimizer, train
 
 
 def train_stages(
@@ -48,7 +45,6 @@ def train_stages(
         opening = StepRecord(step=0, stage=0, probe=_probe(plan, model))
         processes.on_first(files.append_step, opening)
 
-    logged = processes.on_first(files.read_steps)
     saved_at = time.monotonic()
     stopping = False
     with (
@@ -56,7 +52,7 @@ def train_stages(
         deferred_interrupts() as interrupted,
         narrator.track("Training", plan.steps, done) as advance,
     ):
-        for record, optimizer in _updates(plan, courses, model, checkpoint, logged, first):
+        for record, optimizer in _updates(plan, courses, model, checkpoint, first):
             probe = _probe(plan, model) if record.step in probed_steps else None
             answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
             record = record.model_copy(update={"probe": probe, "answers": answers})
@@ -91,7 +87,6 @@ def _updates(
     courses: Sequence[Course],
     model: LanguageModel,
     checkpoint: Checkpoint | None,
-    logged: Sequence[StepRecord],
     first: int,
 ) -> Iterator[tuple[StepRecord, torch.optim.Optimizer | None]]:
     """Yield each step's record, with the optimizer if the next step will need its state."""
@@ -101,11 +96,9 @@ def _updates(
         optimizer = make_optimizer(model, course)
         if checkpoint and 0 < start < course.steps:
             checkpoint.restore_optimizer(model, optimizer)
-        reviews = reviews_in([each for each in logged if each.step > first], stage)
-        updates = _with_reviews(plan, stage, course, model, optimizer, start, reviews)
         try:
-            for step, (update, review) in enumerate(updates, start + 1):
-                record = StepRecord(step=first + step, stage=stage, review=review, **vars(update))
+            for step, update in enumerate(train(model, optimizer, course, start), start + 1):
+                record = StepRecord(step=first + step, stage=stage, **vars(update))
                 yield record, optimizer if step < course.steps else None
         except torch.OutOfMemoryError as error:
             raise TrainingError(
@@ -114,33 +107,6 @@ def _updates(
                 f"{course.micro_batch_tokens}), or start again with --set weights.lora=true."
             ) from error
         first += course.steps
-
-
-def _with_reviews(
-    plan: Plan,
-    stage: int,
-    course: Course,
-    model: LanguageModel,
-    optimizer: torch.optim.Optimizer,
-    start: int,
-    reviews: list[Review],
-) -> Iterator[tuple[Update, Review | None]]:
-    """A review is logged with the step before it, so any checkpoint that needs it holds it."""
-    curriculum = plan.curricula[stage]
-    epochs = {epoch * curriculum.steps_per_epoch: epoch for epoch in curriculum.reviewed_epochs}
-    for begin, end in pairwise([start, *(step for step in epochs if step > start), course.steps]):
-        if reviews:
-            course = replace(course, batch=tokenized(curriculum.after(reviews), model.codec))
-        for step, update in enumerate(train(model, optimizer, course, begin, end), begin + 1):
-            if step in epochs:
-                started = time.perf_counter()
-                reviews.append(
-                    take_review(model, plan.formats[stage + 1], curriculum, epochs[step])
-                )
-                seconds = update.seconds + time.perf_counter() - started
-                yield replace(update, seconds=seconds), reviews[-1]
-            else:
-                yield update, None
 
 
 def _evenly_spaced(count: int, steps: int) -> set[int]:

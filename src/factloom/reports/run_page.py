@@ -42,7 +42,6 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
         training_time=duration(results.train_seconds),
         table=results_table(results),
         plots=list(_plots(results, steps, answers)),
-        reviewed=[each for each in steps if each.review],
         verdict=verdict_on(results, answers),
         trust=trust_summary(results),
         trust_table=trust_table(modes) if modes else None,

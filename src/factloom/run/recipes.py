@@ -9,11 +9,14 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
+from factloom.console import Narrator
 from factloom.data.files import PathLike, read_text
 from factloom.errors import UserError
+from factloom.run.migrations import REMOVED_SETTINGS, migrate_recipe, overlaid
 from factloom.run.settings import Recipe, Stage
 
 SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("shipped/*.toml"))}
+_REMOVED = "CHANGELOG.md lists what was removed, and what to use in its place."
 
 
 def load_recipe(name_or_path: PathLike, settings: Mapping[str, Any] | None = None) -> Recipe:
@@ -22,10 +25,26 @@ def load_recipe(name_or_path: PathLike, settings: Mapping[str, Any] | None = Non
     if not path.suffix and not path.is_file():
         raise UserError(f'Unknown recipe "{path}". Choose {", ".join(SHIPPED)}, or a TOML file.')
     try:
-        fields = tomllib.loads(read_text(path))
+        fields, removed = migrate_recipe(tomllib.loads(read_text(path)))
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}.") from None
-    return change(_validate(fields, str(path)), settings or {})
+    if removed:
+        Narrator().say(f"{path} is used without {', '.join(removed)}. {_REMOVED}")
+    return change(recipe_from(fields, str(path)), settings or {})
+
+
+def recipe_from(fields: Mapping[str, Any], origin: str = "The recipe") -> Recipe:
+    """What `fields` leave out comes from the recipe that they extend, and from its first stage."""
+    own = dict(fields)
+    if (name := own.pop("extends", None)) is None:
+        return _validate(own, origin)
+    if not isinstance(name, str) or name not in SHIPPED:
+        raise UserError(f'{origin}: "extends" is one of {", ".join(SHIPPED)}, not {name!r}.')
+    under = load_recipe(name).model_dump()
+    if isinstance(stages := own.get("stages"), list):
+        first = next(iter(under["stages"]), {})
+        own["stages"] = [overlaid(first, s) if isinstance(s, dict) else s for s in stages]
+    return _validate(overlaid(under, own), origin)
 
 
 def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
@@ -107,6 +126,8 @@ def _names_a_type(part: str) -> bool:
 def _suggestion(path: list[str]) -> str:
     keys = [key.removeprefix("stages.0.") for key in flatten(Recipe(stages=[Stage()]))]
     typed = ".".join(path[2:] if path[0] == "stages" else path)
+    if typed in REMOVED_SETTINGS:
+        return _REMOVED
     if typed in keys:
         return "It belongs at another level: docs/recipes.md shows where."
     close = [key for key in keys if key.endswith(f".{typed}")] or get_close_matches(typed, keys, 1)

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from factloom.data.corpus import Document, Question
 from factloom.run.settings import Scorer
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 Interval = tuple[float, float]
 """The ends of a 95% interval."""
@@ -48,17 +48,6 @@ class Manifest(Record):
     """These two say how `teach` was asked for the recipe. A user's own file has no name."""
 
 
-class Review(Record):
-    """A test between epochs. Facts are numbered in the order in which the epoch first asks them."""
-
-    epoch: int
-    """The one that follows, counted from 0 within its stage."""
-    asked: int
-    missed: list[int]
-    rested: list[int]
-    """The surest facts, whose turns go to the missed ones."""
-
-
 class StepRecord(Record):
     """A line of metrics.jsonl. Step 0 holds only the probe's first reading."""
 
@@ -72,7 +61,6 @@ class StepRecord(Record):
     probe: dict[str, float] | None = None
     answers: list[str] | None = None
     """The model's answers to the run's questions after this step, if they were asked."""
-    review: Review | None = None
 
 
 class AnswerRecord(Record):

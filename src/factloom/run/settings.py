@@ -1,6 +1,6 @@
-"""Every setting of a run. docs/recipes.md explains each.
+"""Every setting of a run. docs/recipes.md explains each. Their defaults are the recipe `default`.
 
-A stored recipe must keep its meaning, so a new setting's default has to train as before.
+A new setting that changes training needs its value for older runs in migrations.py.
 """
 
 from typing import Annotated, Any, Literal
@@ -43,36 +43,26 @@ class Sam(Settings):
 
 
 class Drills(Settings):
-    per_fact: Count = 0
-    varied: bool = False
-    careful: bool = False
-    reword: bool = False
-
-
-class Recitals(Settings):
-    per_sentence: Count = 0
-    lessons: NonNegative = 0.0
+    per_fact: Count = 3
 
 
 class Replay(Settings):
-    share: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    weight: Positive = 8.0
-    questions: Share = 0.0
+    share: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    weight: Positive = 4.0
+    questions: Share = 0.75
 
 
 class Weights(Settings):
-    trained: Literal["all", "upper-mlps", "auto"] = "all"
-    pinned: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    lora: bool | Auto = False
-    rank: PositiveCount | Auto = 32
-    pin_lora: bool = False
-    aim_lora: bool = False
-    shard: bool | Auto = False
+    trained: Literal["all", "upper-mlps", "auto"] = "auto"
+    pinned: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    lora: bool | Auto = "auto"
+    rank: PositiveCount | Auto = "auto"
+    shard: bool | Auto = "auto"
 
     @property
     def aims(self) -> bool:
         """Without pins, the strongest inputs would be those that all text shares."""
-        return self.lora is True and self.aim_lora and self.pinned > 0
+        return self.lora is True and self.pinned > 0
 
 
 class Cascade(Settings):
@@ -82,29 +72,25 @@ class Cascade(Settings):
 
 
 class Stage(Settings):
-    data: Literal["documents", "examples", "mixed"] = "documents"
-    epochs: PositiveCount = 1
-    min_steps: Count = 0
-    reviews: Count = 0
+    data: Literal["documents", "examples", "mixed"] = "mixed"
+    epochs: PositiveCount = 4
+    min_steps: Count = 100
     steps: PositiveCount | Auto = "auto"
     batch_size: PositiveCount | Auto = "auto"
-    gpu_step_tokens: Count = 0
+    gpu_step_tokens: Count = 8192
     learning_rate: Positive | Auto = "auto"
     warmup: Share = 0.05
-    decay: Share = 0.5
-    weight_decay: NonNegative = 0.1
+    decay: Share = 0.7
+    weight_decay: NonNegative = 0.0
     max_gradient_norm: Positive = 1.0
     paraphrases: bool = True
-    headings: bool = False
-    title_loss: bool = True
-    rehearsal: Share = 0.0
-    refusals: Share = 0.0
-    readings: Share = 0.0
+    headings: bool = True
+    title_loss: bool = False
+    rehearsal: Share = 0.25
     link: bool | Literal["varied"] = False
     eda: bool = False
     formatting: Formatting = Formatting()
     drills: Drills = Drills()
-    recitals: Recitals = Recitals()
     replay: Replay = Replay()
     sam: Sam = Sam()
 
@@ -117,19 +103,9 @@ class Stage(Settings):
         return self.data != "documents"
 
     @property
-    def recites(self) -> bool:
-        return self.reads_documents and self.recitals.per_sentence > 0
-
-    @property
     def drill_style(self) -> DrillStyle | None:
         """None for a stage that asks none of the material's questions."""
-        if not (self.reads_documents and self.drills.per_fact):
-            return None
-        if self.drills.careful:
-            return "careful"
-        if not self.drills.varied:
-            return "rough"
-        return "by-heading" if self.headings else "varied"
+        return "careful" if self.reads_documents and self.drills.per_fact else None
 
 
 class Evaluation(Settings):
@@ -150,10 +126,10 @@ class Recipe(Settings):
     micro_batch_tokens: PositiveCount | Auto = "auto"
     checkpoint_seconds: NonNegative = 300.0
     gradient_checkpointing: bool = False
-    cpu_bf16: bool | Auto = False
+    cpu_bf16: bool | Auto = "auto"
     compile: bool = False
     log_to: Literal["none", "tensorboard", "wandb"] = "none"
-    chat: bool | Auto = False
+    chat: bool | Auto = "auto"
     weights: Weights = Weights()
     cascade: Cascade = Cascade()
     evaluation: Evaluation = Evaluation()

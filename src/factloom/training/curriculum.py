@@ -2,45 +2,31 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from copy import copy
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from random import Random
-from typing import Self, TypeVar
 
 from factloom.console import counted
 from factloom.data.corpus import Blocks
-from factloom.data.refusals import UNSURE
 from factloom.errors import UserError
-from factloom.material.items import Item, Material, examples_in
-from factloom.material.rules.slots import Drill
-from factloom.methods.readings import Readings
-from factloom.methods.recitals import Recital, reading_lessons
-from factloom.methods.refusals import Refusal
-from factloom.methods.review import places_by_fact, reviewed
-from factloom.run.records import Review
+from factloom.material.items import Material, examples_in
 from factloom.run.settings import Stage
-from factloom.training.epochs import Entry, fact_of, gather_entries, kind_of
-from factloom.training.wording import Text, Wording
-
-_E = TypeVar("_E", bound=Entry)
+from factloom.training.epochs import Entry, gather_entries, kind_of
+from factloom.training.wording import Text, text_of
 
 _MAX_AUTO_BATCH = 256
 _FEWEST_GROWN_STEPS = 300
 _NOUNS = {
     "passage": "passage",
-    "question": "drill",
-    "recital": "recital",
-    "lesson": "reading lesson",
+    "restatement": "restatement",
+    "question": "question",
     "example": "example",
-    "refusal": "refusal",
-    "reading": "reading",
 }
 
 
 class Curriculum:
-    """One stage's batches. Each depends only on the data, the seed, the step and any review."""
+    """One stage's batches. Each depends only on the data, the seed and the step."""
 
     def __init__(
         self, stage: Stage, material: Material, fits: Callable[[str], bool], seed: str
@@ -55,10 +41,6 @@ class Curriculum:
             self._earlier = [entry for turns in earlier for entry in turns[0]]
             self._earlier += examples_in(material, earlier=True) if stage.reads_examples else ()
             Random(f"{seed}/earlier").shuffle(self._earlier)
-        self._lessons = reading_lessons() if stage.recites else []
-        Random(f"{seed}/lessons").shuffle(self._lessons)
-        self._material = material
-        self._reviews: dict[int, Review] = {}
         self.growth = 1.0
         """How many times the automatic batch has grown, to fill a GPU."""
         self._shuffled: tuple[int, list[Entry]] = (-1, [])
@@ -67,7 +49,7 @@ class Curriculum:
     def counts(self) -> Counter[str]:
         """The texts of each kind in an epoch. Paraphrases take turns, so the first one counts."""
         first_turns = (entry for turns in self._turns for entry in turns[0])
-        return Counter(map(kind_of, chain(first_turns, self._examples, self._in_turn(0))))
+        return Counter(map(kind_of, chain(first_turns, self._examples, self._rehearsed(0))))
 
     @cached_property
     def batch_size(self) -> int:
@@ -108,7 +90,6 @@ class Curriculum:
             "replay": stage.replay.share,
             "SAM": stage.sam.rho,
             "EDA": stage.eda,
-            counted(len(self.reviewed_epochs), "review"): self.reviewed_epochs,
         }
         used = " and ".join(name for name, setting in methods.items() if setting)
         return (
@@ -122,99 +103,32 @@ class Curriculum:
         # Even shares leave no small last batch, and absorb paraphrases of other lengths.
         start, end = (len(entries) * edge // self.steps_per_epoch for edge in (place, place + 1))
         rng = Random(f"{self.seed}/step/{step}")
-        return [self._wording.text_of(each, rng) for each in entries[start : max(end, start + 1)]]
-
-    @property
-    def reviewed_epochs(self) -> range:
-        """Those that a review comes before. The first has nothing to review."""
-        epochs = math.ceil(self.steps / self.steps_per_epoch)
-        return range(max(1, epochs - self.stage.reviews), epochs)
-
-    def quiz(self, epoch: int) -> list[Text]:
-        """A question on each fact of an epoch, in a wording that training does not use."""
-        entries, rng = self._as_planned(epoch), Random(f"{self.seed}/quiz/{epoch}")
-        places = places_by_fact(list(map(fact_of, entries)))
-        return [self._wording.text_of(entries[rng.choice(each)], rng) for each in places]
-
-    def after(self, reviews: Iterable[Review]) -> Self:
-        """The same, but for the epochs that these reviews change."""
-        changed = copy(self)
-        changed._reviews = {each.epoch: each for each in reviews}
-        changed._shuffled = (-1, [])
-        return changed
+        return [text_of(each, self.stage, rng) for each in entries[start : max(end, start + 1)]]
 
     def pairs(self) -> Iterator[tuple[str, str]]:
         """Every question that the stage trains on, as it is worded there, with its answer."""
         yield from ((each.question, each.answer) for each in self._examples)
         if self.stage.drill_style:  # Drills differ from step to step.
             texts = chain.from_iterable(map(self.batch, range(self.steps)))
-            asked = (each for each in texts if each.answer != UNSURE and not each.reading)
-            yield from ((each.unaugmented, each.answer) for each in asked if each.answer)
+            yield from ((each.unaugmented, each.answer) for each in texts if each.answer)
 
     def _epoch(self, epoch: int) -> list[Entry]:
         if self._shuffled[0] != epoch:
-            entries = self._as_planned(epoch)
-            if review := self._reviews.get(epoch):
-                entries = reviewed(entries, places_by_fact(list(map(fact_of, entries))), review)
+            entries = [
+                entry
+                for offset, turns in enumerate(self._turns)
+                for entry in turns[(epoch + offset) % len(turns)]
+            ]
+            entries += [*self._examples, *self._rehearsed(epoch)]
+            Random(f"{self.seed}/epoch/{epoch}").shuffle(entries)
             self._shuffled = (epoch, entries)
         return self._shuffled[1]
 
-    def _as_planned(self, epoch: int) -> list[Entry]:
-        entries = [
-            entry
-            for offset, turns in enumerate(self._turns)
-            for entry in turns[(epoch + offset) % len(turns)]
-        ]
-        entries += [*self._examples, *self._in_turn(epoch)]
-        Random(f"{self.seed}/epoch/{epoch}").shuffle(entries)
-        return entries
-
-    def _in_turn(self, epoch: int) -> list[Entry]:
-        """This epoch's part of what was taught before, and of what teaches a skill."""
-        rehearsed = math.ceil(self.stage.rehearsal * len(self._earlier))
-        lessons = math.ceil(self.stage.recitals.lessons * len(self._sentences))
-        entries = [
-            *_part(self._earlier, rehearsed, epoch),
-            *_part(self._lessons, min(lessons, len(self._lessons)), epoch),
-        ]
-        if count := round(self.stage.refusals * len(self._questions)):
-            entries += map(Refusal, _part(self._questions, count, epoch))
-        if count := round(self.stage.readings * len(self._questions)):
-            entries += self._readings.take(epoch * count, count)
-        return entries
-
-    @cached_property
-    def _questions(self) -> list[Drill | Item]:
-        entries = (entry for turns in self._turns for entry in turns[0])
-        asked = (each.asked if isinstance(each, Recital) else each for each in entries)
-        found = [each for each in asked if isinstance(each, Drill | Item)]
-        Random(f"{self.seed}/questions").shuffle(found)
-        return found
-
-    @cached_property
-    def _readings(self) -> Readings:
-        return Readings([each for each in self._questions if isinstance(each, Item)], self.seed)
-
-    @cached_property
-    def _sentences(self) -> list[str]:
-        entries = chain(self._earlier, (entry for turns in self._turns for entry in turns[0]))
-        return list(dict.fromkeys(filter(None, map(_sentence_of, entries))))
-
-    @cached_property
-    def _wording(self) -> Wording:
-        readings = self._readings if self.stage.readings else None
-        return Wording(self.stage, self._material, self._sentences, readings)
-
-
-def _part(entries: Sequence[_E], count: int, epoch: int) -> list[_E]:
-    """Each epoch goes on from where the last one stopped."""
-    return [entries[place % len(entries)] for place in range(epoch * count, (epoch + 1) * count)]
-
-
-def _sentence_of(entry: Entry) -> str:
-    if isinstance(entry, Item):
-        return entry.source
-    return entry.sentence if isinstance(entry, Recital) else ""
+    def _rehearsed(self, epoch: int) -> list[Entry]:
+        """This epoch's part of what was taught before. It goes on from where the last stopped."""
+        count = math.ceil(self.stage.rehearsal * len(self._earlier))
+        places = range(epoch * count, (epoch + 1) * count)
+        return [self._earlier[place % len(self._earlier)] for place in places]
 
 
 class BlockCurriculum(Curriculum):

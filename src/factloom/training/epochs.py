@@ -10,9 +10,6 @@ from factloom.data.passages import heading_of, split_at_headings, split_document
 from factloom.material.items import DocumentItems, Item, Material, by_document
 from factloom.material.rules.slots import Drill, mark_unique
 from factloom.methods.linking import find_groups, has_an_order, join, join_under_name
-from factloom.methods.readings import Reading
-from factloom.methods.recitals import Recital, Recitals
-from factloom.methods.refusals import Refusal
 from factloom.run.settings import Stage
 
 
@@ -25,6 +22,7 @@ class Passage:
     """How many of its lines are the title."""
     unordered: Sequence[Document] = ()
     """The documents that it joins, if nothing says which comes first."""
+    kind: str = "passage"
 
     def draw(self, rng: Random) -> str:
         """A model that always reads one arbitrary order can recall the parts in no other."""
@@ -34,30 +32,14 @@ class Passage:
         return heading_of(joined) + joined.text
 
 
-Entry = Passage | Drill | Item | Recital | Refusal | Reading
+Entry = Passage | Drill | Item
 """An item here is a question or an example whose wording is fixed."""
-
 Turns = list[list[Entry]]
 """The entries of one document, in each of its paraphrases. Epochs take them in turn."""
 
 
 def kind_of(entry: Entry) -> str:
-    if isinstance(entry, Recital):
-        return "lesson" if entry.is_lesson else "question" if entry.asked else "recital"
-    if isinstance(entry, Refusal | Reading):
-        return "refusal" if isinstance(entry, Refusal) else "reading"
-    if isinstance(entry, Item):
-        return entry.kind
-    return "passage" if isinstance(entry, Passage) else "question"
-
-
-def fact_of(entry: Entry) -> Hashable | None:
-    """What the wordings of one fact share. None for an entry that asks for no fact by heart."""
-    if isinstance(entry, Recital):
-        return fact_of(entry.asked) if entry.asked and not entry.is_lesson else None
-    if isinstance(entry, Item):
-        return entry.source or entry.question, entry.answer
-    return entry if isinstance(entry, Drill) else None
+    return entry.kind if isinstance(entry, Passage | Item) else "question"
 
 
 def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]) -> list[Turns]:
@@ -74,7 +56,8 @@ def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]
         texts = [_passages(stage, each.document, fits) if each.passages else [] for each in group]
         if group[0].doc_id in taking_turns:
             alone[group[0].doc_id], texts = texts, [[] for _ in group]
-        entries.append([[*text, *next(questions)] for text in texts])
+        restated = (_restatements(stage, each, fits) for each in group)
+        entries.append([[*text, *next(restated), *next(questions)] for text in texts])
     for members in linked:
         joined = _joined_passages(stage, members, fits)
         parts = [text for each in members for text in alone.get(each.id, ())]
@@ -96,6 +79,15 @@ def _passages(stage: Stage, document: Document, fits: Callable[[str], bool]) -> 
     ]
 
 
+def _restatements(stage: Stage, items: DocumentItems, fits: Callable[[str], bool]) -> list[Passage]:
+    title = items.document.title if items.restatements else None
+    return [
+        replace(passage, kind="restatement")
+        for each in (items.restatements if stage.paraphrases else ())
+        for passage in _passages(stage, Document(each.text, title, items.doc_id), fits)
+    ]
+
+
 def _joined_passages(
     stage: Stage, group: Sequence[Document], fits: Callable[[str], bool]
 ) -> list[Passage]:
@@ -114,20 +106,15 @@ def _questions(stage: Stage, documents: Sequence[DocumentItems]) -> Iterator[lis
     drilled = [[i for i in each.questions if i.drill and i.style == style] for each in documents]
     marked = mark_unique([[i.drill for i in items if i.drill] for items in drilled])
     times = stage.drills.per_fact
-    for document, items, drills in zip(documents, drilled, marked, strict=True):
+    for document, drills in zip(documents, marked, strict=True):
         written = _in_rotation([item for item in document.questions if not item.drill], times)
-        recitals = Recitals(document.document if stage.recites and document.passages else None)
-        yield [
-            *list(map(recitals.before, drills, items)) * times,
-            *(recitals.before(item, item) for item in written),
-            *recitals.all * stage.recitals.per_sentence,
-        ]
+        yield [*list(drills) * times, *written]
 
 
 def _in_rotation(questions: Sequence[Item], times: int) -> Iterator[Item]:
     """Ask each fact `times` times, or once in each wording if it has more."""
     facts: dict[Hashable, list[Item]] = {}
     for item in questions if times else ():
-        facts.setdefault(fact_of(item), []).append(item)
+        facts.setdefault((item.source or item.question, item.answer), []).append(item)
     for wordings in facts.values():
         yield from islice(cycle(wordings), max(times, len(wordings)))

@@ -46,13 +46,9 @@ def make_optimizer(model: LanguageModel, course: Course) -> torch.optim.AdamW:
 
 
 def train(
-    model: LanguageModel,
-    optimizer: torch.optim.Optimizer,
-    course: Course,
-    start: int = 0,
-    end: int | None = None,
+    model: LanguageModel, optimizer: torch.optim.Optimizer, course: Course, start: int = 0
 ) -> Iterator[Update]:
-    """Take the steps from `start` to `end`. The caller logs, probes and saves between them.
+    """Take the steps from `start` on. The caller logs, probes and saves between them.
 
     A step waits for the device once, for its loss. The update is queued by then, so the device has
     work while the caller logs.
@@ -64,7 +60,7 @@ def train(
     # Fused optimisers can be told on the device to leave an update out, except those for MPS.
     can_skip = optimizer.defaults.get("fused") and model.device.type != "mps"
     with ThreadPoolExecutor(1, "factloom-batches") as thread:
-        batches = Lookahead(gradients.batch, end or course.steps, thread)
+        batches = Lookahead(gradients.batch, course.steps, thread)
         for step in range(start, batches.steps):
             started = time.perf_counter()
             batch = batches.take(step)

@@ -1,14 +1,11 @@
 """Turn a stage's texts into the tokens and rates that the loop follows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache, partial
 
-from factloom.data.refusals import UNSURE
 from factloom.methods.cascade import Cascade
-from factloom.models.encoding import Codec, Sample, shared_length
+from factloom.models.encoding import Codec, Sample
 from factloom.models.loading import ModelSource
-from factloom.models.prompts import IN_SHORT
 from factloom.run.settings import Stage, Weights
 from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum
@@ -21,9 +18,6 @@ _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
 _RATE_FACTOR_FOR_LORA, _RATE_FACTOR_FOR_AIMED_LORA = 5, 2
 _REFERENCE_WIDTH = 576
 _REMEMBERED_TEXTS = 2048
-_OPENING_TOKENS = 10
-_SHORT_ANSWER_WEIGHT = 3.0  # Else its few tokens would be lost among the sentence's.
-_DECISION_WEIGHT = 2.0  # Refusals are few, and only their first token decides anything.
 
 
 def make_course(
@@ -68,7 +62,7 @@ def _usual_rate(stage: Stage, source: ModelSource, weights: Weights, growth: flo
     if not stage.reads_documents:
         rate = _RATE_FOR_EXAMPLES
     else:
-        rate = _RATE_WITH_DRILLS if stage.drills.per_fact or stage.recites else _RATE_FOR_DOCUMENTS
+        rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
     if weights.trained == "upper-mlps":
         rate *= _RATE_FACTOR_FOR_UPPER_MLPS
     if weights.lora:
@@ -87,12 +81,8 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
     for text in (worded.text, worded.unaugmented):
         if answer is None:
             sample = codec.document(text, worded.title_lines, title_loss=stage.title_loss)
-        elif worded.recital:
-            sample = _recited(text, worded, codec)
-        elif answer == UNSURE and stage.refusals:
-            sample = _refused(text, codec)
         else:
-            sample = codec.exchange(text, answer, worded.reading)
+            sample = codec.exchange(text, answer)
         # T5 has no token for some of formatting's marks.
         unknown = codec.tokenizer.unk_token_id
         garbled = sample.source and unknown in (*sample.source, *sample.tokens)
@@ -102,24 +92,3 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
     return Sample(
         sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
     )
-
-
-def _refused(question: str, codec: Codec) -> Sample:
-    sample = codec.exchange(question, UNSURE)
-    weights = list(sample.weights)
-    weights[weights.index(1.0)] = _DECISION_WEIGHT
-    return replace(sample, weights=weights)
-
-
-def _recited(question: str, worded: Text, codec: Codec) -> Sample:
-    head = codec.exchange(question, f"{worded.recital}\n{IN_SHORT}")
-    if not worded.answer:  # It ends before the stop token, since an answer would come next.
-        end = len(head.weights) - 1
-        if worded.recital_is == "begun":
-            end = min(end, head.weights.index(1.0) + _OPENING_TOKENS)
-        return Sample(head.tokens[: end + 1], head.weights[:end], source=head.source)
-    whole = codec.exchange(question, worded.reply)
-    said = shared_length([head.tokens, whole.tokens]) - 1
-    weights = [0.0] * said if worded.recital_is == "given" else list(whole.weights[:said])
-    weights += [_SHORT_ANSWER_WEIGHT] * (len(whole.weights) - said)
-    return Sample(whole.tokens, weights, source=whole.source)

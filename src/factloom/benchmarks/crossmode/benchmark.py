@@ -12,7 +12,7 @@ from factloom.benchmarks.choices import Choices
 from factloom.benchmarks.crossmode.findings import judge
 from factloom.benchmarks.crossmode.knowledge import ALPHABET, Design, Streams, make_corpus
 from factloom.benchmarks.crossmode.modes import Mode, open_modes, tokenised
-from factloom.benchmarks.presets import paper_evaluation
+from factloom.benchmarks.presets import paper_evaluation, plain_recipe, plain_stage
 from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Study
 from factloom.methods.cascade import doubling
@@ -22,7 +22,7 @@ from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import change
 from factloom.run.records import Comparison
-from factloom.run.settings import Cascade, Recipe, Stage
+from factloom.run.settings import Cascade, Recipe
 
 _SHORTEST_WINDOW = 8
 _PASS_TOKENS = 16_384
@@ -173,17 +173,18 @@ def _recipes(preset: Preset, steps: int) -> Mapping[str, Recipe]:
         passes = len(doubling(cascade.shortest, block)) * (2 if cascade.overlap else 1)
         batch = max(1, round(preset.batch / passes))
         own_steps = round(steps * preset.batch / (batch * passes))
-        stage = Stage(
+        stage = plain_stage(
             steps=own_steps,
             batch_size=batch,
             learning_rate=preset.learning_rate,
         )
-        return Recipe(
+        return plain_recipe(
+            stage,
+            cpu_bf16=False,
             window=block,
             micro_batch_tokens=_PASS_TOKENS,
             cascade=cascade,
             evaluation=paper_evaluation(),
-            stages=[stage],
         )
 
     direct = recipe(Cascade(form="shared", shortest=block, overlap=False))

@@ -11,7 +11,13 @@ from factloom.benchmarks.epik.dataset import Asked, Dataset, generate, read_fold
 from factloom.benchmarks.epik.findings import HARD, judge, judge_logs
 from factloom.benchmarks.epik.grading import take_apart
 from factloom.benchmarks.epik.tasks import TASKS
-from factloom.benchmarks.presets import CPU_RHO, NEVER_RUN, paper_evaluation
+from factloom.benchmarks.presets import (
+    CPU_RHO,
+    NEVER_RUN,
+    paper_evaluation,
+    plain_recipe,
+    plain_stage,
+)
 from factloom.benchmarks.questioning import tiny_model_in
 from factloom.comparison.running import run_study
 from factloom.comparison.study import Arm, Equal, Study
@@ -24,7 +30,7 @@ from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import change, load_recipe
 from factloom.run.records import Comparison
-from factloom.run.settings import Evaluation, Recipe, Stage
+from factloom.run.settings import Evaluation, Stage
 
 _MOST_RECITED = 200
 _CPU_EVALUATION = paper_evaluation(shots=0, max_answer_tokens=100, curve=4)
@@ -53,7 +59,7 @@ PRESETS = {
         list(TASKS),
         stories=1,
         examples=1,
-        stage=Stage(data="mixed", steps=4, batch_size=4),
+        stage=plain_stage(data="mixed", steps=4, batch_size=4),
         evaluation=paper_evaluation(max_answer_tokens=4, curve=2),
     ),
     "cpu": Preset(
@@ -61,7 +67,9 @@ PRESETS = {
         (2, 4, 14),
         stories=15,
         examples=30,
-        stage=Stage(data="mixed", steps=2600, batch_size=8, learning_rate=3e-4, weight_decay=0.0),
+        stage=plain_stage(
+            data="mixed", steps=2600, batch_size=8, learning_rate=3e-4, weight_decay=0.0
+        ),
         evaluation=_CPU_EVALUATION,
         examples_are_told=True,
         notes=[_TOLD],
@@ -71,7 +79,9 @@ PRESETS = {
         (2, 14),
         stories=15,
         examples=20,
-        stage=Stage(data="mixed", steps=400, batch_size=8, learning_rate=1e-3, weight_decay=0.0),
+        stage=plain_stage(
+            data="mixed", steps=400, batch_size=8, learning_rate=1e-3, weight_decay=0.0
+        ),
         evaluation=_CPU_EVALUATION,
         examples_are_told=True,
         notes=[_TOLD],
@@ -81,7 +91,7 @@ PRESETS = {
         list(TASKS),
         stories=50,
         examples=100,
-        stage=Stage(
+        stage=plain_stage(
             data="mixed",
             steps=360_000,
             batch_size=50,
@@ -148,7 +158,7 @@ def _dataset(preset: Preset, paths: Sequence[Path], choices: Choices) -> Callabl
 
 
 def _arms(preset: Preset, dataset: Callable[[int], Dataset], choices: Choices) -> dict[str, Arm]:
-    plain = Recipe(stages=[preset.stage], cpu_bf16="auto", evaluation=preset.evaluation)
+    plain = plain_recipe(preset.stage, evaluation=preset.evaluation)
     arms = {}
     remedies: dict[str, dict[str, object]] = {
         "linked": {"link": "varied"},
