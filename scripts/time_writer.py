@@ -11,10 +11,8 @@ import time
 import torch
 
 from factloom.benchmarks.documents.benchmark import PRESETS
-from factloom.benchmarks.documents.corpora import read_kinds, take_part
+from factloom.benchmarks.documents.corpora import read_kinds, take_parts, tokens_of
 from factloom.console import Narrator
-from factloom.data.corpus import Document
-from factloom.data.passages import heading_of
 from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import open_model
 from factloom.pipeline.auto_writer import LOCAL_WRITER
@@ -30,16 +28,18 @@ def main() -> None:
     options = parser.parse_args()
     codec, preset = open_model(CPU_MODEL).codec, PRESETS[options.preset]
 
-    def tokens(document: Document) -> int:
-        return len(codec.document(heading_of(document) + document.text))
-
-    ((name, whole),) = read_kinds([options.kind]).items()
-    documents = take_part(name, whole, preset.half, preset.size, tokens).documents
+    ((name, part),) = take_parts(
+        read_kinds([options.kind]), preset.half, preset.size, codec
+    ).items()
+    documents = part.documents
     writer = open_writer(options.writer, load_recipe("default"), documents, None, Narrator())
     remarks: list[str] = []
     started = time.process_time()
     questions = sum(map(len, writer.write(documents, remarks)))
-    minutes, size = (time.process_time() - started) / 60, sum(map(tokens, documents))
+    minutes, size = (
+        (time.process_time() - started) / 60,
+        sum(tokens_of(codec, d) for d in documents),
+    )
     figures = {
         "kind": name,
         "tokens": size,

@@ -54,7 +54,7 @@ def mean_of(values: Values, clusters: Sequence[Cluster] | None = None) -> Measur
     if not places.size:
         return Measure(value=None, n=0)
     counted = values[seeds, places]
-    drawn = [clusters[each] for each in places] if clusters else places.tolist()
+    drawn = [clusters[each] for each in places.tolist()] if clusters else places.tolist()
     (interval,) = bootstrap_intervals(counted[:, None], drawn, seeds.tolist())
     return Measure(value=counted.mean(), interval=interval, n=len(counted))
 
