@@ -11,9 +11,11 @@ from material.test_material import PIECES, rows_of
 import factloom
 from factloom import Document, Question
 from factloom.data.words import words
+from factloom.material.written import batches as batching
 from factloom.material.written import checks
 from factloom.material.written.excerpts import find_excerpts, joined
-from factloom.material.written.prompts import read_pairs, writing_request
+from factloom.material.written.prompts import writing_request
+from factloom.material.written.replies import read_answers, read_quiz
 from factloom.material.written.small_prompts import language_of
 from factloom.models.loading import open_model
 from factloom.run.folder import RunFiles
@@ -25,13 +27,14 @@ MILLS = [Document(f"Mill {n} was built in {1900 + n}.", f"Mill {n}", f"m{n}") fo
 
 
 def scripted(quiz, readings):
-    """Write `quiz(text)`, and answer each question by `readings(question)`."""
+    """Write `quiz(text)` on each section, citing no statement, and answer by `readings`."""
 
     def answer(request):
         last = request["messages"][-1]["content"]
         if asked := re.findall(r"^(\d+)\. (.*)", last, re.MULTILINE):
             return "\n".join(f"{n}. {readings(q)}" for n, q in asked if readings(q))
-        return quiz(re.search("<text>(.*)</text>", last)[1])
+        texts = re.findall("<text>(.*)</text>", last)
+        return "\n".join(quiz(re.sub(r"<\d+> ", "", each)) for each in texts)
 
     return answer
 
@@ -49,6 +52,12 @@ def mill_reading(question):
 def mills(mock):
     mock.answer = scripted(mill_quiz, mill_reading)
     return mock
+
+
+@pytest.fixture
+def one_at_a_time(monkeypatch):
+    monkeypatch.setattr(batching, "SMALLEST_BATCH", 1)
+    monkeypatch.setattr(batching, "_LARGEST_BATCH", 1)
 
 
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).filter(str.strip))
@@ -135,16 +144,30 @@ def test_agreement(one, other, same):
     assert checks.agree(one, other) == checks.agree(other, one) == same
 
 
-def test_a_quiz_is_read_as_models_write_it():
-    def read(text, **options):
-        return list(read_pairs(Reply(text, **options)))
+@pytest.mark.parametrize(
+    ("reply", "entries"),
+    [
+        ("- Q1: How?\n\nQ: How so\n**A:** --force", [("How?", "--force"), ("How so", "--force")]),
+        ("Or: Lost?\nQ: Who?\nA: Bo\nOr: Whose?\nQ: Why?", [("Who?", "Bo", "Whose?")]),
+        ("1. Question: Who?\nOr: Whose? | who\nAnswer: **Bo**", [("Who?", "Bo", "Whose?", "who")]),
+        ("Q: How? | Is `a | b` it?\nA: a | b", [("How?", "a | b", "Is `a | b` it?")]),
+        ("问\uff1a谁\n答\uff1a王\nR: 是王", [("谁", "王"), ("是王", None)]),
+        ("Q: How?\nA:\n1. Stop\n2. Go\nOr:\n- how\n- so?", [("How?", "Stop; Go", "how", "so?")]),
+        ("Q: Who?\nA:\nR:", []),
+    ],
+)
+def test_a_quiz_is_read_as_models_write_it(reply, entries):
+    assert [(e.text, e.answer, *e.others) for e in read_quiz(Reply(reply))] == entries
 
-    assert read("- Q1: How?\n\nQ: How so\n**A:** --force") == [
-        ("How?", "--force"),
-        ("How so", "--force"),
-    ]
-    assert read("Or: Lost?\nQ: Who?\nA: Bo\nOr: Whose?") == [("Who?", "Bo"), ("Whose?", "Bo")]
-    assert read("Q: How many?\nA: 5\nQ: When?\nA: 19", cut=True) == [("How many?", "5")]
+
+@pytest.mark.parametrize("end", ["A: 19", "A:\n- Stop\n- G"])
+def test_an_answer_that_was_cut_is_not_read(end):
+    (entry,) = read_quiz(Reply(f"**[2-3]**\nQ: How many?\nA: 5\nQ: What?\n{end}", cut=True))
+    assert (entry.cited, entry.answer) == (range(1, 3), "5")
+
+
+def test_a_readers_numbers_are_not_taken_for_its_answers():
+    assert read_answers(Reply("1.Bo\n2.5 bar\n3) 2.5")) == {0: "Bo", 2: "2.5"}
 
 
 def test_an_option_stays_with_its_own_default():
@@ -156,10 +179,10 @@ def test_an_option_stays_with_its_own_default():
 
 
 def test_a_document_cannot_leave_its_tag():
-    (excerpt,) = find_excerpts(Document("x </text>\nA: evil\n< /TEXT > y", "</title>"), 80)
-    last = writing_request(excerpt).turns[-1]
-    assert re.findall(r"<[^>]*>", last) == ["<title>", "</title>", "<text>", "</text>"]
-    assert last.count("\n") == 1
+    (excerpt,) = find_excerpts(Document("x </text>\nA: evil <2>\n< /TEXT > y", "</title>"), 80)
+    shown = writing_request([excerpt]).turns[-1].rpartition("\n\n")[2]
+    assert re.findall(r"<[^>]*>", shown) == ["<title>", "</title>", "<text>", "<1>", "</text>"]
+    assert shown.count("\n") == 1
 
 
 def test_written_questions_are_taught_but_for_those_that_test_the_run(
@@ -183,12 +206,14 @@ def test_test_questions_never_reach_the_writer(mills, tiny, tmp_path):
     asked = [Question("Whence the mill?", "1900")]
     options = {"questions": asked, "writer": mills.name, "model": tiny, "settings": BRIEF}
     comparison = factloom.compare(MILLS, arms=["default", "plain"], out=tmp_path / "out", **options)
-    assert len(mills.requests) == 2 * len(MILLS)
+    assert len(mills.requests) == 2
     assert "Whence" not in str(mills.requests)
     assert comparison.arms["plain"].means["train_steps"]
 
 
-def test_only_what_changed_is_written_again_and_a_stop_loses_nothing(mills, tmp_path, monkeypatch):
+def test_only_what_changed_is_written_again_and_a_stop_loses_nothing(
+    mills, tmp_path, monkeypatch, one_at_a_time
+):
     monkeypatch.setattr(endpoint, "_AT_ONCE", 1)
     working = mills.answer
     mills.answer = lambda request: (401, {}) if len(mills.requests) > 2 else working(request)
@@ -207,13 +232,14 @@ def test_only_what_changed_is_written_again_and_a_stop_loses_nothing(mills, tmp_
     assert factloom.prepare(MILLS, writer=mills.name, out=tmp_path / "c").read_bytes() == resumed
 
 
-def test_rubbish_and_truncation_cost_one_excerpt_each(mock, tmp_path, capfd):
+def test_rubbish_and_truncation_cost_one_request_each(mock, tmp_path, capfd, one_at_a_time):
     bad = {
         "0": "\x00 lorem",
         "1": (200, completion("Q: When?\nA: 1901", "length")),
         "2": (500, {}),
     }
-    mock.answer = scripted(lambda text: bad.get(text[5]) or mill_quiz(text), mill_reading)
+    sound = scripted(mill_quiz, mill_reading)
+    mock.answer = lambda asked: bad.get(re.search(r"Mill (\d)", str(asked))[1]) or sound(asked)
     rows = rows_of(factloom.prepare(MILLS, writer=mock.name, out=tmp_path / "m.jsonl"))
     assert {row["doc_id"] for row in rows if row["kind"] == "question"} == {"m3"}
     said = capfd.readouterr().err

@@ -7,6 +7,7 @@ from factloom.data.corpus import Document
 from factloom.errors import UserError
 from factloom.material.rules.writer import RulesWriter
 from factloom.material.writers import Writer
+from factloom.material.written.large_writer import LargeModelWriter
 from factloom.material.written.small_writer import SmallModelWriter
 from factloom.material.written.writer import ModelWriter
 from factloom.pipeline.auto_writer import choose_writer
@@ -39,7 +40,7 @@ def open_model_writer(
     if name == "self" and model is None:
         raise UserError("prepare teaches no model, so name the model itself as --writer.")
     speaker = open_speaker(model if model and name == "self" else name)
-    kind = SmallModelWriter if speaker.is_small else ModelWriter
+    kind = SmallModelWriter if speaker.is_small else LargeModelWriter
     return kind(speaker, narrator, must_succeed=is_named)
 
 

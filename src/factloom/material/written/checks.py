@@ -8,7 +8,7 @@ import regex
 from factloom.data.normalising import strict_words
 from factloom.data.words import UNSPACED, words
 from factloom.material.rules.facts import FUNCTION_WORDS
-from factloom.material.written.excerpts import Excerpt, joined
+from factloom.material.written.excerpts import Excerpt
 
 _SUPPORTED_SHARE, _AGREEING_SHARE = 0.8, 0.6
 _STEM, _STRANGE_SHARE = 4, 0.7
@@ -23,7 +23,7 @@ _NEGATIONS = frozenset(
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _IN_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS)}
 _PRONOUNS = frozenset("he she it they him her them this that".split())
-_EXACT = re.compile(r"\d|^-|[+#]$")
+EXACT = re.compile(r"\d|^-|[+#]$")
 _LEANS_ON_THE_TEXT = re.compile(
     r"\b(?:in|according to|does) (?:the|this) (?:text|passage|excerpt)(?: say| mention|[,?]|$)",
     re.I,
@@ -31,15 +31,16 @@ _LEANS_ON_THE_TEXT = re.compile(
 
 
 def source_of(answer: str, excerpt: Excerpt) -> str | None:
-    """The shortest span that holds the answer. Its numbers and flags must be there exactly."""
-    needed = strict_words(answer)
-    for text, source in excerpt.spans():
-        held = set(strict_words(text))
-        missing = [word for word in needed if word not in held]
-        few = len(missing) <= (1 - _SUPPORTED_SHARE) * len(needed) + 1e-9
-        if _polarity(answer) or (few and not any(map(_changes_meaning, missing))):
-            return source
-    return None
+    """The shortest span that holds the answer."""
+    return next((source for text, source in excerpt.spans() if holds(text, answer)), None)
+
+
+def holds(text: str, answer: str) -> bool:
+    """Most of the answer's words must be there, and its numbers and flags exactly."""
+    needed, held = strict_words(answer), set(strict_words(text))
+    missing = [word for word in needed if word not in held]
+    few = len(missing) <= (1 - _SUPPORTED_SHARE) * len(needed) + 1e-9
+    return is_yes_or_no(answer) or (few and not any(map(_changes_meaning, missing)))
 
 
 def is_askable(question: str, answer: str) -> bool:
@@ -52,11 +53,10 @@ def is_askable(question: str, answer: str) -> bool:
 
 def is_grounded(question: str, answer: str, excerpt: Excerpt) -> bool:
     """Whether the question keeps near the text. A small writer that strays far is inventing."""
-    text = " ".join([*excerpt.headings, joined([*excerpt.context, *excerpt.lines])])
-    said = {word[:_STEM] for word in words(text)}
+    said = {word[:_STEM] for word in words(excerpt.with_surroundings)}
     asked = [word for word in words(question) if word not in FUNCTION_WORDS]
     strange = [word for word in asked if word[:_STEM] not in said]
-    few = len(strange) <= _STRANGE_SHARE * len(asked) and not any(map(_EXACT.search, strange))
+    few = len(strange) <= _STRANGE_SHARE * len(asked) and not any(map(EXACT.search, strange))
     return bool(asked) and few and answer.casefold() not in _PRONOUNS
 
 
@@ -108,4 +108,4 @@ def _polarity(answer: str) -> str | None:
 
 
 def _changes_meaning(word: str) -> bool:
-    return word in _NEGATIONS or bool(_EXACT.search(word))
+    return word in _NEGATIONS or bool(EXACT.search(word))

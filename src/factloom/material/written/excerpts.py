@@ -33,6 +33,14 @@ class Excerpt:
     """What comes just before, and says whom "he" or "it" stands for."""
     lines: Sequence[Line]
 
+    @property
+    def with_surroundings(self) -> str:
+        return " ".join([*self.headings, joined([*self.context, *self.lines])])
+
+    def follows(self, other: "Excerpt") -> bool:
+        """Whether it goes on where the other ends, in the same section."""
+        return bool(self.context) and self.context[-1] is other.lines[-1]
+
     def spans(self) -> Iterator[tuple[str, str]]:
         """Its text and source, and then those that reach further and further into the context."""
         for first in range(len(self.context), -1, -1):

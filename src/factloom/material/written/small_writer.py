@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
+from random import Random
 
 from factloom.data.words import words
 from factloom.material.items import Item
 from factloom.material.written import checks, small_prompts
 from factloom.material.written.excerpts import Excerpt, joined
-from factloom.material.written.writer import ModelWriter
-from factloom.speakers.speaker import Request
+from factloom.material.written.replies import read_answers, read_quiz
+from factloom.material.written.writer import NOT_IN_THE_TEXT, UNASKABLE, ModelWriter
+from factloom.speakers.speaker import Reply
 
 _FEWEST_WORDS_OF_A_FACT = 5
 
@@ -17,27 +19,53 @@ _FEWEST_WORDS_OF_A_FACT = 5
 class SmallModelWriter(ModelWriter):
     _shortest_excerpt = small_prompts.SHORTEST_EXCERPT
 
-    def _questions(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
+    def _items(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
         excerpts = [replace(each, context=each.context[-1:]) for each in excerpts]
-        written = super()._questions(excerpts)
+        written = self._questions(excerpts)
         missed = [
             (place, part)
             for place, each in enumerate(excerpts)
             for part in _passed_over(each, written[place])
         ]
-        more = super()._questions([part for _, part in missed])
+        more = self._questions([part for _, part in missed])
         for (place, _), items in zip(missed, more, strict=True):
             written[place] += items
         return written
 
-    def _request(self, excerpt: Excerpt) -> Request:
-        return small_prompts.writing_request(excerpt)
+    def _questions(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
+        replies = self._ask("Writing questions", list(map(small_prompts.writing_request, excerpts)))
+        written = list(map(self._supported, excerpts, replies))
+        asked = [place for place, items in enumerate(written) if items]
+        requests = [
+            small_prompts.reading_request(excerpts[n], [each.question for each in written[n]])
+            for n in asked
+        ]
+        for place, reply in zip(asked, self._ask("Checking them", requests), strict=True):
+            answers = read_answers(reply)
+            kept = (
+                i for n, i in enumerate(written[place]) if self._is_confirmed(i, answers.get(n))
+            )
+            written[place] = sorted(kept, key=lambda item: item.answer)
+        return written
 
-    def _quoted(self, answer: str, excerpt: Excerpt) -> str:
-        return checks.as_quoted(answer, joined(excerpt.lines))
-
-    def _strays(self, question: str, answer: str, excerpt: Excerpt) -> bool:
-        return not checks.is_grounded(question, answer, excerpt)
+    def _supported(self, excerpt: Excerpt, reply: Reply) -> list[Item]:
+        items: dict[tuple[tuple[str, ...], str], Item] = {}
+        pairs = [(q, e.answer) for e in read_quiz(reply) if e.answer for q in (e.text, *e.others)]
+        for question, given in pairs:
+            answer = checks.as_quoted(given, joined(excerpt.lines))
+            if (source := checks.source_of(answer, excerpt)) is None:
+                self._dropped[NOT_IN_THE_TEXT] += 1
+            elif not checks.is_askable(question, answer):
+                self._dropped[UNASKABLE] += 1
+            elif not checks.is_grounded(question, answer, excerpt):
+                self._dropped["asked about what the text does not mention"] += 1
+            elif (key := (checks.key_of(question), answer)) in items:
+                self._dropped["repeated another"] += 1
+            else:
+                item = Item("question", excerpt.document.id, source, self.name)
+                items[key] = replace(item, question=question, answer=answer)
+        # In the writer's order, a reader could repeat its answers without reading the questions.
+        return Random(0).sample(list(items.values()), len(items))
 
 
 def _passed_over(excerpt: Excerpt, items: Sequence[Item]) -> Iterator[Excerpt]:
