@@ -56,7 +56,7 @@ def test_a_text_is_cut_nearest_to_its_middle(text, longest):
 
 
 def test_a_writer_gets_a_long_document_in_parts_and_loses_nothing(monkeypatch):
-    documents, writer = [Document(TEXT[:4000], "Quay", "q")], RulesWriter(("careful",))
+    documents, writer = [Document(TEXT[:4000], "Quay", "q")], RulesWriter()
     whole = list(prepare_items(documents, (), writer))
     monkeypatch.setattr(parts, "LONGEST_PART", 500)
     assert max(len(each.text) for each in parts.document_parts(documents[0])) < 520

@@ -6,8 +6,8 @@ from factloom import Document
 from factloom.material.rules.slot_finding import find_drills
 
 
-def sources(text, title="Quillon", *, careful=True):
-    return {source for _, source in find_drills(Document(text, title), careful=careful)}
+def sources(text, title="Quillon"):
+    return {source for _, source in find_drills(Document(text, title))}
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,6 @@ def sources(text, title="Quillon", *, careful=True):
 )
 def test_a_doubtful_sentence_gives_no_drill(before, doubtful):
     text = f"{before} {doubtful}".strip()
-    assert doubtful in sources(text, careful=False)
     assert doubtful not in sources(text)
 
 

@@ -65,12 +65,6 @@ def test_a_natural_question_is_among_the_drills(text, question, answer):
     assert [each for each in found if question in found[each]] == [answer]
 
 
-def test_a_negation_stays_in_every_question():
-    found = asked("The seal was not approved by Ana Roe. Do not use bleach on the lid.")
-    assert {"Ana Roe", "bleach"} <= set(found)
-    assert all(" not " in question for questions in found.values() for question in questions)
-
-
 def test_of_two_like_facts_only_the_first_keeps_the_short_question():
     found = asked("It was sold in Peru on 2 May 2001. It was sold in Chile on 9 June 2002.")
     assert "When was Orla sold?" in found["2 May 2001"]
@@ -154,6 +148,5 @@ def test_statements():
     ]
 
 
-def test_text_with_no_sentences_gets_rough_drills():
-    drills = drills_in(Document("it was sold to Ana Roe and " * 500, "Log"))
-    assert {each.text for each in drills} == {"Ana Roe"}
+def test_text_with_no_sentences_gets_no_drills():
+    assert not drills_in(Document("it was sold to Ana Roe and " * 500, "Log"))

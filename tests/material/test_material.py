@@ -18,7 +18,6 @@ from factloom.models.loading import open_model
 from factloom.run.folder import RunFiles
 
 GOLDEN = Path(__file__).parents[1] / "golden/documents.jsonl"
-EVERY_STYLE = RulesWriter(("by-heading", "varied", "rough"))
 BRIEF = {"epochs": 2, "evaluation.proxy": False, "evaluation.general_questions": False}
 
 
@@ -75,16 +74,23 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).filter(str.strip))
 def test_passages_join_to_the_document_and_every_source_is_a_span_of_it(text):
     document = Document(text, "Orla", "d")
-    items = list(prepare_items([document], (), EVERY_STYLE))
+    items = list(prepare_items([document], (), RulesWriter()))
     assert by_document(items)[0][0].document == document
     assert all(item.source.strip() and item.source in text for item in items)
 
 
 def test_items_are_the_same_after_the_file(tmp_path):
     corpus = gather_corpus(GOLDEN, examples=[Question("Who?\u2028", "Zoë")])
-    items = list(prepare_items(corpus.documents, corpus.examples, EVERY_STYLE))
+    items = list(prepare_items(corpus.documents, corpus.examples, RulesWriter()))
     assert write_material(tmp_path / "m.jsonl", items).count == len(items)
     assert [item for _, item in read_numbered(tmp_path / "m.jsonl")] == items
+
+
+def test_a_drill_that_an_earlier_release_stored_is_still_a_drill():
+    path = Path(__file__).parents[1] / "stored/v3/default/seed-0/material.jsonl"
+    drills = [bool(item.drill) for _, item in read_numbered(path)]
+    assert drills == ["style" in row.get("drill", ()) for row in rows_of(path)]
+    assert any(drills)
 
 
 def test_prepared_material_teaches_just_what_teach_would(teach, examples, tmp_path):

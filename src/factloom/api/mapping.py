@@ -26,6 +26,6 @@ def drill_batch(batch: Batch, *, per_fact: int = 3, seed: int = 0) -> dict[str, 
     pairs = []
     for text, title in zip(texts, batch.get("title", [None] * len(texts)), strict=True):
         rng = Random(f"{seed}/{title}/{text}")
-        drills = find_drills(Document(text, title), careful=True) * per_fact
+        drills = find_drills(Document(text, title)) * per_fact
         pairs += [word_drill(drill, rng) for drill, _ in drills]
     return {"question": [pair[0] for pair in pairs], "answer": [pair[1] for pair in pairs]}

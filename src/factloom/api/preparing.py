@@ -32,7 +32,7 @@ def prepare(
 ) -> Path:
     """Write the items that `teach` would train on to `out`, a new file, and return its path.
 
-    The recipe decides only which style of drill is made. The other arguments are those of `teach`.
+    The recipe decides only whether questions are written. The other arguments are those of `teach`.
     """
     path, narrator = Path(out), Narrator(quiet)
     if path.exists():

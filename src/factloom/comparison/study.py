@@ -91,7 +91,7 @@ class Study:
         """Arms and seeds that can share material do."""
         corpus = (arm.corpus or self.corpus)(seed)
         rules = rules_for(arm.recipe)
-        writer = self.writer if self.writer and rules.styles else rules
+        writer = self.writer if self.writer and rules.is_wanted else rules
         if (key := (id(corpus), writer)) not in self._prepared:
             items, remarks = gather_material(corpus, writer, self.material)
             self.remarks.extend(remarks)

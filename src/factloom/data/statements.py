@@ -51,12 +51,11 @@ def spell_out_row(names: list[str], cells: list[str]) -> str:
     return "; ".join(f"{name}: {cell}" if name else cell for name, cell in filled)
 
 
-def split_statements(text: str, *, inside_words: bool = False) -> list[Statement]:
-    """`inside_words` is for the drills of formats 1 and 2, which a resumed run must make again."""
+def split_statements(text: str) -> list[Statement]:
     unlinked = Rewritten(text, ((link.span(), link[1]) for link in _LINK.finditer(text)))
     spelled = Rewritten(unlinked.text, _table_edits(unlinked.text))
     statements = []
-    for joined, span in _sentences(spelled.text, inside_words):
+    for joined, span in _sentences(spelled.text):
         if bare := _MARKER.sub("", joined):
             start, end = unlinked.origin(spelled.origin(span))
             source = text[start:end].lstrip()
@@ -64,13 +63,13 @@ def split_statements(text: str, *, inside_words: bool = False) -> list[Statement
     return statements
 
 
-def _sentences(text: str, inside_words: bool) -> Iterator[tuple[str, Span]]:
+def _sentences(text: str) -> Iterator[tuple[str, Span]]:
     """A full stop after an abbreviation ends nothing, and a label always starts something."""
     end = -1
     for block in _BEFORE_LABEL.split(text):
         start = end = end + 1  # The line break between two blocks is in neither.
         unfinished = ""
-        for sentence in split_sentences(block, inside_words=inside_words):
+        for sentence in split_sentences(block, inside_words=False):
             end += len(sentence)
             unfinished = " ".join(f"{unfinished} {sentence}".split()).replace(" ,", ",")
             if not _ABBREVIATION.search(unfinished) or "\n" in sentence[-2:]:

@@ -36,7 +36,7 @@ class EarlierRun:
             items = list(prepare_items(self.kept.documents, self.kept.examples, writer, remarks))
         else:
             items = list(self._still_true(stored))
-            if not any(stage.drill_style for stage in load_recipe(self.files.recipe).stages):
+            if not any(stage.reads_questions for stage in load_recipe(self.files.recipe).stages):
                 bare = (group for group in by_document(items) if not group[0].questions)
                 documents = [each.document for group in bare for each in group]
                 written = prepare_items(documents, (), writer, remarks)

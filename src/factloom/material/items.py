@@ -6,7 +6,6 @@ from typing import Literal
 
 from factloom.data.corpus import Document, Question
 from factloom.material.rules.slots import Drill
-from factloom.run.settings import DrillStyle
 
 Kind = Literal["passage", "restatement", "question", "example"]
 USER = "user"
@@ -27,7 +26,6 @@ class Item:
     answer: str = ""
     drill: Drill | None = None
     """In place of `question`: the parts from which each step words a new one."""
-    style: DrillStyle | None = None
     paraphrase: int = 0
     """Which of the documents with this id it comes from."""
     earlier: bool = False

@@ -11,14 +11,14 @@ from factloom.material.items import USER, Item, Kind
 from factloom.material.rules.facts import Fact
 from factloom.material.rules.rough_questions import word_drill
 from factloom.material.rules.slots import Slot
-from factloom.run.settings import DrillStyle
 
 _SLOT, _FACT = TypeAdapter(Slot), TypeAdapter(Fact)
 _PROSE = ("passage", "restatement")
 
 
 class _StoredDrill(BaseModel):
-    style: DrillStyle
+    """Earlier releases also stored a `style`, which is passed over."""
+
     parts: dict[str, Any]
     seal: str
     """A digest of the parts and of the wording shown. It no longer matches once a user edits."""
@@ -77,7 +77,7 @@ def to_line(item: Item) -> str:
             else _FACT.dump_python(drill)
         )
         seal = _seal(row["question"], row["answer"], parts)
-        row["drill"] = {"style": item.style, "parts": parts, "seal": seal}
+        row["drill"] = {"parts": parts, "seal": seal}
     return json.dumps(row, ensure_ascii=False) + "\n"
 
 
@@ -107,7 +107,7 @@ def _item(row: _Row) -> Item:
         and stored.seal == _seal(question, answer, stored.parts)
     ):
         drill = (_SLOT if "role" in stored.parts else _FACT).validate_python(stored.parts)
-        return Item(row.kind, drill=drill, style=stored.style, **common)
+        return Item(row.kind, drill=drill, **common)
     if stored or (row.kind == "passage" and row.text != row.source):
         common["by"] = USER
     text = row.text or ""

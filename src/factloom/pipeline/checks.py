@@ -15,7 +15,7 @@ def check_lengths(recipe: Recipe, material: Material, codec: Codec) -> None:
     """A passage can be cut to fit the model, but a question and its answer cannot."""
     trained = {
         "example": any(stage.reads_examples for stage in recipe.stages),
-        "question": any(stage.drill_style for stage in recipe.stages),
+        "question": any(stage.reads_questions for stage in recipe.stages),
     }
     seen: Counter[str] = Counter()
     for item in material:
@@ -40,7 +40,7 @@ def remarks_on_plan(
         if examples_in(material) and not any(each.reads_examples for each in stages):
             yield "No stage of this recipe trains on the examples. They only serve in the prompt."
         asked = any(each.kind == "question" and not each.earlier for each in material)
-        if asked and not any(each.drill_style for each in stages):
+        if asked and not any(each.reads_questions for each in stages):
             yield "No stage of this recipe trains on the material's questions: see drills.per_fact."
         if any(each.earlier for each in material) and not any(each.rehearsal for each in stages):
             yield "This recipe has no rehearsal: the earlier documents are tested, not trained on."

@@ -18,8 +18,7 @@ AUTO = "auto"
 
 
 def rules_for(recipe: Recipe) -> RulesWriter:
-    styles = (stage.drill_style for stage in recipe.stages)
-    return RulesWriter(tuple(dict.fromkeys(filter(None, styles))))
+    return RulesWriter(any(stage.reads_questions for stage in recipe.stages))
 
 
 def open_model_writer(
@@ -29,10 +28,10 @@ def open_model_writer(
     model: str | None,
     narrator: Narrator,
 ) -> ModelWriter | None:
-    """None stands for the rules, which differ from recipe to recipe. `model` is the taught one."""
+    """None stands for the rules. `model` is the taught one."""
     is_named = name != AUTO
     if not is_named:
-        if not any(rules_for(each).styles for each in recipes):
+        if not any(rules_for(each).is_wanted for each in recipes):
             return None
         name = choose_writer(documents, model, narrator)
     if name == RulesWriter.name:
@@ -48,7 +47,7 @@ def open_writer(
     name: str, recipe: Recipe, documents: Sequence[Document], model: str | None, narrator: Narrator
 ) -> Writer:
     rules = rules_for(recipe)
-    if name not in (AUTO, RulesWriter.name) and not rules.styles:
+    if name not in (AUTO, RulesWriter.name) and not rules.is_wanted:
         raise UserError(
             "This recipe trains on no questions, so it has no use for --writer. "
             "Leave that out, or set drills.per_fact."

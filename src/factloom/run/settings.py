@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 Auto = Literal["auto"]
 Scorer = Literal["strict", "squad"]
-DrillStyle = Literal["rough", "varied", "by-heading", "careful"]
+
 Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
@@ -103,9 +103,8 @@ class Stage(Settings):
         return self.data != "documents"
 
     @property
-    def drill_style(self) -> DrillStyle | None:
-        """None for a stage that asks none of the material's questions."""
-        return "careful" if self.reads_documents and self.drills.per_fact else None
+    def reads_questions(self) -> bool:
+        return self.reads_documents and self.drills.per_fact > 0
 
 
 class Evaluation(Settings):

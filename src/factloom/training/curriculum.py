@@ -108,7 +108,7 @@ class Curriculum:
     def pairs(self) -> Iterator[tuple[str, str]]:
         """Every question that the stage trains on, as it is worded there, with its answer."""
         yield from ((each.question, each.answer) for each in self._examples)
-        if self.stage.drill_style:  # Drills differ from step to step.
+        if self.stage.reads_questions:  # Drills differ from step to step.
             texts = chain.from_iterable(map(self.batch, range(self.steps)))
             yield from ((each.unaugmented, each.answer) for each in texts if each.answer)
 

@@ -100,11 +100,7 @@ def _joined_passages(
 
 
 def _questions(stage: Stage, documents: Sequence[DocumentItems]) -> Iterator[list[Entry]]:
-    """Material for several stages may hold several styles of drill. A stage takes one."""
-    styles = dict.fromkeys(i.style for each in documents for i in each.questions if i.drill)
-    style = stage.drill_style if stage.drill_style in styles else next(iter(styles), None)
-    drilled = [[i for i in each.questions if i.drill and i.style == style] for each in documents]
-    marked = mark_unique([[i.drill for i in items if i.drill] for items in drilled])
+    marked = mark_unique([[i.drill for i in each.questions if i.drill] for each in documents])
     times = stage.drills.per_fact
     for document, drills in zip(documents, marked, strict=True):
         written = _in_rotation([item for item in document.questions if not item.drill], times)

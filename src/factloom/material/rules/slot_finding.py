@@ -34,16 +34,14 @@ _TRAIT = regex.compile(r"(?P<value>\p{Lu}[\w-]*)-(?P<noun>\p{Ll}{3,})")
 _VERBS_FOR_A_YEAR = ("made", "released", "introduced")
 
 
-def find_drills(
-    document: Document, *, headings: bool = True, careful: bool = False
-) -> list[tuple[Drill, str]]:
+def find_drills(document: Document) -> list[tuple[Drill, str]]:
     """Return what to drill, in order, each with the words of the document that it rests on."""
-    reader = _CarefulReader(document) if careful else _Reader(document)
+    reader = _CarefulReader(document)
     drills: list[Drill] = []
     sources: list[str] = []
     for section in split_sections(document.text):
-        for statement in split_statements(section.text, inside_words=not careful):
-            found = reader.read(statement.text, section.topic if headings else "")
+        for statement in split_statements(section.text):
+            found = reader.read(statement.text, section.topic)
             drills += found
             sources += [statement.source] * len(found)
     return list(zip(tell_apart(drills), sources, strict=True))
@@ -62,8 +60,6 @@ class _Reader:
 
     def read(self, statement: str, heading: str) -> Sequence[Drill]:
         anchor = " ".join(filter(None, [self._topic, heading]))
-        if len(statement) > _LONGEST_SENTENCE:
-            return find_facts(statement, anchor)
         self._heading = heading
         self._sentence = statement
         if cells := [slot for slot in self._cells() if self._worth_asking(slot)]:

@@ -6,28 +6,19 @@ from typing import ClassVar
 
 from factloom.data.corpus import Document
 from factloom.material.items import Item
-from factloom.material.rules.facts import find_facts_and_sources
 from factloom.material.rules.slot_finding import find_drills
-from factloom.material.rules.slots import Drill
-from factloom.run.settings import DrillStyle
 
 
 @dataclass(frozen=True)
 class RulesWriter:
     name: ClassVar[str] = "rules"
-    styles: tuple[DrillStyle, ...]
-    """One for most recipes, and none for a recipe without drills."""
+    is_wanted: bool = True
+    """False for a recipe that trains on no questions."""
 
     def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
         for document in documents:
+            drills = find_drills(document) if self.is_wanted else []
             yield [
-                Item("question", document.id, source, self.name, drill=drill, style=style)
-                for style in self.styles
-                for drill, source in _drills(document, style)
+                Item("question", document.id, source, self.name, drill=drill)
+                for drill, source in drills
             ]
-
-
-def _drills(document: Document, style: DrillStyle) -> Sequence[tuple[Drill, str]]:
-    if style == "rough":
-        return list(find_facts_and_sources(document.text, document.title))
-    return find_drills(document, headings=style != "varied", careful=style == "careful")
