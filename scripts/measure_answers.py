@@ -19,7 +19,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache, partial
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -29,8 +29,9 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import factloom
 from factloom import Answer
+from factloom.answer import modes
 from factloom.answer.modes import Attempt, Reply
-from factloom.answer.predictor import answer_questions, attempt_with
+from factloom.answer.predictor import answer_questions
 from factloom.answer.shelf import Shelf, open_shelf
 from factloom.answer.terms import is_yes_or_no
 from factloom.api.asking import format_to_ask
@@ -45,7 +46,7 @@ from factloom.run.records import Mode
 
 UNANSWERABLE = Path(__file__).parent / "corpora/unanswerable.jsonl"
 MODES = ("memory", "checked", "search")
-RIVAL, EXPORTED, FORCED = "untrained, search", "exported", "exported, refusal banned"
+RIVAL, EXPORTED, FORCED = "rival", "exported", "exported, refusal banned"
 HELD_RECALL = 80
 
 
@@ -118,7 +119,15 @@ def asker(
     source = open_model(model)
     asking, load = format_to_ask(source), cache(lambda: source.load_to_ask(find_device()))
     reply = replies.kept(name, lambda *asked: answer_questions(load(), asking, *asked))
-    return partial(attempt_with, reply, source.codec, asking, shelf=shelf)
+
+    def ask(questions: Sequence[str], mode: Mode) -> list[Attempt]:
+        if mode == "search":
+            return modes.by_search(questions, shelf)
+        if mode == "checked":
+            return modes.checked(reply, questions, shelf)
+        return modes.from_memory(reply, questions)
+
+    return ask
 
 
 def name_of(run: Path) -> str:
@@ -152,17 +161,9 @@ def ask_in_modes(
             yield f"{mode}, suggested threshold", kept
 
 
-def ask_rival(run: Path, rows: Sequence[Row], replies: Replies) -> list[Row]:
-    """Its answers are taken from the run, or from the arm `search` beside it, if they are there."""
-    rows, files = [each for each in rows if each.answers], RunFiles(run)
-    arm = RunFiles(run.parents[1] / "search/seed-0")
-    stored = {each.question: each.after for each in arm.read_answers()}
-    stored |= {e.question: e.with_search for e in files.read_answers() if e.with_search is not None}
-    if missing := [each.question for each in rows if each.question not in stored]:
-        base = files.read_manifest().model
-        attempts = asker(base, base, open_shelf(run), replies)(missing, "search")
-        stored |= dict(zip(missing, (each.said.text for each in attempts), strict=True))
-    return [with_text(each, stored[each.question]) for each in rows]
+def ask_rival(run: Path, rows: Sequence[Row]) -> list[Row]:
+    find = open_shelf(run).search.find
+    return [with_text(e, find(e.question).guess(e.question).text) for e in rows if e.answers]
 
 
 def ask_exported(
@@ -236,7 +237,7 @@ def figures(rows: Sequence[Row], rival: Sequence[Row]) -> dict[str, str]:
         "Named subjects": refused("named"),
         "Unknown subjects": refused("unknown"),
         "F1 without abstaining": mean([each.f1(each.said) for each in answerable]),
-        "Lead over untrained search": gap(rows, rival),
+        "Lead over the rival": gap(rows, rival),
         "Source holds the answer": mean(
             [100 * (score_answer(e.source, e.answers)["recall"] >= HELD_RECALL) for e in quoted]
         ),
@@ -259,7 +260,7 @@ def main(runs: Sequence[Path], replies: Replies, save: Path | None) -> None:
                 *ask_exported(run, rows, replies),
             ]:
                 by_way[way] += answered
-            by_way[RIVAL] += ask_rival(run, rows, replies)
+            by_way[RIVAL] += ask_rival(run, rows)
     if not by_way:
         sys.exit("None of these runs can be measured.")
     if save:

@@ -20,7 +20,14 @@ import pytest
 import torch
 from hypothesis import settings
 from matplotlib.figure import Figure
-from transformers import AutoTokenizer, GenerationConfig
+from tokenizers.processors import TemplateProcessing
+from transformers import (
+    AutoTokenizer,
+    BertConfig,
+    BertForQuestionAnswering,
+    BertModel,
+    GenerationConfig,
+)
 
 from factloom.cli.main import main
 from factloom.data.questions import read_questions
@@ -38,6 +45,8 @@ settings.register_profile("quick", derandomize=True, max_examples=100, deadline=
 settings.load_profile("quick")
 # Otherwise `prepare` would fetch and run a writer of some gigabytes.
 os.environ["FACTLOOM_WRITER"] = "rules"
+# Search goes by words alone, unless a test asks for `tiny_search`.
+os.environ["FACTLOOM_EMBEDDER"] = os.environ["FACTLOOM_READER"] = "none"
 
 # What each architecture needs beyond the common tiny shape.
 SHAPES = {
@@ -139,6 +148,31 @@ def load_tiny(tiny_folder):
         return open_model(tiny_folder(architecture, **shape)).load(torch.device("cpu"))
 
     return load
+
+
+@pytest.fixture(scope="session")
+def tiny_encoders(tiny, tmp_path_factory):
+    folder, tokenizer = tmp_path_factory.mktemp("encoders"), AutoTokenizer.from_pretrained(tiny)
+    end = tokenizer.eos_token
+    tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
+        f"{end} $A {end}", f"{end} $A {end} $B {end}", [(end, tokenizer.eos_token_id)]
+    )
+    shape = {"num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    for name, kind in (("embedder", BertModel), ("reader", BertForQuestionAnswering)):
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            network = kind(BertConfig(vocab_size=len(tokenizer), hidden_size=32, **shape))
+        network.save_pretrained(folder / name)
+        tokenizer.save_pretrained(folder / name)
+    return folder
+
+
+@pytest.fixture
+def tiny_search(tiny_encoders, monkeypatch):
+    """Search gets an embedder and a reader with random weights, in subprocesses too."""
+    monkeypatch.setenv("FACTLOOM_EMBEDDER", str(tiny_encoders / "embedder"))
+    monkeypatch.setenv("FACTLOOM_READER", str(tiny_encoders / "reader"))
+    return tiny_encoders
 
 
 TEMPLATE = (

@@ -119,4 +119,5 @@ def test_the_rivals_are_offered_by_name(compare):
     comparison = compare("base", "search", "open-book")
     assert [arm.means["train_steps"] for arm in comparison.arms.values()] == [0, 0, 0]
     assert [arm.means.get("search_hits") for arm in comparison.arms.values()] == [None, 100, None]
+    assert sum("The rival is search by words alone" in each for each in comparison.notes) == 1
     assert comparison.scorer == "strict"

@@ -37,7 +37,7 @@ def test_a_few_lucky_answers_suggest_nothing():
     assert (found.threshold, found.at_threshold) == (None, None)
 
 
-def test_a_run_calibrates_each_mode_as_eval_would_score_it(tiny, tmp_path):
+def test_a_run_calibrates_each_mode_as_eval_would_score_it(tiny, tiny_search, tmp_path):
     text = "Vell Bridge was built by Ana Roe."
     wordings = [f"Who built {a}Vell Bridge{b}" for a, b in product(["", "the "], " ?!.,;:")]
     items = [Item("passage", "a", text, text=text)] + [

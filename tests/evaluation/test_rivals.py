@@ -6,7 +6,6 @@ from conftest import DOCUMENTS, free_port
 import factloom
 from factloom import Document, Question
 from factloom.answer import predictor
-from factloom.answer.search import SearchIndex
 from factloom.console import Narrator
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
@@ -15,7 +14,6 @@ from factloom.evaluation.library import Library
 from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise
 from factloom.models.loading import open_model
-from factloom.models.prompts import PromptFormat
 from factloom.run.folder import RunFiles
 from factloom.run.records import AnswerRecord
 
@@ -35,56 +33,33 @@ def prompts(monkeypatch):
     return seen
 
 
-def test_search_finds_the_passage_in_any_script_and_nothing_for_other_words():
-    manual = "# Care\n\n" + "Keep it dry. " * 80 + "\n\n# Faults\n\nCode 17 means a lock."
-    documents = [*CORPUS, Document(manual, "Orla", "d"), Document("塔高三十米。", id="e")]
-    index = SearchIndex([*documents, Document("米高三十塔。", id="f")])
-    assert index.search("what is code 17", 1)[0].text == "Orla > Faults\nCode 17 means a lock."
-    assert [each.doc_id for each in index.search("塔高多少", 5)] == ["e", "f"]
-    assert index.search("zebra", 3) == index.search("?", 3) == []
-    assert SearchIndex([Document("...")]).search("what", 1) == []
+def test_a_hit_is_a_passage_read_that_holds_the_answer():
+    asked = [
+        Question("How deep is Lake Orn?", "40 metres"),
+        Question("Who owns the lake?", "Ivo Pell"),
+        Question("Who owns the lake?", "Ivo Pell", "c"),
+        Question("Is Lake Orn deep?", "yes"),
+        Question("How deep is Lake Orn?", "40 metres", "a"),
+    ]
+    assert Library(CORPUS).search(asked, 1, Narrator()).hits == [True, False, False, None, None]
 
 
-def test_a_hit_is_a_found_passage_that_holds_the_answer(tiny):
-    library, codec = Library(CORPUS), open_model(tiny).codec
-
-    def hit(*question):
-        return library.hit(
-            Question(*question), library.search(Question(*question), 1, codec, PromptFormat())
-        )
-
-    assert hit("How deep is Lake Orn?", "40 metres") is True
-    assert hit("Who owns the lake?", "Ivo Pell") is False
-    assert hit("Is Lake Orn deep?", "yes") is None
-    assert hit("How deep is Lake Orn?", "40 metres", "a") is None
-
-
-def test_passages_that_would_not_fit_are_left_out(tiny_folder):
-    codec = open_model(tiny_folder("gpt2", max_position_embeddings=96)).codec
-    asked = Question("Lake Orn or Moth Hall or Vell Bridge?", "x")
-    found = Library(CORPUS).search(asked, 3, codec, PromptFormat(max_answer_tokens=4))
-    assert len(found) == 1
-
-
-def test_teach_asks_the_search_arms_prompts_before_training_and_needs_no_doc_id(
-    tiny, documents, tmp_path, prompts
+def test_the_rival_is_the_arm_and_the_mode_search_and_the_report_names_it(
+    tiny, tiny_search, documents, tmp_path, prompts
 ):
-    common = {
-        "questions": [Question("How deep is Lake Orn?", "40 metres")],
-        "model": tiny,
-        "settings": BRIEF,
-    }
+    question = "How deep is Lake Orn?"
+    common = {"questions": [Question(question, "40 metres")], "model": tiny, "settings": BRIEF}
     arm = factloom.teach(documents, recipe="search", out=tmp_path / "arm", **common)
-    prompt = prompts[-1]
-    assert prompt.endswith("40 metres deep.\nQuestion: How deep is Lake Orn?\nAnswer:")
-    prompts.clear()
     run = factloom.teach(documents, out=tmp_path / "run", **common)
-    assert [each for each in prompts if "Tarsk" in each] == [prompt]
-    assert (
-        RunFiles(run.path).read_answers()[0].with_search
-        == RunFiles(arm.path).read_answers()[0].after
-    )
+    assert not any("Tarsk" in each for each in prompts)
+    (rival,), (alone,) = (RunFiles(each.path).read_answers() for each in (run, arm))
+    assert rival.with_search == alone.after != "I don't know"
+    (served,) = factloom.load(run.path, mode="search").answers([question])
+    assert served.confidence == alone.confidence
     assert run.results.search_hits.value == arm.results.search_hits.value == 100
+    assert run.results.search_models == arm.results.search_models
+    assert "picks the answer out (reader)" in run.report_path.read_text()
+    assert str(tiny_search) not in run.report_path.read_text()
 
 
 def test_general_questions_are_fair_and_in_no_prompts_examples():

@@ -4,7 +4,16 @@ import pytest
 
 from factloom.evaluation.summary import summarise, summarise_change
 from factloom.reports.verdict import verdict_on
-from factloom.run.records import AnswerRecord, GeneralKnowledge, Results, Retention, Rival
+from factloom.run.records import (
+    AnswerRecord,
+    GeneralKnowledge,
+    Results,
+    Retention,
+    Rival,
+    SearchModels,
+)
+
+PAIR = SearchModels(embedder="org/meanings", reader="org/spans")
 
 
 def records(count, documents=10, **right):
@@ -25,11 +34,12 @@ def moments(answers):
     return scores | {"change": summarise_change(answers)}
 
 
-def said(answers, general=None, rise=0.047):
+def said(answers, general=None, rise=0.047, models=PAIR):
     rival = summarise(answers, "with_search")
     results = Results(
         **moments(answers),
         search=rival and Rival(scores=rival, lead=summarise_change(answers, since="with_search")),
+        search_models=models,
         general_knowledge=general and GeneralKnowledge(**moments(general)),
         retention=Retention(loss_before=2.0, loss_after=2.0 + rise, tokens=1),
         **dict.fromkeys(("train_steps", "train_tokens", "train_seconds"), 1),
@@ -68,10 +78,21 @@ def test_a_gain_is_claimed_only_beyond_chance(answers, opening, reason):
 def test_search_is_recommended_where_it_wins():
     loses = said(records(40, before=[], after=range(10), with_search=range(35)))
     assert "Search does better." in loses
-    assert "use search instead" in loses
+    assert "use --mode search" in loses
     wins = said(records(40, before=[], after=range(35), with_search=range(10)))
     assert "It beats search." in wins
-    assert "instead" not in wins
+    assert "(meanings), with a reader that picks the answer out (spans)" in wins
+    assert "--mode search" not in wins
+
+
+@pytest.mark.parametrize(
+    ("models", "named"),
+    [(None, "the untrained model"), (SearchModels(embedder=None, reader=None), "words alone")],
+)
+def test_a_win_over_a_rival_with_no_reader_is_not_called_beating_search(models, named):
+    wins = said(records(40, before=[], after=range(35), with_search=range(10)), models=models)
+    assert named in wins
+    assert "It beats search." not in wins
 
 
 def test_lost_general_answers_are_told_though_the_loss_hardly_rose():

@@ -24,6 +24,7 @@ from reports.test_browser import HOSTILE, WIDTHS, browser, fits  # noqa: F401
 import factloom
 from factloom import Answer, Source
 from factloom.api.serving import _load
+from factloom.console import Narrator
 from factloom.models.loading import open_model, save_model
 from factloom.models.prompts import PromptFormat
 from factloom.serving import batching
@@ -62,7 +63,7 @@ def run(tiny, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def served(run):
-    return _load(run, None, 0.0)
+    return _load(run, None, 0.0, Narrator())
 
 
 @contextmanager

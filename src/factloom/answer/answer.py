@@ -17,7 +17,7 @@ class Source:
 class Answer:
     text: str
     confidence: float
-    """The probability that the model gave to its own words, from 0 to 1."""
+    """From 0 to 1: the probability that the model gave to its words, or how sure search is."""
     recited: str = ""
     """The sentence that it said first, from memory, if it was taught to."""
     source: Source | None = None

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from factloom.answer.answer import Source
-from factloom.answer.search import Ranking
+from factloom.answer.ranking import Ranking
 from factloom.answer.statements import statements_of
 from factloom.answer.terms import holds, is_yes_or_no, terms
 from factloom.data.corpus import Document

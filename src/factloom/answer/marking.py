@@ -20,3 +20,11 @@ def places_of(answer: str, source: str) -> list[tuple[int, int]]:
     said = [each.casefold() for each in _WORD.findall(answer)]
     runs = SequenceMatcher(None, held, said, autojunk=False).get_matching_blocks()
     return [(spans[first][0], spans[first + count - 1][1]) for first, _, count in runs if count]
+
+
+def whole_words(text: str, start: int, end: int) -> tuple[int, int]:
+    """Widen a span that begins or ends inside a word, as one of tokens may."""
+    for word in _WORD.finditer(text):
+        start = word.start() if word.start() < start < word.end() else start
+        end = word.end() if word.start() < end < word.end() else end
+    return start, end

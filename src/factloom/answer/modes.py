@@ -1,4 +1,4 @@
-"""The three ways to answer: from memory, from memory with a check, and by reading."""
+"""The three ways to answer: from memory, from memory with a check, and by search."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from factloom.material.written.checks import agree
 
 _LEAST_SUPPORT = 0.6
 
+OnProgress = Callable[[int], None]
 Reply = Callable[[Sequence[str], Sequence[str | None]], list[Answer]]
 """A model's replies to questions, each with a text to read in its prompt, or with none."""
 
@@ -39,14 +40,11 @@ def checked(reply: Reply, questions: Sequence[str], shelf: Shelf) -> list[Attemp
     return list(map(_attempt, said, found))
 
 
-def by_reading(
-    reply: Reply, questions: Sequence[str], readings: Sequence[str], shelf: Shelf
+def by_search(
+    questions: Sequence[str], shelf: Shelf, on_progress: OnProgress | None = None
 ) -> list[Attempt]:
-    said = reply(questions, readings)
-    return [
-        _attempt(answer, _evidence(shelf, question, answer))
-        for question, answer in zip(questions, said, strict=True)
-    ]
+    found = shelf.search.find_all(questions, on_progress=on_progress)
+    return [Attempt(each.answer, each.given()) for each in found]
 
 
 def _evidence(shelf: Shelf, question: str, answer: Answer) -> Evidence | None:

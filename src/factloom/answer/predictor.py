@@ -2,35 +2,33 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import partial
 
 from factloom.answer import modes
 from factloom.answer.answer import Answer
-from factloom.answer.search import PASSAGES_READ, joined
+from factloom.answer.modes import OnProgress
 from factloom.answer.shelf import Shelf
 from factloom.data.refusals import UNSURE, is_refusal
 from factloom.errors import UserError
 from factloom.models import processes
 from factloom.models.decoding import decode_greedily
 from factloom.models.devices import autocast
-from factloom.models.encoding import Codec, encode_question
+from factloom.models.encoding import encode_question
 from factloom.models.ensemble import AnyModel, Ensemble, as_asked
 from factloom.models.prompts import PromptFormat
 from factloom.run.records import Mode
-
-OnProgress = Callable[[int], None]
 
 _FEWEST_TO_SHARE = 3
 
 
 class Predictor:
-    """Answers by greedy decoding, in one of the modes. Get one from `factloom.load`."""
+    """Answers in one of the modes. Get one from `factloom.load`."""
 
     def __init__(
         self,
-        model: AnyModel,
+        model: AnyModel | None,
         prompt_format: PromptFormat,
         min_confidence: float = 0.0,
         *,
@@ -58,36 +56,25 @@ class Predictor:
 
 
 def attempt(
-    model: AnyModel,
+    model: AnyModel | None,
     prompt_format: PromptFormat,
     questions: Sequence[str],
     mode: Mode,
     shelf: Shelf | None,
     on_progress: OnProgress | None = None,
 ) -> list[modes.Attempt]:
-    reply = partial(answer_questions, model, prompt_format, on_progress=on_progress)
-    return attempt_with(reply, model.codec, prompt_format, questions, mode, shelf)
-
-
-def attempt_with(
-    reply: modes.Reply,
-    codec: Codec,
-    prompt_format: PromptFormat,
-    questions: Sequence[str],
-    mode: Mode,
-    shelf: Shelf | None,
-) -> list[modes.Attempt]:
-    """Every mode but `memory` needs a shelf."""
+    """Every mode but `memory` needs a shelf, and every mode but `search` a model."""
     if not all(questions := [each.strip() for each in questions]):
         raise UserError("A question is empty. Ask something.")
+    if mode == "search":
+        assert shelf is not None
+        return modes.by_search(questions, shelf, on_progress)
+    assert model is not None
+    reply = partial(answer_questions, model, prompt_format, on_progress=on_progress)
     if mode == "memory":
         return modes.from_memory(reply, questions)
     assert shelf is not None
-    if mode == "checked":
-        return modes.checked(reply, questions, shelf)
-    find = partial(shelf.passages.to_read, codec=codec, prompt_format=prompt_format)
-    readings = [joined(find(each, PASSAGES_READ)) for each in questions]
-    return modes.by_reading(reply, questions, readings, shelf)
+    return modes.checked(reply, questions, shelf)
 
 
 def answer_questions(

@@ -1,90 +1,86 @@
-"""BM25 over a corpus's passages. It needs no model, and knows no language."""
+"""Answer from the documents with no training: find the best passages, and read them."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 
-import regex
-
+from factloom.answer.answer import Answer
+from factloom.answer.encoders import load_encoders, names_for
+from factloom.answer.index import Index
+from factloom.answer.passages import Passage
+from factloom.answer.reader import best_statement, read
+from factloom.console import Narrator
 from factloom.data.corpus import Document
-from factloom.data.passages import heading_of, split_at_headings, split_document
-from factloom.data.words import UNSPACED, words
-from factloom.models.encoding import Codec
-from factloom.models.prompts import PromptFormat
+from factloom.data.refusals import UNSURE
 from factloom.run.recipes import load_recipe
+from factloom.run.records import SearchModels
 
 PASSAGES_READ = load_recipe("search").evaluation.search
-"""By the untrained rival, and by a taught model in the mode `search`."""
-# Bytes, since a script with fewer characters to a thought has more bytes to a character.
-_PASSAGE_BYTES = 600
-_IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match
+"""At most, by a run's rival and in the mode `search`."""
+_FURTHEST_BEHIND = 0.6
+"""A passage whose score is further behind the best one's is not worth the time to read it."""
+_WEIGHT_OF_RANK = 10
+_LEAST_CONFIDENCE = 0.5
+_YES_OR_NO = re.compile(
+    r"(?:is|are|was|were|do|does|did|can|could|will|would|should|must|has|have) (?!you |.* or )",
+    re.IGNORECASE,
+)
+_NEGATION = re.compile(r"\b(?:not?|never|cannot)\b|n['’]t\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Found:
-    doc_id: str | None
-    text: str
-    """Under its document's title and its headings."""
+    answer: Answer
+    """The best words, however doubtful. It is "I don't know" only if no passage was found."""
+    passages: Sequence[Passage] = ()
+    """Those that were read, the best first."""
+    margin: float | None = None
+    """How far the reader put these words over "no answer", in logits. None without a reader."""
+
+    def given(self) -> Answer:
+        """What may be told to whoever asked."""
+        return self.answer.withheld_below(_LEAST_CONFIDENCE)
+
+    def guess(self, question: str) -> Answer:
+        """What scores best in a test. No passage holds a "yes", so that is guessed from a "not"."""
+        source = self.answer.source
+        if not (source and _YES_OR_NO.match(question)):
+            return self.answer
+        denied = bool(_NEGATION.search(source.text)) != bool(_NEGATION.search(question))
+        return Answer("no" if denied else "yes", self.answer.confidence, source=source)
 
 
-class Ranking:
-    """Texts, ranked by the words that they share with a query."""
+class Search:
+    def __init__(self, documents: Sequence[Document], narrator: Narrator) -> None:
+        embedder, reader = load_encoders(*names_for(documents), narrator)
+        self.models = SearchModels(
+            embedder=embedder.name if embedder else None, reader=reader.name if reader else None
+        )
+        self.index = Index(documents, embedder, narrator)
+        self.read = partial(read, reader) if reader else best_statement
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        import bm25s  # It brings scipy, which takes a second to import.
+    def find(self, question: str, count: int = PASSAGES_READ) -> Found:
+        if not (hits := self.index.best(question, count)):
+            return Found(Answer(UNSURE, 0.0))
+        hits = [each for each in hits if hits[0].score - each.score <= _FURTHEST_BEHIND]
+        span, hit = max(
+            ((self.read(question, each.passage), each) for each in hits),
+            key=lambda pair: pair[0].score + _WEIGHT_OF_RANK * pair[1].score,
+        )
+        text = " ".join(hit.passage.text[span.start : span.end].split())
+        answer = Answer(text, span.confidence, source=hit.passage.source(span.start, span.end))
+        return Found(answer, [each.passage for each in hits], span.margin)
 
-        self._index = bm25s.BM25()
-        # bm25s cannot index a corpus without a single word.
-        self._index.index([_terms(each) or [" "] for each in texts or [""]], show_progress=False)
-
-    def best(self, query: str, count: int) -> list[int]:
-        """The places of up to `count` texts, the best first. Each shares a word with the query."""
-        if not (terms := self._index.get_tokens_ids(_terms(query))):
-            return []
-        scores = self._index.get_scores_from_ids(terms)
-        best = (-scores).argsort(kind="stable")[:count]
-        return [int(place) for place in best if scores[place] > 0]
-
-
-class SearchIndex:
-    def __init__(self, documents: Sequence[Document]) -> None:
-        self._all = [passage for each in documents for passage in _passages(each)]
-        self.passages: dict[str | None, list[Found]] = defaultdict(list)
-        for passage in self._all:
-            self.passages[passage.doc_id].append(passage)
-        self._ranking = Ranking([each.text for each in self._all])
-
-    def search(self, question: str, count: int) -> list[Found]:
-        return [self._all[place] for place in self._ranking.best(question, count)]
-
-    def to_read(
-        self, question: str, count: int, codec: Codec, prompt_format: PromptFormat
+    def find_all(
+        self,
+        questions: Sequence[str],
+        count: int = PASSAGES_READ,
+        on_progress: Callable[[int], None] | None = None,
     ) -> list[Found]:
-        """The best passages, as many as leave the model room for its answer."""
-        found = self.search(question, count)
-        room = codec.context_length - prompt_format.max_reply_tokens
-        while found and len(codec.question(prompt_format, question, joined(found))) > room:
-            found.pop()
+        found = []
+        for question in questions:
+            found.append(self.find(question, count))
+            if on_progress:
+                on_progress(len(found))
         return found
-
-
-def joined(found: Sequence[Found]) -> str:
-    """The best passage comes last, next to the question."""
-    return "\n\n".join(each.text for each in reversed(found))
-
-
-def _passages(document: Document) -> Iterator[Found]:
-    def fits(text: str) -> bool:
-        return len(text.encode()) <= _PASSAGE_BYTES
-
-    for part in split_at_headings(document, fits):
-        for text in split_document(replace(part, title=None), fits):
-            yield Found(document.id, heading_of(part) + text)
-
-
-def _terms(text: str) -> list[str]:
-    """Where there are no spaces, pairs of characters stand in for words."""
-    found = words(text)
-    pairs = [a + b for a, b in pairwise(found) if _IS_UNSPACED(a) and _IS_UNSPACED(b)]
-    return found + pairs

@@ -41,7 +41,7 @@ def statements_of(documents: Sequence[Document], written: Iterable[Item]) -> lis
     section = block = 0
     for document in documents:
         own: list[Statement] = []
-        for headings, lines in _sections(document):
+        for headings, lines in sections_of(document):
             section += 1
             above = terms(strict_words(" ".join(headings)))
             for before, line in zip([None, *lines], lines, strict=False):
@@ -55,7 +55,7 @@ def statements_of(documents: Sequence[Document], written: Iterable[Item]) -> lis
     return found
 
 
-def _sections(document: Document) -> Iterator[tuple[tuple[str, ...], list[Line]]]:
+def sections_of(document: Document) -> Iterator[tuple[tuple[str, ...], list[Line]]]:
     sections: list[tuple[tuple[str, ...], list[Line]]] = []
     for excerpt in find_excerpts(document, shortest=1):
         if not excerpt.context:

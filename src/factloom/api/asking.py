@@ -18,6 +18,7 @@ from factloom.evaluation.exam import Exam
 from factloom.evaluation.judging import judge_answers, open_judge
 from factloom.evaluation.summary import summarise_seeds
 from factloom.models.devices import find_device
+from factloom.models.ensemble import AnyModel
 from factloom.models.loading import ModelSource, open_model
 from factloom.models.prompts import PromptFormat
 from factloom.run.records import Mode, Scores
@@ -32,7 +33,7 @@ def load(
 
     Args:
         mode: "memory" is the model alone. "checked" holds its answer against the run's documents,
-            and "search" puts their best passages in its prompt. Both give a source or abstain.
+            and "search" has an extractive reader answer from them. Both give a source or abstain.
         min_confidence: An answer whose confidence is under this becomes "I don't know".
     """
     check_threshold(min_confidence)
@@ -41,8 +42,8 @@ def load(
             "A GGUF file or an endpoint can only be scored, with `factloom eval`. To ask it one "
             "question, use the program that runs it, or give the run's folder here."
         )
-    source, shelf = open_model(run_or_model), shelf_for(mode, run_or_model)
-    model = source.load_to_ask(find_device())
+    source, shelf = open_model(run_or_model), shelf_for(mode, run_or_model, Narrator())
+    model = model_for(mode, source)
     return Predictor(model, format_to_ask(source), min_confidence, mode=mode, shelf=shelf)
 
 
@@ -98,8 +99,8 @@ def _own_answers(
     exam, prompt_format = Exam(Corpus((), questions=asked), Evaluation()), format_to_ask(source)
     for remark in exam.check(source.codec, prompt_format):
         narrator.say(remark)
-    shelf, texts = shelf_for(mode, run_or_model), [each.question for each in asked]
-    model = source.load_to_ask(find_device())
+    shelf, texts = shelf_for(mode, run_or_model, narrator), [each.question for each in asked]
+    model = model_for(mode, source)
     with narrator.track("Asking", len(texts)) as advance:
         attempts = attempt(model, prompt_format, texts, mode, shelf, advance)
     return [each.given.withheld_below(min_confidence).text for each in attempts]
@@ -110,12 +111,17 @@ def check_threshold(min_confidence: float) -> None:
         raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
 
 
-def shelf_for(mode: Mode, run_or_model: PathLike) -> Shelf | None:
+def model_for(mode: Mode, source: ModelSource) -> AnyModel | None:
+    return None if mode == "search" else source.load_to_ask(find_device())
+
+
+def shelf_for(mode: Mode, run_or_model: PathLike, narrator: Narrator) -> Shelf | None:
     if mode not in get_args(Mode):
         raise UserError(f'--mode is "memory", "checked" or "search", not "{mode}".')
     if mode == "memory":
         return None
-    if shelf := open_shelf(run_or_model):
+    if shelf := open_shelf(run_or_model, narrator):
+        shelf.prepare(mode)
         return shelf
     raise UserError(
         f"--mode {mode} needs the documents that a run stores in taught.json, and {run_or_model} "

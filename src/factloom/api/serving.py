@@ -7,10 +7,9 @@ from pathlib import Path
 
 from factloom.answer.predictor import Predictor
 from factloom.answer.shelf import open_shelf
-from factloom.api.asking import check_threshold, format_to_ask, shelf_for
+from factloom.api.asking import check_threshold, format_to_ask, model_for, shelf_for
 from factloom.console import Narrator
 from factloom.data.files import PathLike
-from factloom.models.devices import find_device
 from factloom.models.loading import open_model
 from factloom.run.records import Mode
 from factloom.serving.app import Served
@@ -49,7 +48,7 @@ def serve(
     check_threshold(min_confidence)
     key, narrator = read_key(), Narrator(quiet)
     with listen(host, port) as listener:
-        served = _load(run_or_model, mode, min_confidence)
+        served = _load(run_or_model, mode, min_confidence, narrator)
         url = url_of(listener)
         narrator.say(f"Serving {served.name} in the mode {served.mode}. Ctrl-C stops it.")
         narrator.say(f"The page is at {url}, and the API at {url}/v1.")
@@ -66,13 +65,12 @@ def serve(
             server.run([listener])
 
 
-def _load(run_or_model: PathLike, mode: Mode | None, min_confidence: float) -> Served:
+def _load(
+    run_or_model: PathLike, mode: Mode | None, min_confidence: float, narrator: Narrator
+) -> Served:
     source = open_model(run_or_model)
-    shelf = open_shelf(run_or_model) if mode is None else shelf_for(mode, run_or_model)
-    mode = mode or (_BEST_MODE if shelf else "memory")
-    model, asking = source.load_to_ask(find_device()), format_to_ask(source)
-    predictor = Predictor(model, asking, min_confidence, mode=mode, shelf=shelf)
-    if shelf:
-        shelf.build_indexes()
+    mode = mode or (_BEST_MODE if open_shelf(run_or_model) else "memory")
+    shelf, asking = shelf_for(mode, run_or_model, narrator), format_to_ask(source)
+    predictor = Predictor(model_for(mode, source), asking, min_confidence, mode=mode, shelf=shelf)
     name = Path(run_or_model).resolve().name
     return Served(name, mode, predictor.answers, copy.deepcopy(source.codec), asking)

@@ -21,8 +21,9 @@ from factloom.pipeline.running import carry_out, require_available
 from factloom.reports.comparison import ArmOutcomes, Outcome, pool
 from factloom.reports.comparison_page import write_comparison
 from factloom.reports.findings import Runs
+from factloom.reports.tables import rival_of
 from factloom.run.comparisons import ComparisonFiles
-from factloom.run.folder import RunFiles
+from factloom.run.folder import Run, RunFiles
 from factloom.run.records import Comparison
 from factloom.training.costs import estimated_tokens, seconds_per_token
 
@@ -77,7 +78,10 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
                     carry_out(plan, run, narrator, resume=True, as_arm=True, keep_model=keep)
                 else:
                     require_same_run(run, plan)
+            results = (Run(files.run(*key)).results for key in plans)
+            rivals = {rival_of(each) for each in results if each.search_models or each.search_hits}
             notes = [f"Model: {study.model}.", *study.notes, *provenance]
+            notes += [f"The rival is {each}." for each in sorted(rivals)]
             scorer = next(iter(study.arms.values())).recipe.evaluation.scorer
             if study.findings:
                 runs = _runs(study, files)

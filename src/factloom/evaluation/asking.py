@@ -1,16 +1,21 @@
 """Put a list of questions to a model, and pair them with what it gave."""
 
+import math
 from collections.abc import Sequence
 
 from factloom.answer.answer import Answer
-from factloom.answer.modes import Attempt
+from factloom.answer.modes import by_search
 from factloom.answer.predictor import answer_questions, attempt
 from factloom.answer.shelf import Shelf
 from factloom.console import Narrator
 from factloom.data.corpus import Question
 from factloom.models.ensemble import AnyModel
+from factloom.models.processes import on_first
 from factloom.models.prompts import PromptFormat
 from factloom.run.records import AnswerRecord, Mode
+
+_MOST_SEARCHED = 50
+"""Reading takes nearly half a second a question on one core."""
 
 
 def ask(
@@ -36,20 +41,21 @@ def ask_in_every_mode(
     shelf: Shelf,
     narrator: Narrator,
 ) -> dict[Mode, list[AnswerRecord]]:
-    def attempts(mode: Mode) -> list[Attempt]:
-        texts = [each.question for each in questions]
-        with narrator.track(f"Asking in the mode {mode}", len(texts)) as advance:
-            return attempt(model, prompt_format, texts, mode, shelf, advance)
+    """Search is asked an even sample of the questions, by the first process alone."""
 
-    def records(answers: Sequence[Answer]) -> list[AnswerRecord]:
+    def records(asked: Sequence[Question], answers: Sequence[Answer]) -> list[AnswerRecord]:
         confidences = [each.confidence for each in answers]
-        return answer_records(questions, [each.text for each in answers], (), confidences)
+        return answer_records(asked, [each.text for each in answers], (), confidences)
 
-    checked = attempts("checked")
+    texts, step = [each.question for each in questions], math.ceil(len(questions) / _MOST_SEARCHED)
+    with narrator.track("Asking in the mode checked", len(texts)) as advance:
+        checked = attempt(model, prompt_format, texts, "checked", shelf, advance)
+    with narrator.track("Asking in the mode search", len(texts[::step])) as advance:
+        searched = on_first(by_search, texts[::step], shelf, advance)
     return {
-        "memory": records([each.said for each in checked]),
-        "checked": records([each.given for each in checked]),
-        "search": records([each.given for each in attempts("search")]),
+        "memory": records(questions, [each.said for each in checked]),
+        "checked": records(questions, [each.given for each in checked]),
+        "search": records(questions[::step], [each.given for each in searched]),
     }
 
 

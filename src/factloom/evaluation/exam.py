@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from factloom.answer.answer import Answer
 from factloom.answer.predictor import continue_tokens
-from factloom.answer.search import PASSAGES_READ, Found, joined
+from factloom.answer.search import PASSAGES_READ
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
 from factloom.data.questions import read_questions
@@ -12,11 +12,12 @@ from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
 from factloom.evaluation.asking import answer_records, ask
 from factloom.evaluation.completions import score_completion
-from factloom.evaluation.library import Library
+from factloom.evaluation.library import Library, Searched
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_answers, general_loss
 from factloom.models.encoding import Codec, encode_question
 from factloom.models.ensemble import AnyModel, as_asked
+from factloom.models.processes import on_first
 from factloom.models.prompts import PromptFormat
 from factloom.run.records import AnswerRecord, FactRecord, Reading
 from factloom.run.settings import Evaluation
@@ -38,13 +39,14 @@ class Exam:
         self._recitals = corpus.recitals
         self._completions = corpus.completions
         self._library = Library([*originals, *(earlier.documents if earlier else ())])
+        self._searched: dict[int, Searched] = {}
         self.earlier = Exam(earlier, Evaluation(proxy=not earlier.questions)) if earlier else None
 
     def check(self, codec: Codec, prompt_format: PromptFormat) -> list[str]:
         """Refuse what cannot be asked, and return remarks on what would be scored unfairly."""
         if self._settings.open_book and self._settings.search:
             raise UserError(
-                "evaluation.open_book and evaluation.search each fill the prompt. Set one."
+                "evaluation.open_book and evaluation.search are two ways to answer. Set one."
             )
         for question in self._questions:
             book = self._library.book(question) if self._settings.open_book else None
@@ -74,23 +76,18 @@ class Exam:
         usual = prompt_format.with_shots(read_questions(GENERAL_QUESTIONS), shots)
         exam = Exam(Corpus(documents=()), self._settings) if as_arm else self
         reading = exam._take(model, prompt_format, usual, narrator, "before training")
-        if as_arm or not self._settings.against_search:
+        if as_arm or not (self._settings.against_search and self._questions):
             return reading
-        found = self._search(PASSAGES_READ, model.codec, prompt_format)
-        label, readings = "Asking with search", list(map(joined, found))
-        answers = ask(model, prompt_format, self._questions, narrator, label, readings)
-        return reading.model_copy(
-            update={"with_search": _texts(answers), "found": self._hits(found)}
-        )
+        rival = self._search(PASSAGES_READ, narrator)
+        return _with_hits(reading, rival).model_copy(update={"with_search": _texts(rival.answers)})
 
     def take_after(
         self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator
     ) -> Reading:
         reading = self._take(model, prompt_format, prompt_format, narrator, "after training")
-        if not self._settings.search:
+        if not (self._settings.search and self._questions):
             return reading
-        found = self._search(self._settings.search, model.codec, prompt_format)
-        return reading.model_copy(update={"found": self._hits(found)})
+        return _with_hits(reading, self._search(self._settings.search, narrator))
 
     def _take(
         self,
@@ -130,11 +127,11 @@ class Exam:
     def answer(
         self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, label: str
     ) -> list[Answer]:
+        if self._settings.search and self._questions:
+            return self._search(self._settings.search, narrator).answers
         readings: Sequence[str | None] = ()
         if self._settings.open_book:
             readings = list(map(self._library.book, self._questions))
-        elif count := self._settings.search:
-            readings = list(map(joined, self._search(count, model.codec, prompt_format)))
         return ask(model, prompt_format, self._questions, narrator, label, readings)
 
     def answer_records(self, before: Reading, after: Reading) -> list[AnswerRecord]:
@@ -171,11 +168,11 @@ class Exam:
             for number, test in enumerate(self._facts)
         ]
 
-    def _search(self, count: int, codec: Codec, prompt_format: PromptFormat) -> list[list[Found]]:
-        return [self._library.search(each, count, codec, prompt_format) for each in self._questions]
-
-    def _hits(self, found: Sequence[Sequence[Found]]) -> list[bool | None]:
-        return list(map(self._library.hit, self._questions, found))
+    def _search(self, count: int, narrator: Narrator) -> Searched:
+        """Training changes nothing here, so it is done once, and by the first process alone."""
+        if count not in self._searched:
+            self._searched[count] = on_first(self._library.search, self._questions, count, narrator)
+        return self._searched[count]
 
     def _recite(self, model: AnyModel, most_tokens: int) -> list[Answer]:
         codec = model.codec
@@ -190,6 +187,10 @@ class Exam:
         limits = [len(codec.tokens(f" {t.answer}")) + _SPARE_FACT_TOKENS for t in self._facts]
         with narrator.track(label, len(contexts)) as advance:
             return continue_tokens(model, contexts, limits, one_line=True, on_progress=advance)
+
+
+def _with_hits(reading: Reading, searched: Searched) -> Reading:
+    return reading.model_copy(update={"found": searched.hits, "search_models": searched.models})
 
 
 def _texts(answers: Sequence[Answer]) -> list[str]:

@@ -1,18 +1,29 @@
-"""What a model is given to read beside a question: its document, or what search finds."""
+"""What the documents give for a question: its own document, or what search answers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from factloom.answer.search import Found, SearchIndex
+from factloom.answer.answer import Answer
+from factloom.answer.index import Index
+from factloom.answer.passages import Passage, passages_of
+from factloom.answer.search import Search
+from factloom.console import Narrator
 from factloom.data.corpus import Document, Question
 from factloom.data.normalising import strict_words
 from factloom.data.passages import heading_of
 from factloom.errors import UserError
-from factloom.models.encoding import Codec
-from factloom.models.prompts import PromptFormat
+from factloom.run.records import SearchModels
 
 _LIKELY_HOLDERS = 20
 _HELD_SHARE = 0.8  # People's answers often differ from the text by a word or so.
+
+
+@dataclass(frozen=True)
+class Searched:
+    answers: list[Answer]
+    hits: list[bool | None]
+    models: SearchModels
 
 
 class Library:
@@ -29,12 +40,19 @@ class Library:
             )
         return None
 
-    def search(
-        self, question: Question, count: int, codec: Codec, prompt_format: PromptFormat
-    ) -> list[Found]:
-        return self._index.to_read(question.question, count, codec, prompt_format)
+    def search(self, questions: Sequence[Question], count: int, narrator: Narrator) -> Searched:
+        """Its models are let go afterwards, to leave their memory for training."""
+        search, texts = Search(self._documents, narrator), [each.question for each in questions]
+        with narrator.track("Asking search", len(texts)) as advance:
+            found = search.find_all(texts, count, advance)
+        pairs = list(zip(questions, found, strict=True))
+        return Searched(
+            [each.guess(question.question) for question, each in pairs],
+            [self._hit(question, each.passages, search.index) for question, each in pairs],
+            search.models,
+        )
 
-    def hit(self, question: Question, found: Sequence[Found]) -> bool | None:
+    def _hit(self, question: Question, found: Sequence[Passage], index: Index) -> bool | None:
         """Whether `found` holds the answer, or None if no passage does, as none holds a "yes".
 
         Where the question names its document, only that one's passages count.
@@ -43,22 +61,19 @@ class Library:
         answers = [each for each in answers if each not in ({"yes"}, {"no"})]
         doc_id = question.doc_id if question.doc_id in self._by_id else None
 
-        def holds(passage: Found) -> bool:
+        def holds(passage: Passage) -> bool:
             held = set(strict_words(passage.text))
             enough = any(len(each & held) >= _HELD_SHARE * len(each) for each in answers)
-            return enough and doc_id in (None, passage.doc_id)
+            return enough and doc_id in (None, passage.document.id)
 
         if any(map(holds, found)):
             return True
-        likely = (p for each in question.answers for p in self._index.search(each, _LIKELY_HOLDERS))
-        return (
-            False if any(map(holds, self._index.passages[doc_id] if doc_id else likely)) else None
-        )
+        if doc_id:
+            likely = passages_of(self._by_id[doc_id])
+        else:
+            likely = (h.passage for a in question.answers for h in index.best(a, _LIKELY_HOLDERS))
+        return False if any(map(holds, likely)) else None
 
     @cached_property
     def _by_id(self) -> dict[str | None, Document]:
         return {each.id: each for each in self._documents}
-
-    @cached_property
-    def _index(self) -> SearchIndex:
-        return SearchIndex(self._documents)

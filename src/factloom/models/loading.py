@@ -177,9 +177,9 @@ def open_model(name_or_path: PathLike) -> ModelSource:
         codec = Seq2SeqCodec(tokenizer, limit, config.pad_token_id if start is None else start)
     if not codec.text(codec.tokens("a")):
         raise UserError(f"{name} has no tokenizer. Save the model's tokenizer in the same folder.")
-    revision = _revision(whole, "config.json")
+    revision = revision_of(whole, "config.json")
     if whole != name:
-        both = _revision(name, "adapter_config.json") + revision
+        both = revision_of(name, "adapter_config.json") + revision
         revision = hashlib.sha256(both.encode()).hexdigest()
     source = ModelSource(name, revision, config, codec, prompt_format, base)
     return _as_it_speaks(source) if tokenizer.chat_template else source
@@ -328,7 +328,7 @@ def _chats(name: str, codec: Codec) -> bool:
     return ChatTemplate(codec.tokenizer).ends_turns_with([*stops, codec.eos])
 
 
-def _revision(name: str, fetched: str) -> str:
+def revision_of(name: str, fetched: str) -> str:
     """The hub's cache keeps each file in a folder that is named after the commit."""
     if Path(name).exists():
         return _digest(Path(name))

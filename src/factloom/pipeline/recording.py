@@ -121,6 +121,7 @@ def record_results(
         held_back=HeldBack(**_moments(held_back, scorer)) if held_back else None,
         search=Rival(scores=rival, lead=lead) if rival and lead else None,
         search_hits=hit_rate(answers),
+        search_models=before.search_models or after.search_models,
         leaks=_leaks(answers, scorer) if answers else None,
         calibration=calibration,
     )

@@ -146,7 +146,7 @@ def _calibrate(plan: Plan, model: AnyModel, narrator: Narrator) -> dict[Mode, Ca
     if not (questions := plan.exam.held_back):
         return None
     earlier = plan.corpus.earlier.documents if plan.corpus.earlier else ()
-    shelf = Shelf([*earlier, *plan.corpus.documents], plan.material)
+    shelf = Shelf([*earlier, *plan.corpus.documents], plan.material, narrator)
     by_mode = ask_in_every_mode(model, plan.formats[-1], questions, shelf, narrator)
     return {mode: calibrate(each, plan.recipe.evaluation.scorer) for mode, each in by_mode.items()}
 

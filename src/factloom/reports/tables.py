@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import rich.box
 import rich.console
@@ -110,6 +111,18 @@ def auroc_with_interval(separation: Separation) -> str:
     return f"{separation.auroc:.2f} [{low:.2f}, {high:.2f}]"
 
 
+def rival_of(results: Results) -> str:
+    """What search was, in words."""
+    if not (models := results.search_models):
+        return "the untrained model, reading the passages that a keyword search found"
+    # A local path would say more of its owner's machine than of the model.
+    embedder, reader = (each and PurePath(each).name for each in (models.embedder, models.reader))
+    search = f"search by words and by meaning ({embedder})" if embedder else "search by words alone"
+    if reader:
+        return f"{search}, with a reader that picks the answer out ({reader})"
+    return f"{search}, with no reader, so that its answers are whole statements"
+
+
 def results_table(results: Results) -> Table:
     """What a run changed."""
     rows, notes = [], []
@@ -136,7 +149,7 @@ def results_table(results: Results) -> Table:
     if search := results.search:
         cells = [with_interval(each, "f1") for each in (search.scores, results.after)]
         rows.append(["F1 against search", *cells, with_interval(search.lead, "f1", "+")])
-        notes.append("Against search, only the model before training is given passages.")
+        notes.append(f"Against search, the first figure is that of {rival_of(results)}.")
     if hits := results.search_hits:
         notes.append(f"Search found the answer for {measure_with_interval(hits)}% of {hits.n:,}.")
     if own := results.held_back:

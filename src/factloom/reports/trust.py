@@ -39,6 +39,7 @@ def trust_table(calibration: Mapping[Mode, Calibration]) -> Table:
     rows = [
         [
             mode,
+            f"{each.scores.n:,}",
             *(with_interval(each.scores, name) for name in ("answered", "precision")),
             ABSENT if each.threshold is None else f"{each.threshold:g}",
             *(with_interval(each.at_threshold, name) for name in ("answered", "precision")),
@@ -46,7 +47,15 @@ def trust_table(calibration: Mapping[Mode, Calibration]) -> Table:
         for mode, each in calibration.items()
     ]
     return Table(
-        ["Mode", "Answered", "Precision", "Threshold", "Answered at it", "Precision at it"],
+        [
+            "Mode",
+            "Questions",
+            "Answered",
+            "Precision",
+            "Threshold",
+            "Answered at it",
+            "Precision at it",
+        ],
         rows,
         f"The threshold is the lowest --min-confidence that leaves {FEWEST_ANSWERS} answers or "
         f"more, with {WANTED_PRECISION}% of them right. It was chosen on these same questions, "

@@ -9,6 +9,7 @@ import numpy as np
 
 from factloom.console import counted
 from factloom.evaluation.summary import COLUMNS, Moment, score_rows
+from factloom.reports.tables import rival_of
 from factloom.run.records import AnswerRecord, Results, Scores
 
 Tone = Literal["good", "unclear", "bad"]
@@ -73,16 +74,17 @@ def _search(results: Results, answers: Sequence[AnswerRecord]) -> Finding | None
     if not results.search:
         detail = "To see that, run factloom compare with --arms default,search."
         return Finding("It was not compared with search.", detail, "unclear")
+    tone, evidence = _paired(results.search.lead, answers, "with_search")
+    detail = f"The rival was {rival_of(results)}. Its F1 is {results.search.scores.f1:.0f}. "
+    detail += evidence
+    if tone != "bad" and not (results.search_models and results.search_models.reader):
+        detail += " Search with an extractive reader would score far more than this rival."
+        return Finding("It was compared only with a weak search.", detail, "unclear")
     headlines = {
         "good": "It beats search.",
         "unclear": "It is not measurably better or worse than search.",
         "bad": "Search does better.",
     }
-    tone, evidence = _paired(results.search.lead, answers, "with_search")
-    detail = (
-        "Before this training, with the passages that a keyword search found in its prompt, the "
-        f"same model had an F1 of {results.search.scores.f1:.0f}. {evidence}"
-    )
     return Finding(headlines[tone], detail, tone)
 
 
@@ -168,7 +170,7 @@ def _advice(
     if after and 0 < after.n < _FEW_QUESTIONS and gain.tone == "unclear":
         yield f"Give more test questions: {after.n} can show only a large gain."
     if search and search.tone == "bad":
-        yield "If the documents can be at hand when questions are asked, use search instead."
+        yield "If the documents can be at hand when questions are asked, use --mode search."
     if kept.tone == "bad":
         yield (
             "If it must answer general questions too, keep the untrained model for those, or teach "

@@ -77,9 +77,9 @@ class AnswerRecord(Record):
     """The sentence that the model said before `after`."""
     answerable: bool = True
     with_search: str | None = None
-    """What the model gave before training, with the passages that search found in its prompt."""
+    """What the rival gave."""
     found: bool | None = None
-    """Whether those passages held the answer. None without search, or if no passage holds it."""
+    """Whether the passages read held the answer. None without search, or if no passage holds it."""
     repeats: str | None = None
     """The trained question that this one nearly repeats, if there is one."""
     judged: bool | None = None
@@ -201,8 +201,15 @@ class Calibration(Record):
     at_threshold: Scores | None
 
 
+class SearchModels(Record):
+    """The models that search used. With neither, it went by words alone."""
+
+    embedder: str | None
+    reader: str | None
+
+
 class Rival(Record):
-    """The model before training, with search."""
+    """Search, which needs no training."""
 
     scores: Scores
     lead: Scores
@@ -240,6 +247,8 @@ class Results(Record):
     search: Rival | None = None
     search_hits: Measure | None = None
     """How often search found the answer, among the questions whose answer some passage holds."""
+    search_models: SearchModels | None = None
+    """None beside `search` means an older rival: the untrained model, reading BM25's passages."""
     leaks: Leaks | None = None
     calibration: dict[Mode, Calibration] | None = None
 
@@ -256,6 +265,7 @@ class Reading(Record):
     held_back: list[str] = []
     with_search: list[str] = []
     found: list[bool | None] = []
+    search_models: SearchModels | None = None
     recitals: list[str] = []
     completions: list[CompletionRecord] = []
     general_loss: float

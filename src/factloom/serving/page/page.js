@@ -4,7 +4,7 @@
 const MODES = {
   memory: "It answers from memory, and nothing checks its answers.",
   checked: "It answers from memory, and only if it finds a passage that supports the answer.",
-  search: "It reads the passages that a search finds, and shows the one that supports its answer.",
+  search: "It searches the documents, and picks its answer out of the best passages.",
 };
 const byId = (id) => document.getElementById(id);
 
