@@ -229,7 +229,7 @@ def test_what_cannot_be_served_is_refused_at_once(cli, run, tiny, url, monkeypat
     assert "Cannot listen" in cli("serve", run, "--port", httpx.URL(url).port).stderr
     assert "Cannot listen" in cli("serve", run, "--port", 70_000).stderr
     assert "needs the documents" in cli("serve", tiny, "--port", 0, "--mode", "search").stderr
-    assert _load(tiny, None, 0.0).mode == "memory"
+    assert _load(tiny, None, 0.0, Narrator()).mode == "memory"
     monkeypatch.setenv(KEY_VARIABLE, "")
     assert f"{KEY_VARIABLE} is empty" in cli("serve", run, "--port", 0).stderr
 
