@@ -78,7 +78,7 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
                     carry_out(plan, run, narrator, resume=True, as_arm=True, keep_model=keep)
                 else:
                     require_same_run(run, plan)
-            results = (Run(files.run(*key)).results for key in plans)
+            results = (Run(files.run(*key)).results for key in [*plans, *study.shown])
             rivals = {rival_of(each) for each in results if each.search_models or each.search_hits}
             notes = [f"Model: {study.model}.", *study.notes, *provenance]
             notes += [f"The rival is {each}." for each in sorted(rivals)]

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from factloom.run.records import Interval, Measure
+from factloom.run.records import Interval
 
 RESAMPLES = 2000
 _DRAWS_AT_ONCE = 1 << 20
@@ -59,27 +59,6 @@ def _tallies(drawn: NDArray[np.int64]) -> NDArray[np.float64]:
     offsets = drawn.shape[1] * np.arange(len(drawn))[:, None]
     tallies = np.bincount((drawn + offsets).ravel(), minlength=drawn.size)
     return tallies.reshape(drawn.shape).astype(np.float64)
-
-
-def mean_of_means(groups: Sequence[NDArray[np.float64]]) -> Measure:
-    """The mean of groups that each count the same, however many questions they have.
-
-    A group has a row for each seed and a column for each question, with NaN where one does not
-    count. Its seeds and its questions are resampled apart from those of the other groups.
-    """
-    rng = np.random.default_rng(0)
-    resampled = []
-    for values in groups:
-        values = values[:, ~np.isnan(values).all(axis=0)]
-        seeds, questions = (rng.multinomial(n, [1 / n] * n, RESAMPLES) for n in values.shape)
-        sums, counts = (
-            ((seeds @ each) * questions).sum(axis=1)
-            for each in (np.nan_to_num(values), 1.0 - np.isnan(values))
-        )
-        resampled.append(sums / np.where(counts, counts, np.nan))
-    low, high = np.nanpercentile(np.mean(resampled, axis=0), [2.5, 97.5])
-    mean = np.mean([np.nanmean(each) for each in groups])
-    return Measure(value=mean, interval=(low, high), n=sum(np.isfinite(g).sum() for g in groups))
 
 
 def numbered(labels: Sequence[Hashable]) -> NDArray[np.int64]:

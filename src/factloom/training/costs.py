@@ -4,9 +4,6 @@ import time
 from dataclasses import replace
 from itertools import accumulate
 
-from factloom.data.corpus import Corpus
-from factloom.data.passages import heading_of
-from factloom.models.encoding import Codec
 from factloom.models.language_model import LanguageModel
 from factloom.training.batches import lay_out
 from factloom.training.course import Course
@@ -14,11 +11,6 @@ from factloom.training.loss import add_gradient
 from factloom.training.parallel import reshard
 
 _SAMPLED_STEPS = 20
-
-
-def corpus_tokens(corpus: Corpus, codec: Codec) -> int:
-    """What one plain pass over the documents costs."""
-    return sum(len(codec.document(heading_of(each) + each.text)) for each in corpus.documents)
 
 
 def exact_tokens(course: Course) -> int:
