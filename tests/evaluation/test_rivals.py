@@ -62,6 +62,12 @@ def test_the_rival_is_the_arm_and_the_mode_search_and_the_report_names_it(
     assert str(tiny_search) not in run.report_path.read_text()
 
 
+def test_search_cannot_stand_in_for_a_model_that_is_trained(cli, tiny, documents, batches):
+    failed = cli("teach", documents, "--model", tiny, "--set", "evaluation.search=2")
+    assert (failed.status, batches) == (2, [])
+    assert "in the model's place" in failed.stderr
+
+
 def test_general_questions_are_fair_and_in_no_prompts_examples():
     asked = read_questions(GENERAL_KNOWLEDGE)
     assert len({each.question for each in asked}) >= 100

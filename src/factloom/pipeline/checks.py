@@ -11,6 +11,14 @@ from factloom.run.settings import Recipe
 from factloom.training.curriculum import Curriculum
 
 
+def check_evaluation(recipe: Recipe) -> None:
+    if recipe.stages and recipe.evaluation.search:
+        raise UserError(
+            "With evaluation.search, search answers in the model's place, so training would go "
+            "unmeasured. Leave it out: a run is compared with search anyway."
+        )
+
+
 def check_lengths(recipe: Recipe, material: Material, codec: Codec) -> None:
     """A passage can be cut to fit the model, but a question and its answer cannot."""
     trained = {

@@ -18,7 +18,7 @@ from factloom.models.encoding import Codec
 from factloom.models.experts import has_other_experts
 from factloom.models.loading import ModelSource
 from factloom.models.prompts import PromptFormat
-from factloom.pipeline.checks import check_lengths, remarks_on_plan
+from factloom.pipeline.checks import check_evaluation, check_lengths, remarks_on_plan
 from factloom.pipeline.tracking import require_tracker
 from factloom.run.recipes import change
 from factloom.run.settings import Recipe, Stage
@@ -92,6 +92,7 @@ def make_plan(
     )
     if recipe.stages and not curricula:
         raise UserError("This recipe trains on examples alone. Give some with --examples.")
+    check_evaluation(recipe)
     check_lengths(recipe, material, codec)
 
     weights = fit_weights(recipe, source, device)
