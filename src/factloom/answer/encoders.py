@@ -82,7 +82,7 @@ def load_encoders(embedder: str, reader: str, narrator: Narrator) -> list[Encode
             f"Search {'does without' if any(loaded) else 'uses words alone, for want of'} "
             f"{' and '.join(failures)}, which could not be loaded. {EMBEDDER_VARIABLE} and "
             f"{READER_VARIABLE} can each name a folder that holds a copy. "
-            f"The cause: {' '.join(dict.fromkeys(failures.values()))}"
+            f"The cause: {next(iter(failures.values()))}"
         )
     return loaded
 
