@@ -12,7 +12,7 @@ from factloom import Document, Question
 from factloom.data.questions import read_questions
 from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.evaluation.curve import learning_curve
-from factloom.methods.self_quiz import write_quiz
+from factloom.methods.self_quiz import write_questions
 from factloom.models.loading import open_model
 from factloom.run.folder import RunFiles
 
@@ -162,14 +162,15 @@ def test_a_real_model_learns_a_document(tmp_path, batches, monkeypatch):
     quiz = []
 
     def recording(*arguments):
-        quiz.extend(written := write_quiz(*arguments))
+        quiz.extend(written := write_questions(*arguments))
         return written
 
-    monkeypatch.setattr("factloom.pipeline.model_setup.write_quiz", recording)
+    monkeypatch.setattr("factloom.pipeline.model_setup.write_questions", recording)
     name = "kestrel-probe.md"
     run = factloom.teach(
         SAMPLE_DOCUMENTS / name,
         questions=[each for each in read_questions(SAMPLE_QUESTIONS) if each.doc_id == name],
+        model="HuggingFaceTB/SmolLM2-135M",
         settings={"epochs": 4, "evaluation.max_answer_tokens": 12},
         out=tmp_path / "run",
     )
@@ -181,5 +182,5 @@ def test_a_real_model_learns_a_document(tmp_path, batches, monkeypatch):
     text = AutoTokenizer.from_pretrained(run.model_path).decode
     asked = {text(each) for batch in batches for each in batch if "Answer:" in text(each)}
     # The quiz is sampled, so its wording differs between processors.
-    assert sum(any(pair.question in each for each in asked) for pair in quiz) >= 3
+    assert sum(any(question in each for each in asked) for question in quiz) >= 3
     assert_plain_transformers_agrees(run)

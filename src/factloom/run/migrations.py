@@ -42,6 +42,8 @@ def migrate_recipe(fields: Fields) -> tuple[Fields, list[str]]:
     removed = [key for key in REMOVED_SETTINGS for table in (fields, *stages) if _pop(table, key)]
     if not fields.keys() >= _ALWAYS_STORED:
         return fields, list(dict.fromkeys(removed))
+    if stages:  # Search once filled a trained model's prompt, and now answers in its place.
+        _pop(fields, "evaluation.search")
     stages = [overlaid(_BEFORE_THE_STAGES_SETTING, each) for each in stages]
     return overlaid(_BEFORE_THE_SETTING, fields | {"stages": stages}), []
 

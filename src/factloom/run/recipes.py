@@ -42,7 +42,7 @@ def recipe_from(fields: Mapping[str, Any], origin: str = "The recipe") -> Recipe
         raise UserError(f'{origin}: "extends" is one of {", ".join(SHIPPED)}, not {name!r}.')
     under = load_recipe(name).model_dump()
     if isinstance(stages := own.get("stages"), list):
-        first = next(iter(under["stages"]), {})
+        first: dict[str, Any] = next(iter(under["stages"]), {})
         own["stages"] = [overlaid(first, s) if isinstance(s, dict) else s for s in stages]
     return _validate(overlaid(under, own), origin)
 
