@@ -8,6 +8,7 @@ import sys
 import tarfile
 import time
 from collections.abc import Callable
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -226,7 +227,10 @@ def server():
 
 @dataclass
 class Mock:
-    """An endpoint on loopback. `answer` maps a request's body to a reply, or to status and body."""
+    """An endpoint on loopback.
+
+    `answer` maps a request's body to a reply, or to status, body and perhaps headers.
+    """
 
     name: str
     answer: Callable
@@ -238,30 +242,43 @@ def completion(text, finish_reason="stop"):
     return {"choices": [{"message": {"content": text}, "finish_reason": finish_reason}]}
 
 
-@pytest.fixture
-def mock(monkeypatch):
+@contextmanager
+def mock_endpoint():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             endpoint.requests.append(request)
             endpoint.headers.append(self.headers)
             answer = endpoint.answer(request)
-            status, body = (200, completion(answer)) if isinstance(answer, str) else answer
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+            status, body, *headers = (
+                (200, completion(answer)) if isinstance(answer, str) else answer
+            )
+            with suppress(ConnectionError):  # The client has given up.
+                self.send_response(status)
+                self.send_header("Content-Type", "application/json")
+                for header in dict(*headers).items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
 
         def log_message(self, *_):
             pass
 
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as listening:
         endpoint = Mock(f"mine@http://127.0.0.1:{listening.server_port}/v1", None, [], [])
         Thread(target=listening.serve_forever, args=[0.01]).start()
+        try:
+            yield endpoint
+        finally:
+            listening.shutdown()
+
+
+@pytest.fixture
+def mock(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr("factloom.speakers.service._FIRST_PAUSE_SECONDS", 0)
+    with mock_endpoint() as endpoint:
         yield endpoint
-        listening.shutdown()
 
 
 @pytest.fixture

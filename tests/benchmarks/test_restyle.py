@@ -24,7 +24,7 @@ class Scripted(Speaker):
 
 
 def run_scripted(monkeypatch, tmp_path, **speakers):
-    monkeypatch.setattr(benchmark, "open_speaker", speakers.__getitem__)
+    monkeypatch.setattr(benchmark, "open_speaker", lambda name, _: speakers[name])
     roles = {role: role for role in speakers}
     comparison = factloom.bench("restyle", preset="smoke", roles=roles, out=tmp_path / "out")
     assert not any(speaker.script for speaker in speakers.values())

@@ -122,7 +122,7 @@ def test_a_judge_marks_only_what_the_scorer_cannot_be_sure_of(capfd):
 def test_a_local_judge_runs_and_a_dead_endpoint_stops_before_training(
     cli, tiny, chatty, documents, questions, batches, monkeypatch
 ):
-    monkeypatch.setattr("factloom.speakers.endpoint.RETRIES", 0)
+    monkeypatch.setattr("factloom.speakers.service.RETRIES", 0)
     words = ["teach", documents, "--questions", questions, "--model", tiny, "--set", "steps=1"]
     failed = cli(*words, "--judge", f"mine@http://127.0.0.1:{free_port()}/v1")
     assert (failed.status, batches) == (2, [])

@@ -1,12 +1,19 @@
 """The endpoint client, against a mock that misbehaves."""
 
-from threading import Barrier
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from itertools import count
+from threading import Barrier, Event
+from types import SimpleNamespace
 
 import pytest
-from conftest import completion
+from conftest import completion, free_port
 
 from factloom import TrainingError, UserError
 from factloom.console import Narrator
+from factloom.speakers import endpoint, service
 from factloom.speakers.memory import remembered_replies
 from factloom.speakers.opening import open_speaker
 from factloom.speakers.speaker import Request
@@ -18,7 +25,7 @@ def refusal(status, message, param=None):
 
 def ask(mock, *texts):
     requests = [Request((text,), 10) for text in texts]
-    return remembered_replies(open_speaker(mock.name), requests, Narrator(), "Asking")
+    return remembered_replies(open_speaker(mock.name, Narrator()), requests, Narrator(), "Asking")
 
 
 def test_throttling_is_waited_out(mock):
@@ -60,6 +67,13 @@ def test_a_reasoning_model_gets_its_own_parameters_and_room_to_think(mock):
     ("bad", "cause"),
     [
         ((200, completion(None, "length")), "ran out of tokens"),
+        ((200, completion("[THINK]Q: Who?\nA: Al\nNo", "length")), "ran out of tokens"),
+        ((200, completion("<think>Al")), "ran out of tokens"),
+        ((200, completion("Al", "error")), "no chat completion"),
+        ((200, '{"choices": [', {"Content-Length": "900"}), "broke off its reply"),
+        ((200, "not gzip", {"Content-Encoding": "gzip"}), "broke off its reply"),
+        ((400, [{"error": {"message": "Blocked"}}]), "400: Blocked"),
+        ((502, "<h1>Bad gateway</h1>"), "502: <h1>Bad gateway"),
         ((200, "<html>"), "no chat completion"),
         ((200, {"choices": []}), "no chat completion"),
         (refusal(400, "The prompt is too long"), "400: The prompt is too long"),
@@ -85,7 +99,177 @@ def test_an_endpoint_that_only_fails_is_given_up_on(mock):
     assert len(mock.requests) < 500
 
 
-@pytest.mark.parametrize("name", ["http://127.0.0.1/v1", "mine@http://127.0.0.1:port/v1"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "http://127.0.0.1/v1",
+        "mine@http://127.0.0.1:port/v1",
+        "mine@http:///v1",
+        "mine@httpz://127.0.0.1",
+    ],
+)
 def test_a_misspelt_endpoint_is_a_users_error(name):
     with pytest.raises(UserError):
         open_speaker(name)
+
+
+REJECTIONS = {
+    "422 with details": lambda name: (422, {"detail": [{"loc": ["body", name], "msg": "Extra"}]}),
+    "400 with a list": lambda name: (400, [{"error": {"message": f'Unknown name "{name}"'}}]),
+    "400 with no param": lambda name: refusal(400, f"`{name}` is deprecated for this model."),
+    "400 that names nothing": lambda _: (400, "Invalid argument"),
+}
+
+
+@pytest.mark.parametrize("rejection", REJECTIONS)
+@pytest.mark.parametrize("refused", [{"seed"}, {"temperature"}, {"seed", "temperature"}])
+def test_only_the_options_that_a_service_rejects_are_given_up(mock, rejection, refused):
+    def answer(request):
+        bad = request.keys() & refused
+        return REJECTIONS[rejection](max(bad)) if bad else "Bo"
+
+    mock.answer, speaker = answer, open_speaker(mock.name)
+    assert [speaker.reply("Who?", 5, 1) for _ in range(2)] == ["Bo", "Bo"]
+    mock.requests.clear()
+    speaker.reply("Who?", 5, 1)
+    (request,) = mock.requests
+    assert request.keys() == {"model", "messages", "max_tokens", "seed", "temperature"} - refused
+
+
+def test_a_bad_request_costs_later_ones_no_option(mock):
+    mock.answer = lambda request: refusal(400, "No") if "bad" in str(request) else "Bo"
+    speaker = open_speaker(mock.name)
+    with pytest.raises(TrainingError, match="400: No"):
+        speaker.reply("bad", 5, 1)
+    speaker.reply("Who?", 5, 7)
+    assert [mock.requests[-1][each] for each in ("max_tokens", "temperature", "seed")] == [5, 1, 7]
+
+
+def test_room_to_think_keeps_within_a_servers_context(mock):
+    def answer(request):
+        most = request.get("max_tokens") or request.get("max_completion_tokens") or 4000
+        if most > 4000:
+            return refusal(400, "This model's maximum context length is 4096 tokens.")
+        return "<think>Al?</think>Bo" if most > 100 else (200, completion("<think>Al", "length"))
+
+    mock.answer, speaker = answer, open_speaker(mock.name)
+    assert speaker.reply("Who?", 5, 7) == "Bo"
+    assert mock.requests[-1]["seed"] == 7
+    speaker.reply("Who?", 200, 7)
+    assert mock.requests[-1]["max_tokens"] == 200
+
+
+THOUGHT = {"type": "thinking", "thinking": [{"type": "text", "text": "Al?"}]}
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ([{"type": "text", "text": "B"}, {"type": "text", "text": "o"}], "Bo"),
+        ([THOUGHT, {"type": "reasoning", "text": "Al?"}, {"type": "text", "text": "Bo"}], "Bo"),
+        ("[THINK]Al?\nNo.[/THINK]Bo", "Bo"),
+        ("\n<thought>Al?</thought>\n\nBo", "Bo"),
+        ("Al?\n</think>\nBo", "Bo"),
+        ("A: between <think> and </think>", "A: between <think> and </think>"),
+        ("<think>Hm</think>A: with </think>", "A: with </think>"),
+    ],
+)
+def test_the_answer_is_parted_from_the_thoughts(mock, content, text):
+    mock.answer = lambda _: (200, completion(content))
+    assert open_speaker(mock.name).reply("Who?", 5, 1) == text
+
+
+@pytest.mark.parametrize("cut", ["[THINK]Al", "Al, or", "<think>Al</think>B", [THOUGHT]])
+def test_a_reply_that_thoughts_cut_short_gets_more_room(mock, cut):
+    mock.answer = lambda request: (
+        "Al, or Bo?</think>Bo" if request["max_tokens"] > 100 else (200, completion(cut, "length"))
+    )
+    assert ask(mock, "Who?")[0].text == "Bo"
+
+
+@pytest.mark.parametrize(("whole", "text"), [("Hm</think>yes", ""), ("yes", "Al, or")])
+def test_unmarked_thoughts_that_never_end_are_no_answer(mock, whole, text):
+    cut = 200, completion("Al, or", "length")
+    mock.answer = lambda request: cut if "Who" in str(request) else whole
+    replies = ask(mock, "Who?", "Who else?")
+    assert [(each.text, not each.failure) for each in replies] == [(text, bool(text))] * 2
+    assert sum("Who" not in str(each) for each in mock.requests) == 1
+
+
+@pytest.mark.parametrize(("asked", "pause"), [("7", 7), ("9999", 60), ("Friday", 0)])
+def test_a_pause_that_the_service_asks_for_is_kept(mock, asked, pause):
+    mock.answer = lambda _: "Bo" if mock.requests[1:] else (429, {}, {"Retry-After": asked})
+    pauses = []
+    open_speaker(mock.name)._service.post({}, SimpleNamespace(wait=pauses.append))
+    assert pauses == [0, pause]
+
+
+def test_an_address_where_nothing_listens_stops_the_command(monkeypatch):
+    monkeypatch.setattr(service, "_FIRST_PAUSE_SECONDS", 0)
+    with pytest.raises(TrainingError, match="cannot be reached"):
+        ask(SimpleNamespace(name=f"mine@http://127.0.0.1:{free_port()}/v1"), "Who?")
+
+
+def test_failures_are_told_and_are_not_progress(mock, monkeypatch, capfd):
+    shown = []
+
+    @contextmanager
+    def track(*_):
+        yield lambda *state: shown.append(state)
+
+    monkeypatch.setattr(Narrator, "track", track)
+    mock.answer = lambda _: refusal(500, "Out of memory")
+    ask(mock, *"abc")
+    assert shown == [(0, "1 failed"), (0, "2 failed"), (0, "3 failed")]
+    said = capfd.readouterr().err
+    assert (said.count("Trying again"), said.count("500: Out of memory")) == (1, 2)
+
+
+@pytest.fixture
+def hanging(mock):
+    """It answers once it is `freed`."""
+    mock.asked, mock.freed = Event(), Event()
+    mock.answer = lambda _: (mock.asked.set(), mock.freed.wait(), "Bo")[-1]
+    yield mock
+    mock.freed.set()
+
+
+def test_a_long_wait_is_told(hanging, monkeypatch):
+    monkeypatch.setattr(endpoint, "time", SimpleNamespace(monotonic=count(0, 20).__next__))
+    monkeypatch.setattr(endpoint, "_SECONDS_BETWEEN_LOOKS", 0)
+    said = []
+    narrator = SimpleNamespace(say=lambda message: (said.append(message), hanging.freed.set()))
+    speaker = open_speaker(hanging.name, narrator)
+    assert speaker.reply("Who?", 5, 1) == "Bo"
+    assert said[0] == f"No reply from {speaker.name} for 60 s."
+
+
+def test_a_silent_endpoint_is_waited_for_once(hanging, monkeypatch):
+    monkeypatch.setattr(service, "_PATIENCE_SECONDS", 0.001)
+    with pytest.raises(TrainingError, match=r"^mine at \S+ did not reply in .* Check the server"):
+        ask(hanging, *map(str, range(100)))
+    assert len(set(map(str, hanging.requests))) == len(hanging.requests)
+
+
+def test_a_reply_that_trickles_has_the_same_deadline(mock, monkeypatch):
+    monkeypatch.setattr(service, "time", SimpleNamespace(monotonic=count(0, 601).__next__))
+    mock.answer = lambda _: (200, " ")
+    assert "did not reply in 10 min" in ask(mock, "Who?")[0].failure
+    assert len(mock.requests) == 1
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It sends a signal.")
+def test_ctrl_c_ends_the_wait_at_once(hanging, documents, tmp_path):
+    program = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from factloom.cli.main import main; main()"
+    )
+    words = ["prepare", documents, "--writer", hanging.name, "--out", tmp_path / "m.jsonl"]
+    with subprocess.Popen([sys.executable, "-c", program, *words], stderr=subprocess.PIPE) as run:
+        try:
+            assert hanging.asked.wait(120)
+            run.send_signal(signal.SIGINT)
+            said = run.communicate(timeout=120)[1]
+        finally:
+            run.kill()
+    assert (run.returncode, b"Traceback" in said) == (130, False)

@@ -24,6 +24,7 @@ from factloom.models.prompts import PromptFormat
 from factloom.run.records import Mode, Scores
 from factloom.run.settings import Evaluation, Scorer
 from factloom.serving.served_answers import is_served, served_answers
+from factloom.speakers.keys import require_own_keys
 
 
 def load(
@@ -70,7 +71,9 @@ def evaluate(
         raise UserError(f'--scorer is "strict" or "squad", not "{scorer}".')
     reader = Reader(encoding, columns or {})
     asked = gather_questions(questions, reader)
-    narrator, marker = Narrator(quiet), open_judge(judge, asked)
+    require_own_keys(run_or_model, judge)
+    narrator = Narrator(quiet)
+    marker = open_judge(judge, asked, narrator)
     for remark in skipped_remarks(reader.skipped):
         narrator.say(remark)
     if not is_served(run_or_model):

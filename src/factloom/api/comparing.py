@@ -16,7 +16,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.models.default_model import default_model
 from factloom.models.devices import find_device
 from factloom.pipeline.running import new_folder
-from factloom.pipeline.writers import open_model_writer, require_one_source
+from factloom.pipeline.writers import open_model_writer, require_keys_apart, require_one_source
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import load_recipe
 from factloom.run.records import Comparison
@@ -49,6 +49,7 @@ def compare(
     """
     check_choices(equal, seeds)
     require_one_source(writer, material)
+    require_keys_apart(writer, judge)
     recipes = {Path(arm).stem: load_recipe(arm, settings) for arm in arms}
     if not arms or len(recipes) < len(arms):
         raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
@@ -70,7 +71,7 @@ def compare(
         chosen=list(recipes),
         material=material,
         writer=open_model_writer(named, recipes.values(), corpus.documents, taught, narrator),
-        judge=open_judge(judge, corpus.questions),
+        judge=open_judge(judge, corpus.questions, narrator),
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )
     folder = new_folder("compare") if out is None else Path(out)

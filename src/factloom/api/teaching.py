@@ -30,7 +30,7 @@ from factloom.pipeline.plan import make_plan
 from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
 from factloom.pipeline.running import carry_out, new_folder, require_available
 from factloom.pipeline.stored_input import input_to_resume
-from factloom.pipeline.writers import open_writer, require_one_source
+from factloom.pipeline.writers import open_writer, require_keys_apart, require_one_source
 from factloom.run.folder import Run, RunFiles
 from factloom.run.recipes import SHIPPED, load_recipe
 
@@ -88,6 +88,7 @@ def teach(
     if resume and out is None:
         raise UserError("--resume needs the run's folder. Name it with --out.")
     require_one_source(writer, material)
+    require_keys_apart(writer, judge)
     device = find_device()
     folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
     files = RunFiles(folder)
@@ -106,7 +107,7 @@ def teach(
     elif model is None:
         model = on_first(default_model, device, corpus.documents, narrator)
     source = open_model(model)
-    marker = open_judge(judge, corpus.questions)
+    marker = open_judge(judge, corpus.questions, narrator)
     earlier, remarks = find_earlier(corpus, model)
     corpus = replace(corpus, earlier=earlier.kept if earlier else None)
 

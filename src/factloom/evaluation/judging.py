@@ -23,13 +23,15 @@ _REPLY_TOKENS = 8
 _VERDICTS = {"yes": True, "no": False}
 
 
-def open_judge(description: str | None, questions: Sequence[Question]) -> Speaker | None:
+def open_judge(
+    description: str | None, questions: Sequence[Question], narrator: Narrator
+) -> Speaker | None:
     """Try the judge at once, so that a wrong address does not show only after training."""
     if description is None:
         return None
     if not questions:
         raise UserError("--judge marks the answers to test questions. Give some with --questions.")
-    judge = open_speaker(description)
+    judge = open_speaker(description, narrator)
     try:
         judge.reply("Reply with one word: yes.", _REPLY_TOKENS, None)
     except TrainingError as error:

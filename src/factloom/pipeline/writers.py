@@ -1,5 +1,6 @@
 """Open the writer that a user names."""
 
+import os
 from collections.abc import Iterable, Sequence
 
 from factloom.console import Narrator
@@ -10,8 +11,9 @@ from factloom.material.writers import Writer
 from factloom.material.written.large_writer import LargeModelWriter
 from factloom.material.written.small_writer import SmallModelWriter
 from factloom.material.written.writer import ModelWriter
-from factloom.pipeline.auto_writer import choose_writer
+from factloom.pipeline.auto_writer import WRITER_VARIABLE, choose_writer
 from factloom.run.settings import Recipe
+from factloom.speakers.keys import require_own_keys
 from factloom.speakers.opening import open_speaker
 
 AUTO = "auto"
@@ -38,7 +40,7 @@ def open_model_writer(
         return None
     if name == "self" and model is None:
         raise UserError("prepare teaches no model, so name the model itself as --writer.")
-    speaker = open_speaker(model if model and name == "self" else name)
+    speaker = open_speaker(model if model and name == "self" else name, narrator)
     kind = SmallModelWriter if speaker.is_small else LargeModelWriter
     return kind(speaker, narrator, must_succeed=is_named)
 
@@ -53,6 +55,10 @@ def open_writer(
             "Leave that out, or set drills.per_fact."
         )
     return open_model_writer(name, [recipe], documents, model, narrator) or rules
+
+
+def require_keys_apart(writer: str, judge: str | None) -> None:
+    require_own_keys(os.environ.get(WRITER_VARIABLE) if writer == AUTO else writer, judge)
 
 
 def require_one_source(writer: str, material: object) -> None:

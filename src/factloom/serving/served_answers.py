@@ -15,21 +15,22 @@ from factloom.serving.gguf import llama_cpp
 from factloom.serving.gguf.files import read_asking
 from factloom.serving.templates import plain_template
 from factloom.speakers.endpoint import Endpoint
+from factloom.speakers.keys import is_endpoint
 from factloom.speakers.speaker import Request
 
 
 def is_served(model: PathLike) -> bool:
     """Whether it is MODEL@URL, a GGUF file, or the folder of a GGUF export."""
     path = Path(model)
-    if "://" in str(model) or (path.suffix.lower() == ".gguf" and not path.is_dir()):
+    if is_endpoint(model) or (path.suffix.lower() == ".gguf" and not path.is_dir()):
         return True
     return (path / GGUF_FILE).is_file() and not (path / "config.json").exists()
 
 
 def served_answers(model: PathLike, questions: Sequence[str], narrator: Narrator) -> list[str]:
     """Answer each question by greedy decoding. An export is asked as its run was."""
-    if "://" in str(model):
-        return _endpoint_answers(Endpoint(str(model)), questions, narrator)
+    if is_endpoint(model):
+        return _endpoint_answers(Endpoint(str(model), narrator), questions, narrator)
     file = Path(model, GGUF_FILE) if Path(model).is_dir() else Path(model)
     if not file.is_file():
         raise UserError(f"The file {file} does not exist. Check the path.")

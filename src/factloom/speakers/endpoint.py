@@ -1,126 +1,159 @@
 """An OpenAI-compatible endpoint as a speaker."""
 
-import os
+import re
+import time
+from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from threading import Event, Lock, Thread
 
-import openai
-
-from factloom.console import counted
-from factloom.errors import TrainingError, UserError
+from factloom.console import Narrator, counted, duration
+from factloom.errors import TrainingError
+from factloom.speakers.completions import Completion, read_completion
+from factloom.speakers.keys import split_endpoint
+from factloom.speakers.service import Failure, Rejection, Service, Silence
 from factloom.speakers.speaker import Reply, Request, Speaker
 
-KEY_VARIABLE = "FACTLOOM_API_KEY"
-RETRIES = 6
 _AT_ONCE = 8
-_PATIENCE_SECONDS = 600
+_SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_NOTICES = 0.5, 60
 _THINKING_TOKENS = 8192
 _BYTES_A_TOKEN = 4
-_LONGEST_EXPLANATION = 300
-_THIS_MACHINE = ("127.0.0.1", "::1", "localhost")
 _ROLES = ("user", "assistant")
-# OpenAI's reasoning models refuse these. Ollama knows only max_tokens, so that is tried first.
-_STAND_INS = {"max_tokens": "max_completion_tokens", "temperature": None, "seed": None}
-_ADVICE = {
-    401: f"Check {KEY_VARIABLE}.",
-    403: f"Check {KEY_VARIABLE}.",
-    404: "Check the address and the model's name.",
+_TRIVIAL = Request(("Reply with one word: yes.",), 1024)
+# Each option, with the words by which a service blames it. The first are missed the least.
+_BLAMED_BY = {
+    "seed": "seed",
+    "temperature": "temperature",
+    "max_tokens": "token|context",
+    "max_completion_tokens": "token|context",
 }
+
+_Outcome = tuple[int, Reply | Exception]
 
 
 class Endpoint(Speaker):
-    def __init__(self, description: str, *, key: str | None = None, may_think: bool = True) -> None:
+    def __init__(
+        self,
+        description: str,
+        narrator: Narrator | None = None,
+        *,
+        key: str | None = None,
+        may_think: bool = True,
+    ) -> None:
         """`key` stands in for the user's. Unless it `may_think`, an empty reply is final."""
-        self._model, at, address = description.partition("@http")
-        if not (self._model and at):
-            raise UserError(
-                "An endpoint is given as MODEL@URL, such as mine@http://127.0.0.1:8000/v1."
-            )
-        try:
-            url = urlsplit(f"http{address}")
-            _ = url.port
-        except ValueError as error:
-            raise UserError(f"The address for {self._model} is not valid: {error}.") from None
+        self._model, url = split_endpoint(description)
         self.name = f"{self._model} at {url.netloc.rpartition('@')[2]}"
         self.identity = self.name + url.path.rstrip("/")
-        self._key = key or os.environ.get(KEY_VARIABLE, "").strip()
-        self._may_think = may_think
-        self._refused: set[str] = set()
-        self._client = openai.OpenAI(
-            base_url=url._replace(query="").geturl(),
-            default_query=dict(parse_qsl(url.query)),
-            # Left to itself, the library would send OPENAI_API_KEY to whatever host was named.
-            api_key=self._key or "none",
-            max_retries=RETRIES,
-            timeout=_PATIENCE_SECONDS,
-            # A proxy would carry the text off this machine, and could not reach the server.
-            http_client=openai.DefaultHttpxClient(trust_env=url.hostname not in _THIS_MACHINE),
-        )
+        self._service = Service(self.name, url, key)
+        self._narrator, self._may_think = narrator or Narrator(quiet=True), may_think
+        self._options = list(_BLAMED_BY)
+        self._opens_unmarked: bool | None = None
+        self._finding_out = Lock()
+        self._last_warned = -float("inf")
 
     def replies(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
-        pool = ThreadPoolExecutor(_AT_ONCE)
+        waiting, unwanted = deque(enumerate(requests)), Event()
+        outcomes: SimpleQueue[_Outcome] = SimpleQueue()
+        silences = 0
         try:
-            places = {pool.submit(self._reply, each): n for n, each in enumerate(requests)}
-            for done in as_completed(places):
-                yield {places[done]: done.result()}
+            for _ in requests[:_AT_ONCE]:
+                # Python would wait for a pool's threads at exit, even after Ctrl-C.
+                Thread(target=self._work, args=(waiting, outcomes, unwanted), daemon=True).start()
+            for _ in requests:
+                place, outcome = self._wait_for(outcomes)
+                silences = silences + 1 if isinstance(outcome, Silence) else 0
+                if silences == _AT_ONCE:
+                    raise TrainingError(f"{outcome} Check the server, and run the command again.")
+                if isinstance(outcome, Failure):
+                    outcome = Reply(failure=str(outcome))
+                if isinstance(outcome, Exception):
+                    raise outcome from None
+                yield {place: outcome}
         finally:
-            pool.shutdown(wait=False, cancel_futures=True)
+            unwanted.set()
 
     def cost(self, requests: Sequence[Request]) -> str:
         sent = sum(len(turn.encode()) for each in requests for turn in each.turns) // _BYTES_A_TOKEN
         most = sum(each.most_tokens for each in requests)
         return f"about {counted(sent, 'token')} sent, and up to {most:,} back, plus any thinking"
 
-    def _reply(self, request: Request) -> Reply:
-        reply = self._attempt(request, request.most_tokens)
-        if not self._may_think:
-            return reply
-        if reply.cut and not reply.text:  # A reasoning model spent them all on thinking.
-            reply = self._attempt(request, request.most_tokens + _THINKING_TOKENS)
-        if reply.cut and not reply.text:
-            return Reply(failure=f"{self.name} ran out of tokens before it began its answer.")
-        return reply
+    def _wait_for(self, outcomes: SimpleQueue[_Outcome]) -> _Outcome:
+        """Tell the user of any retries, and of a long wait."""
+        started = last_notice = time.monotonic()
+        outcome = None
+        while outcome is None:
+            with suppress(Empty):
+                outcome = outcomes.get(timeout=_SECONDS_BETWEEN_LOOKS)
+            now, trouble, self._service.trouble = time.monotonic(), self._service.trouble, ""
+            if trouble and now - self._last_warned >= _SECONDS_BETWEEN_NOTICES:
+                self._last_warned = last_notice = now
+                self._narrator.say(f"Trying again: {trouble}")
+            elif outcome is None and now - last_notice >= _SECONDS_BETWEEN_NOTICES:
+                last_notice = now
+                self._narrator.say(f"No reply from {self.name} for {duration(now - started)}.")
+        return outcome
 
-    def _attempt(self, request: Request, most_tokens: int) -> Reply:
-        wanted = {
-            "max_tokens": most_tokens,
-            "temperature": request.temperature,
-            "seed": request.seed,
-        }
-        names = {name: _STAND_INS[name] if name in self._refused else name for name in wanted}
-        sent: dict[str, Any] = {new: wanted[name] for name, new in names.items() if new}
-        turns: Any = [{"role": _ROLES[n % 2], "content": t} for n, t in enumerate(request.turns)]
-        try:
-            completion = self._client.chat.completions.create(
-                model=self._model, messages=turns, **sent
-            )
-            choice = completion.choices[0]
-            return Reply(
-                _without_thinking(choice.message.content or ""), choice.finish_reason == "length"
-            )
-        except openai.APIStatusError as error:
-            if error.status_code == 400 and error.param in sent.keys() & _STAND_INS:
-                self._refused.add(str(error.param))
-                return self._attempt(request, most_tokens)
-            said = f"{self.name} sent status {error.status_code}: {self._explanation(error)}"
-            if advice := _ADVICE.get(error.status_code):
-                raise TrainingError(f"{said} {advice}") from None
-            return Reply(failure=said)
-        except openai.APITimeoutError:
-            return Reply(failure=f"{self.name} did not reply in {_PATIENCE_SECONDS} seconds.")
-        except openai.APIConnectionError:  # Its text may quote the key.
-            raise TrainingError(f"{self.name} cannot be reached. Check the address.") from None
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return Reply(failure=f"{self.name} sent something that is no chat completion.")
+    def _work(
+        self, waiting: deque[tuple[int, Request]], outcomes: SimpleQueue[_Outcome], unwanted: Event
+    ) -> None:
+        with suppress(IndexError):  # None is left.
+            while not unwanted.is_set():
+                place, request = waiting.popleft()
+                try:
+                    outcomes.put((place, self._reply(request, unwanted)))
+                except Exception as error:
+                    outcomes.put((place, error))
 
-    def _explanation(self, error: openai.APIStatusError) -> str:
-        body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        text = " ".join(str(body).split())
-        return (text.replace(self._key, "[key]") if self._key else text)[:_LONGEST_EXPLANATION]
+    def _reply(self, request: Request, unwanted: Event) -> Reply:
+        got = self._complete(request, unwanted)
+        if self._may_think and got.cut and self._was_thinking(got, unwanted):
+            got = self._complete(request, unwanted, _THINKING_TOKENS)
+            is_all_thought = not got.answer or (self._opens_unmarked and not got.has_thoughts)
+            if got.cut and is_all_thought:
+                raise Failure(f"{self.name} ran out of tokens before it began its answer.")
+        return Reply(got.answer, got.cut)
 
+    def _was_thinking(self, cut: Completion, unwanted: Event) -> bool:
+        """Unmarked thoughts look like an answer until they end, so a whole reply has to tell."""
+        if cut.has_thoughts or not cut.answer:
+            return True
+        with self._finding_out:
+            if self._opens_unmarked is None:
+                self._opens_unmarked = False
+                with suppress(Failure):
+                    self._complete(_TRIVIAL, unwanted)
+            return self._opens_unmarked
 
-def _without_thinking(content: str) -> str:
-    """Some servers leave a reasoning model's thoughts in the reply, finished or not."""
-    return content.rpartition("</think>")[2].partition("<think>")[0].strip()
+    def _complete(self, request: Request, unwanted: Event, more_tokens: int = 0) -> Completion:
+        """Leave out options until the service takes the request.
+
+        Ollama knows only max_tokens, and OpenAI's reasoning models only the other name. With
+        neither, a server gives what its context has room for.
+        """
+        turns = [{"role": _ROLES[n % 2], "content": t} for n, t in enumerate(request.turns)]
+        values = {"seed": request.seed, "temperature": request.temperature}
+        options, left_out = list(self._options), None
+        while True:
+            limits = [each for each in options if each not in values]
+            sent = {each: values[each] for each in options if each in values}
+            sent |= dict.fromkeys(limits[:1], request.most_tokens + more_tokens)
+            try:
+                body = self._service.post(
+                    {"model": self._model, "messages": turns, **sent}, unwanted
+                )
+                break
+            except Rejection as rejection:
+                if not sent:
+                    raise
+                said = rejection.body
+                blamed = [each for each in sent if re.search(_BLAMED_BY[each], said, re.IGNORECASE)]
+                options.remove(left_out := [*blamed, *sent][0])
+        # Only the last is sure to have been at fault, and a limit may suit other requests.
+        if left_out in values or (left_out and limits):
+            self._options = [each for each in self._options if each != left_out]
+        if (completion := read_completion(body)) is None:
+            raise Failure(f"{self.name} sent something that is no chat completion.")
+        if completion.opens_unmarked:
+            self._opens_unmarked = True
+        return completion

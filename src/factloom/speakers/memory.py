@@ -54,20 +54,24 @@ def _replies(
         narrator.say(
             f"{label}: {counted(len(missing), 'request')} to {speaker.name}, {cost}.{kept}"
         )
-    failures = 0
+    in_a_row = failed = 0
     with narrator.track(label, len(keys), len(replies)) as advance:
         for batch in speaker.replies(missing):
             with store:
                 for place, reply in batch.items():
                     replies[missing[place]] = reply
-                    failures = failures + 1 if reply.failure else 0
-                    if not reply.failure:
+                    if reply.failure:
+                        if not failed:
+                            narrator.say(f"{label}: a request failed. {reply.failure}")
+                        in_a_row, failed = in_a_row + 1, failed + 1
+                    else:
+                        in_a_row = 0
                         row = keys[missing[place]], json.dumps(astuple(reply))
                         store.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
-            if failures >= _MOST_FAILURES_IN_A_ROW:
+            if in_a_row >= _MOST_FAILURES_IN_A_ROW:
                 raise TrainingError(
-                    f"{failures} requests in a row failed. The last: {reply.failure} "
+                    f"{in_a_row} requests in a row failed. The last: {reply.failure} "
                     "The replies so far are kept, so run the command again to go on."
                 )
-            advance(len(replies))
+            advance(len(replies) - failed, f"{failed:,} failed" if failed else "")
     return [replies[each] for each in requests]

@@ -26,7 +26,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.material.writers import Writer
 from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import ModelSource, open_model
-from factloom.pipeline.writers import open_model_writer
+from factloom.pipeline.writers import open_model_writer, require_keys_apart
 from factloom.run.folder import RunFiles, fingerprint
 from factloom.run.recipes import load_recipe
 from factloom.run.records import Comparison
@@ -64,6 +64,7 @@ def run_documents(choices: Choices) -> Comparison:
         raise UserError("--size is the number of tokens to take of each kind, so at least 1.")
     whole = read_kinds(choices.data)
     named = choices.roles.get("writer", "auto")
+    require_keys_apart(named, choices.roles.get("judge"))
     writer: Writer | None = None
     if holds_written(Path(named), whole):
         writer = StoredWriter(Path(named), whole)
@@ -97,7 +98,7 @@ def run_documents(choices: Choices) -> Comparison:
         notes=notes,
         findings=partial(find, kinds, sizes, arms[DEFAULT].recipe.evaluation.scorer),
         writer=writer,
-        judge=open_judge(choices.roles.get("judge"), corpus.questions),
+        judge=open_judge(choices.roles.get("judge"), corpus.questions, choices.narrator),
     )
     return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
 

@@ -18,6 +18,7 @@ from factloom.reports.tables import ABSENT
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.folder import write_lines
 from factloom.run.records import Comparison, Measure, StoredTable
+from factloom.speakers.keys import require_own_keys
 from factloom.speakers.opening import open_speaker
 
 _PRESETS = {"smoke": (1, 2), "cpu": (len(PASSAGES), 10), "paper": (len(PASSAGES), 100)}
@@ -47,13 +48,16 @@ def run_restyle(choices: Choices) -> Comparison:
 
 
 def _cast(choices: Choices) -> Cast:
-    speaker = cache(open_speaker)
+    speaker = cache(lambda name: open_speaker(name, choices.narrator))
     writer, reader = (
-        speaker(choices.roles.get(role) or choices.model or _usual_model(choices))
+        choices.roles.get(role) or choices.model or _usual_model(choices)
         for role in ("writer", "reader")
     )
     judge = choices.roles.get("judge")
-    return Cast(writer, reader, speaker(judge) if judge else None, choices.narrator)
+    require_own_keys(writer, reader, judge)
+    return Cast(
+        speaker(writer), speaker(reader), speaker(judge) if judge else None, choices.narrator
+    )
 
 
 def _usual_model(choices: Choices) -> str:

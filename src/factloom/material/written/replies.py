@@ -13,16 +13,22 @@ _MARKS = {
     **dict.fromkeys(("or", "oder", "或"), "Or"),
 }
 _LINE = re.compile(
-    rf"[\s*>-]*(?:\d+[.)]\s*)?\**(?P<mark>{'|'.join(_MARKS)}) ?\d*\**\s*[:\uff1a]"
+    rf"[\s*>#•-]*(?:\d+[.)、\uff0e]\s*)?\**(?P<mark>{'|'.join(_MARKS)}) ?\d*\**\s*[:\uff1a]"
     r"(?:\*\*)?(?P<text>.*)",
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"[\s*#]*[<\[](?P<first>\d{1,4})(?:\D{1,3}(?P<last>\d{1,4}))*[>\]][*:]*")
 _LISTED = re.compile(r"\s*(?:[-*•]|\d+[.)]) +(?P<text>\S.*)")
-_NUMBERED = re.compile(r"[\s*]*(?P<number>\d{1,4})(?:[.):]\**\s+|[.)、](?!\d))(?P<text>\S.*)")
+_NUMBERED = re.compile(
+    r"(?P<indent>\s*)\**(?P<number>\d{1,4})(?:[.:]\**\s+|[.:](?!\d)|[)、\uff0e\uff1a])(?P<text>.*)"
+)
+# A blank line, a rule, a heading, a fence, or a remark such as "Note: ...".
+_ENDS_AN_ANSWER = re.compile(r"\W*|\s*(?:#|```).*|\w+(?: \w+)?[:\uff1a](?:\s.*)?")
+_STOPS = ".,:;。\uff0c\uff1a\uff1b"
 # Not a shell's pipe in backticks.
 _BETWEEN_WORDINGS = re.compile(r"(?: \| |(?<=[?\uff1f])\||\uff5c)(?=[^`]*(?:`[^`]*`[^`]*)*$)")
-_BOLD = re.compile(r"\*\*([^*]+)\*\*")
+# Code in backticks is matched first, and so stays as it is. So does 2**3**4.
+_BOLD = re.compile(r"(`[^`]*`)|(?<![\w/])\*\*(?=[^\s/])([^*]+)(?<=\S)\*\*", re.ASCII)
 
 
 @dataclass
@@ -59,12 +65,21 @@ def read_quiz(reply: Reply) -> list[Entry]:
 
 def read_answers(reply: Reply) -> dict[int, str]:
     """By the place of their questions."""
-    lines = filter(None, map(_NUMBERED.fullmatch, _whole_lines(reply)))
-    return {int(line["number"]) - 1: _plain(line["text"]) for line in lines}
+    found: list[tuple[int, list[str]]] = []
+    indent, is_open = 0, False
+    for line in _whole_lines(reply):
+        numbered = _NUMBERED.fullmatch(line)
+        if numbered and not (is_open and len(numbered["indent"]) > indent + 1):
+            found.append((int(numbered["number"]) - 1, [numbered["text"]]))
+            indent, is_open = len(numbered["indent"]), True
+        elif is_open and (marked := _LINE.fullmatch(line)) and _mark(marked) == "A":
+            found[-1][1][:] = [marked["text"]]  # What stood before it was the question again.
+        else:
+            is_open = is_open and _goes_on(found[-1][1], line, as_prose=True)
+    return {place: answer for place, texts in found if (answer := _joined(texts))}
 
 
 def _marked_lines(reply: Reply) -> Iterator[tuple[range, str, str]]:
-    """A list that stands under a line is joined to it."""
     cited = range(0)
     found: list[tuple[range, str, list[str]]] = []
     is_open = False
@@ -73,26 +88,44 @@ def _marked_lines(reply: Reply) -> Iterator[tuple[range, str, str]]:
             cited = range(int(heading["first"]) - 1, int(heading["last"] or heading["first"]))
             line, is_open = line[heading.end() :], False
         if marked := _LINE.fullmatch(line):
-            found.append((cited, _MARKS[marked["mark"].casefold()], [marked["text"]]))
+            found.append((cited, _mark(marked), [marked["text"]]))
             is_open = True
-        elif is_open and (listed := _LISTED.fullmatch(line)):
-            found[-1][2].append(listed["text"])
         else:
-            is_open = False
-    if reply.cut and is_open and found[-1][2][1:]:  # The list may have gone on.
+            is_open = is_open and _goes_on(found[-1][2], line, as_prose=found[-1][1] == "A")
+    if reply.cut and is_open and found[-1][2][1:]:  # It may have gone on.
         found.pop()
     for place, mark, texts in found:
-        yield place, mark, (" | " if mark == "Or" else "; ").join(filter(None, map(_plain, texts)))
+        yield place, mark, _joined(texts, " | " if mark == "Or" else "; ")
+
+
+def _mark(marked: re.Match[str]) -> str:
+    return _MARKS[marked["mark"].casefold()]
+
+
+def _goes_on(texts: list[str], line: str, *, as_prose: bool) -> bool:
+    """Add a line that goes on from those above it, and say whether more may follow."""
+    is_awaited = not any(map(str.strip, texts)) or texts[-1].endswith((":", "\uff1a"))
+    if listed := _LISTED.fullmatch(line):
+        texts.append(listed["text"])
+    elif (as_prose or is_awaited) and not _ENDS_AN_ANSWER.fullmatch(line):
+        texts.append(line)
+    else:
+        return is_awaited
+    return True
+
+
+def _joined(texts: list[str], between: str = "; ") -> str:
+    """A line that ends in a stop or a comma, or leads up to a list, needs nothing after it."""
+    lines = [each for text in texts if (each := text.strip())]
+    is_prose = between == "; "
+    ends = [" " if is_prose and each[-1] in _STOPS else between for each in lines[:-1]]
+    return "".join(line + end for line, end in zip(lines, [*ends, ""], strict=False))
 
 
 def _wordings(text: str) -> list[str]:
     return [each.strip() for each in _BETWEEN_WORDINGS.split(text)]
 
 
-def _plain(text: str) -> str:
-    bold = _BOLD.fullmatch(text := text.strip())
-    return bold[1] if bold else text
-
-
 def _whole_lines(reply: Reply) -> list[str]:
-    return reply.text.splitlines()[: -1 if reply.cut else None]
+    lines = reply.text.splitlines()[: -1 if reply.cut else None]
+    return [_BOLD.sub(r"\1\2", each).rstrip() for each in lines]
