@@ -1,5 +1,6 @@
 """Prepare material by itself, for people to read, edit and reuse."""
 
+import errno
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,12 +11,14 @@ from factloom.data.files import PathLike
 from factloom.data.reader import Reader
 from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
-from factloom.errors import UserError
+from factloom.errors import TrainingError, UserError
 from factloom.material.files import write_material
 from factloom.material.gathering import build_material
 from factloom.material.items import Item
 from factloom.pipeline.writers import open_writer
 from factloom.run.recipes import load_recipe
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def prepare(
@@ -35,8 +38,7 @@ def prepare(
     The recipe decides only whether questions are written. The other arguments are those of `teach`.
     """
     path, narrator = Path(out), Narrator(quiet)
-    if path.exists():
-        raise UserError(f"{path} exists, and may hold your edits. Choose a new --out.")
+    _require_new(path)
     chosen = load_recipe(recipe, settings)
     corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
     for remark in files_read(corpus.files) + remarks_on(corpus):
@@ -52,10 +54,17 @@ def prepare(
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_material(path, counting())
+        write_material(path, counting(), overwrite=False)
     except OSError as error:
-        raise UserError(f"{path} cannot be written: {error.strerror}.") from None
+        _require_new(path)
+        kind = TrainingError if error.errno in _NO_ROOM else UserError
+        raise kind(f"{path} cannot be written: {error.strerror}.") from None
     for remark in remarks:
         narrator.say(remark)
     narrator.say(f"Prepared {', '.join(counted(n, kind) for kind, n in kinds.items())}.")
     return path
+
+
+def _require_new(path: Path) -> None:
+    if path.exists():
+        raise UserError(f"{path} exists, and may hold your edits. Choose a new --out.")

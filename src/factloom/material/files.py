@@ -13,9 +13,9 @@ from factloom.run.folder import RunFiles
 from factloom.run.records import Fingerprint
 
 
-def write_material(path: Path, items: Iterable[Item]) -> Fingerprint:
+def write_material(path: Path, items: Iterable[Item], *, overwrite: bool = True) -> Fingerprint:
     """Hold one item at a time. The file appears only once it is whole."""
-    with atomic.replacing(path) as partial, partial.open("wb") as file:
+    with atomic.replacing(path, overwrite=overwrite) as partial, partial.open("wb") as file:
         file.writelines(to_line(item).encode() for item in items)
     with path.open("rb") as lines:
         return _fingerprint(lines)

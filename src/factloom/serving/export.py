@@ -60,7 +60,7 @@ def export(
     prompt = None if asking.chat else source.codec.text(source.codec.question(asking, "QUESTION"))
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with atomic.replacing(folder) as partial:
+        with atomic.replacing(folder, overwrite=False) as partial:
             gguf = None
             if format == "gguf":
                 gguf = write_gguf_folder(files, source, partial, quantize or "f16", check, narrator)

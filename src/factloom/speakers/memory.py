@@ -26,9 +26,12 @@ def remembered_replies(
             store.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")
             return _replies(store, speaker, requests, narrator, label)
     except (sqlite3.Error, PermissionError) as error:
+        said = f"The model's replies cannot be kept in {folder}: {error}."
+        # A full disk is either of these.
+        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise TrainingError(f"{said} Make room there, and run the command again.") from None
         raise UserError(
-            f"The model's replies cannot be kept in {folder}: {error}. "
-            f"Delete replies.sqlite there, or set {CACHE_VARIABLE} to another folder."
+            f"{said} Delete replies.sqlite there, or set {CACHE_VARIABLE} to another folder."
         ) from None
 
 
