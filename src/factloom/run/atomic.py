@@ -1,6 +1,5 @@
 """Writes that a crash cannot leave half done."""
 
-import errno
 import os
 import shutil
 from collections.abc import Iterator

@@ -135,9 +135,9 @@ def _explanation(body: str) -> str:
         inner = json.loads(body)
     except ValueError:
         return body
-    while inner and isinstance(inner, list | dict):
-        ways = [0] if isinstance(inner, list) else [k for k in ("message", "error") if k in inner]
-        if not ways:
-            break
-        inner = inner[ways[0]]
-    return str(inner)
+    while True:
+        match inner:
+            case [wrapped, *_] | {"message": wrapped} | {"error": wrapped}:
+                inner = wrapped
+            case _:
+                return str(inner)

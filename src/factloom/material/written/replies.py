@@ -105,9 +105,11 @@ def _mark(marked: re.Match[str]) -> str:
 def _goes_on(texts: list[str], line: str, *, as_prose: bool) -> bool:
     """Add a line that goes on from those above it, and say whether more may follow."""
     is_awaited = not any(map(str.strip, texts)) or texts[-1].endswith((":", "\uff1a"))
+    # Any other line is more likely a model's chatter.
+    runs_on = line[:1].islower() or line[:1].isspace() or texts[-1].endswith(tuple(_STOPS))
     if listed := _LISTED.fullmatch(line):
         texts.append(listed["text"])
-    elif (as_prose or is_awaited) and not _ENDS_AN_ANSWER.fullmatch(line):
+    elif (is_awaited or (as_prose and runs_on)) and not _ENDS_AN_ANSWER.fullmatch(line):
         texts.append(line)
     else:
         return is_awaited
