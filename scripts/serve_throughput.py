@@ -35,7 +35,7 @@ def measure(
     def ask(question: str) -> str:
         messages = [{"role": "user", "content": question}]
         reply = client.chat.completions.create(model="any", messages=messages)
-        return reply.choices[0].message.content
+        return reply.factloom["answer"]
 
     clock, cpu = time.perf_counter(), sum(server.cpu_times()[:2])
     with ThreadPoolExecutor(clients) as pool:

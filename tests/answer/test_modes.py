@@ -101,7 +101,7 @@ def test_a_source_is_always_a_span_of_the_document(text):
     document = Document(f"{text}\n\nAna owns the mill.")
     found = Shelf([document]).evidence.find("Who owns the mill?", "Ana")
     assert "Ana" in found.source.text
-    assert found.source.text in document.text
+    assert document.text.startswith(found.source.text, found.source.start)
 
 
 def test_marks_fall_on_whole_words_and_numbers():

@@ -1,6 +1,6 @@
 """An answer, and the words of a document that it rests on."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from factloom.data.refusals import UNSURE, is_refusal
@@ -11,6 +11,8 @@ class Source:
     doc_id: str | None
     text: str
     """A span of that document, exactly as the run stored it."""
+    start: int = field(default=0, compare=False)
+    """Where to look for it there, in characters. A document may say the same thing twice."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,8 @@ class Answer:
     """The sentence that it said first, from memory, if it was taught to."""
     source: Source | None = None
     """The passage that supports it. An answer from memory alone has none."""
+    nearest: Source | None = None
+    """If it is withheld, the passage that best matches the question."""
 
     @property
     def abstained(self) -> bool:
@@ -42,5 +46,10 @@ def as_fields(answer: Answer) -> dict[str, Any]:
         "answer": answer.text,
         "confidence": answer.confidence,
         "abstained": answer.abstained,
-        "source": asdict(answer.source) if answer.source else None,
+        "source": _source_fields(answer.source),
+        "nearest": _source_fields(answer.nearest),
     } | ({"recited": answer.recited} if answer.recited else {})
+
+
+def _source_fields(source: Source | None) -> dict[str, str | None] | None:
+    return {"doc_id": source.doc_id, "text": source.text} if source else None

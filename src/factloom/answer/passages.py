@@ -46,7 +46,7 @@ class Passage:
         if start < len(self.heading):
             above = text.rfind(self.headings[-1], max(first - _BYTES, 0), first)
             first = first if above < 0 else above
-        return Source(self.document.id, text[first : held[-1].end])
+        return Source(self.document.id, text[first : held[-1].end], first)
 
 
 def passages_of(document: Document) -> Iterator[Passage]:

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from factloom.answer import modes
@@ -50,9 +51,17 @@ class Predictor:
         return [answer.text for answer in self.answers(questions)]
 
     def answers(self, questions: Sequence[str]) -> list[Answer]:
-        """Answer several questions, each with its confidence and any source."""
+        """Answer several questions, each with its confidence and any source or nearest passage."""
+        # A lone string is a sequence too, but of letters.
+        questions = [questions] if isinstance(questions, str) else list(questions)
         attempts = attempt(self._model, self._format, questions, self._mode, self._shelf)
-        return [each.given.withheld_below(self._min_confidence) for each in attempts]
+        given = [each.given.withheld_below(self._min_confidence) for each in attempts]
+        return list(map(self._with_nearest, questions, given))
+
+    def _with_nearest(self, question: str, answer: Answer) -> Answer:
+        if not (self._shelf and answer.abstained):
+            return answer
+        return replace(answer, nearest=self._shelf.nearest(question, self._mode))
 
 
 def attempt(

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
+from factloom.answer.answer import Source
 from factloom.answer.evidence import EvidenceIndex
+from factloom.answer.index import Index
 from factloom.answer.search import Search
 from factloom.console import Narrator
-from factloom.data.corpus import Document, group_paraphrases
+from factloom.data.corpus import Document, Question, group_paraphrases
 from factloom.data.files import PathLike
 from factloom.data.refusals import is_refusal
 from factloom.material.files import read_stored
@@ -24,9 +26,11 @@ class Shelf:
         documents: Sequence[Document],
         material: Material = (),
         narrator: Narrator | None = None,
+        tests: Sequence[Question] = (),
     ) -> None:
         self._narrator = narrator or Narrator()
-        self._documents = [group[0] for group in group_paraphrases(documents)]
+        self.documents = [group[0] for group in group_paraphrases(documents)]
+        self.material, self.tests = material, tests
         self._written = [
             each
             for each in material
@@ -35,15 +39,32 @@ class Shelf:
 
     @cached_property
     def search(self) -> Search:
-        return Search(self._documents, self._narrator)
+        return Search(self.documents, self._narrator)
 
     @cached_property
     def evidence(self) -> EvidenceIndex:
-        return EvidenceIndex(self._documents, self._written)
+        return EvidenceIndex(self.documents, self._written)
+
+    def nearest(self, question: str, mode: Mode) -> Source | None:
+        """The passage that matches best, if any matches at all."""
+        if not (hits := self._index_for(mode).best(question, 1)):
+            return None
+        passage = hits[0].passage
+        return passage.source(len(passage.heading), len(passage.text))
 
     def prepare(self, mode: Mode) -> None:
-        """Build its index now, so that the first question does not wait for it."""
-        _ = self.search if mode == "search" else self.evidence
+        """Build its indexes now, so that the first question does not wait for them."""
+        self._index_for(mode)
+        if mode == "checked":
+            _ = self.evidence
+
+    def _index_for(self, mode: Mode) -> Index:
+        """Only search may load models, which may need a network."""
+        return self.search.index if mode == "search" else self._by_words
+
+    @cached_property
+    def _by_words(self) -> Index:
+        return Index(self.documents)
 
 
 def open_shelf(run_or_model: PathLike, narrator: Narrator | None = None) -> Shelf | None:
@@ -53,4 +74,4 @@ def open_shelf(run_or_model: PathLike, narrator: Narrator | None = None) -> Shel
     taught = files.read_taught() if files.is_run() else None
     if not (taught and taught.documents):
         return None
-    return Shelf(taught.documents, read_stored(files) or (), narrator)
+    return Shelf(taught.documents, read_stored(files) or (), narrator, taught.questions)

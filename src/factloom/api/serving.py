@@ -13,6 +13,7 @@ from factloom.data.files import PathLike
 from factloom.models.loading import open_model
 from factloom.run.records import Mode
 from factloom.serving.app import Served
+from factloom.serving.catalogue import Catalogue, catalogue_of
 from factloom.serving.listening import (
     KEY_VARIABLE,
     is_loopback,
@@ -35,7 +36,7 @@ def serve(
     on_ready: Callable[[str], None] | None = None,
     quiet: bool = False,
 ) -> None:
-    """Answer OpenAI's chat completions, and show a page to ask on, until Ctrl-C.
+    """Answer OpenAI's clients, and show a page to ask on, until Ctrl-C.
 
     If the environment variable FACTLOOM_SERVE_KEY is set, every client must send that key.
 
@@ -53,7 +54,7 @@ def serve(
         narrator.say(f"Serving {served.name} in the mode {served.mode}. Ctrl-C stops it.")
         narrator.say(f"The page is at {url}, and the API at {url}/v1.")
         if served.mode != "memory":
-            narrator.say("Sources show the documents' own text to whoever can ask.")
+            narrator.say("Sources show the documents' own text, in full, to whoever can ask.")
         elif mode is None:
             narrator.say("No documents are stored with it, so its answers cannot be checked.")
         if not (key or is_loopback(listener.getsockname()[0])):
@@ -73,4 +74,5 @@ def _load(
     shelf, asking = shelf_for(mode, run_or_model, narrator), format_to_ask(source)
     predictor = Predictor(model_for(mode, source), asking, min_confidence, mode=mode, shelf=shelf)
     name = Path(run_or_model).resolve().name
-    return Served(name, mode, predictor.answers, copy.deepcopy(source.codec), asking)
+    catalogue = catalogue_of(shelf) if shelf else Catalogue()
+    return Served(name, mode, predictor.answers, copy.deepcopy(source.codec), asking, catalogue)

@@ -1,14 +1,20 @@
 """The commands that put questions to a model."""
 
+import io
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from itertools import count
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import factloom
 from factloom.cli import options, output
 from factloom.cli.options import parse_columns
+from factloom.errors import UserError
+
+if TYPE_CHECKING:
+    from factloom.answer.predictor import Predictor
 
 _Mode = Literal["memory", "checked", "search"]
 _MODES = "memory is the model alone. checked and search use the run's documents, and give a source."
@@ -29,14 +35,11 @@ def ask(
     """Ask a model a question. The answer's confidence and source go to stderr."""
     predictor = factloom.load(run_or_model, mode=mode, min_confidence=min_confidence)
     if question is not None:
-        batches: Iterable[list[str]] = [[question]]
-    elif as_json and not sys.stdin.isatty():
-        batches = [[line.strip() for line in sys.stdin if line.strip()]]
-    else:
-        batches = ([line] for line in _typed_lines())
-    for batch in batches:
-        for asked, answer in zip(batch, predictor.answers(batch), strict=True):
-            output.show_answer(asked, answer, as_json=as_json)
+        return output.show_answer(question, predictor.answers(question)[0], as_json=as_json)
+    together = as_json and not sys.stdin.isatty()
+    batches = [list(_numbered_lines())] if together else ([line] for line in _numbered_lines())
+    if sum(_ask_lines(predictor, batch, as_json=as_json) for batch in batches):
+        raise Exit(2)
 
 
 def evaluate(
@@ -76,7 +79,7 @@ def serve(
 ) -> None:
     """Serve a page to ask on, and an OpenAI-compatible API.
 
-    Sources show the documents' text to whoever can ask. To require a key, set FACTLOOM_SERVE_KEY.
+    Whoever can ask can also read the documents. To require a key, set FACTLOOM_SERVE_KEY.
     """
     factloom.serve(
         run_or_model,
@@ -88,14 +91,33 @@ def serve(
     )
 
 
-def _typed_lines() -> Iterator[str]:
+def _ask_lines(predictor: "Predictor", lines: list[tuple[int, str]], *, as_json: bool) -> int:
+    """Return how many could not be asked. A batch that is refused is halved, to find them."""
+    try:
+        answers = predictor.answers([question for _, question in lines])
+    except UserError as error:
+        if half := len(lines) // 2:
+            halves = lines[:half], lines[half:]
+            return sum(_ask_lines(predictor, each, as_json=as_json) for each in halves)
+        ((number, question),) = lines
+        output.show_unasked(question, f"Line {number}: {error}", as_json=as_json)
+        return 1
+    for (_, question), answer in zip(lines, answers, strict=True):
+        output.show_answer(question, answer, as_json=as_json)
+    return 0
+
+
+def _numbered_lines() -> Iterator[tuple[int, str]]:
+    """Those of stdin that are not blank."""
+    if isinstance(sys.stdin, io.TextIOWrapper):  # One stray byte must not end them all.
+        sys.stdin.reconfigure(errors="replace")
     prompt = "? " if sys.stdin.isatty() else ""
     if prompt:
         print("Ask a question. Ctrl-D leaves.", file=sys.stderr)
-    while True:
+    for number in count(1):
         try:
-            question = input(prompt)
+            question = input(prompt).strip()
         except EOFError:
             return
-        if question.strip():
-            yield question
+        if question:
+            yield number, question

@@ -70,7 +70,16 @@ def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
         Narrator().say(f"(from memory: {answer.recited})")
     if answer.source:
         Narrator().say(f"(source, {answer.source.doc_id}: {answer.source.text})")
+    if answer.nearest:
+        Narrator().say(f"(nearest passage, {answer.nearest.doc_id}: {answer.nearest.text})")
     Narrator().say(f"(confidence {answer.confidence:.2f})")
+
+
+def show_unasked(question: str, reason: str, *, as_json: bool) -> None:
+    """In JSON it keeps its line, so that the answers still pair with the questions."""
+    if as_json:
+        show_json({"question": question, "answer": None, "error": reason})
+    Narrator().say(f"Error: {reason}")
 
 
 def show_scores(scores: "Scores", *, as_json: bool) -> None:

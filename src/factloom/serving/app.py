@@ -1,10 +1,10 @@
-"""The server's routes: OpenAI's two, and a page that uses them."""
+"""The server's routes: OpenAI's, those that tell of the documents, and a page that uses them."""
 
 import asyncio
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,10 @@ from factloom.models.encoding import Codec, encode_question
 from factloom.models.prompts import PromptFormat
 from factloom.run.records import Mode
 from factloom.serving.batching import Batcher, Busy
-from factloom.serving.completions import Completion, read_request
+from factloom.serving.catalogue import Catalogue
+from factloom.serving.completions import ChatRequest, TextRequest
+from factloom.serving.protocol import Asking, Reply
+from factloom.serving.responses import ResponseRequest
 
 LARGEST_BODY = 256 * 1024
 _PAGE = Path(__file__).parent / "page"
@@ -27,6 +30,7 @@ _PAGE_FILES = {"/": "index.html", "/page.css": "page.css", "/page.js": "page.js"
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
 }
 
 
@@ -38,6 +42,7 @@ class Served:
     codec: Codec
     """Not the model's own: a tokenizer cannot work on two threads at once."""
     prompt_format: PromptFormat
+    catalogue: Catalogue
 
 
 def make_app(served: Served, key: str | None, is_own_name: Callable[[str], bool]) -> FastAPI:
@@ -49,11 +54,13 @@ def make_app(served: Served, key: str | None, is_own_name: Callable[[str], bool]
         scheme, _, given = request.headers.get("Authorization", "").partition(" ")
         matches = secrets.compare_digest(given.encode("latin-1"), (key or "").encode())
         if key and not (matches and scheme.lower() == "bearer"):
-            message = "The key is wrong or missing. Send it as Authorization: Bearer KEY."
+            fault = "wrong" if given and not matches else "missing"
+            message = f"The key is {fault}. Send this server's key as Authorization: Bearer KEY."
             raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
 
-    app = FastAPI(openapi_url=None)
-    app.include_router(_openai_routes(served), prefix="/v1", dependencies=[Depends(admit)])
+    app, batcher = FastAPI(openapi_url=None), Batcher(served.answer_all)
+    for routes in (_openai_routes(served, batcher), _catalogue_routes(served.catalogue, batcher)):
+        app.include_router(routes, prefix="/v1", dependencies=[Depends(admit)])
     for path in _PAGE_FILES:
         app.get(path)(_page_file)
     for kind in (HTTPException, UserError, Busy, ClientDisconnect, Exception):
@@ -61,8 +68,8 @@ def make_app(served: Served, key: str | None, is_own_name: Callable[[str], bool]
     return app
 
 
-def _openai_routes(served: Served) -> APIRouter:
-    router, batcher, codec = APIRouter(), Batcher(served.answer_all), served.codec
+def _openai_routes(served: Served, batcher: Batcher) -> APIRouter:
+    router, codec = APIRouter(), served.codec
     card = {"id": served.name, "object": "model", "created": int(time.time())}
     card |= {"owned_by": "factloom", "mode": served.mode}
 
@@ -76,20 +83,55 @@ def _openai_routes(served: Served) -> APIRouter:
             raise HTTPException(404, f'The only model here is "{served.name}".')
         return card
 
-    @router.post("/chat/completions")
-    async def complete(request: Request) -> Response:
-        asked = read_request(await _body(request))
+    async def respond(request: Request, kind: type[Asking]) -> Response:
+        asked = kind.read(await _body(request))
         prompt = encode_question(codec, served.prompt_format, asked.question)
         answer = await _unless_hung_up(request, asyncio.create_task(batcher.answer(asked.question)))
         tokens = codec.tokens(answer.text)
-        kept = tokens[: asked.max_completion_tokens or asked.max_tokens]
-        content = answer.text if kept == tokens else codec.text(kept)
-        completion = Completion(served.name, answer, content, len(prompt), len(kept))
-        if not asked.stream:
-            return JSONResponse(completion.whole())
-        with_usage = bool(asked.stream_options and asked.stream_options.include_usage)
-        events = completion.events(with_usage=with_usage)
-        return StreamingResponse(events, media_type="text/event-stream")
+        kept = tokens[: asked.most_tokens]
+        text = answer.text if kept == tokens else codec.text(kept)
+        reply = Reply(served.name, answer, text, len(prompt), len(kept))
+        if asked.stream:
+            return StreamingResponse(asked.events(reply), media_type="text/event-stream")
+        return JSONResponse(asked.whole(reply))
+
+    @router.post("/chat/completions")
+    async def chat(request: Request) -> Response:
+        return await respond(request, ChatRequest)
+
+    @router.post("/completions")
+    async def complete(request: Request) -> Response:
+        return await respond(request, TextRequest)
+
+    @router.post("/responses")
+    async def responses(request: Request) -> Response:
+        return await respond(request, ResponseRequest)
+
+    return router
+
+
+def _catalogue_routes(catalogue: Catalogue, batcher: Batcher) -> APIRouter:
+    router, choosing = APIRouter(), asyncio.Lock()
+    chosen: list[str] = []
+
+    @router.get("/documents")
+    async def documents() -> Response:
+        listed = [{"id": each.id, "title": each.title} for each in catalogue.documents.values()]
+        return JSONResponse({"object": "list", "data": listed})
+
+    @router.get("/document")
+    async def document(request: Request) -> Response:
+        # An id may hold "/" and "..", which a path would lose.
+        if not (found := catalogue.documents.get(request.query_params.get("id"))):
+            raise HTTPException(404, "This server has no such document.")
+        return JSONResponse(asdict(found))
+
+    @router.get("/questions")
+    async def questions() -> dict[str, Any]:
+        async with choosing:
+            if not chosen:
+                chosen.extend(await catalogue.questions_to_try(batcher.answer))
+        return {"object": "list", "data": chosen}
 
     return router
 

@@ -3,10 +3,13 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, islice
 
 from factloom.answer.answer import Answer
 
 _LARGEST_BATCH = 64
+_MOST_BATCH_BYTES = 3000
+"""A batch cannot be stopped, so this bounds the work that is done for clients who have gone."""
 _MOST_WAITING = 512
 _SECONDS_TO_GATHER = 0.005
 
@@ -40,8 +43,13 @@ class Batcher:
     async def _work(self) -> None:
         while self._waiting:
             await asyncio.sleep(_SECONDS_TO_GATHER)
-            if first := list(self._waiting)[:_LARGEST_BATCH]:
+            if first := self._next_batch():
                 await self._settle({future: self._waiting.pop(future) for future in first})
+
+    def _next_batch(self) -> list[asyncio.Future[Answer]]:
+        first = list(islice(self._waiting, _LARGEST_BATCH))
+        sizes = accumulate(len(self._waiting[each].encode()) for each in first)
+        return first[: max(1, sum(size <= _MOST_BATCH_BYTES for size in sizes))]
 
     async def _settle(self, batch: dict[asyncio.Future[Answer], str]) -> None:
         """A batch that fails is tried again one by one, so that a question fails only itself."""

@@ -6,12 +6,16 @@ import socket
 from contextlib import suppress
 
 import uvicorn
+from starlette.middleware.cors import CORSMiddleware
 
 from factloom.errors import UserError
 from factloom.serving.app import Served, make_app
 
 KEY_VARIABLE = "FACTLOOM_SERVE_KEY"
 _SECONDS_TO_FINISH = 10
+# What containers call their host. No web site can own a name under .internal.
+_CONTAINERS_HOST = ("host.docker.internal", "host.containers.internal")
+_LOCAL_PAGES = r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?"
 
 
 def read_key() -> str | None:
@@ -48,11 +52,22 @@ def is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
+def _is_this_machine(name: str) -> bool:
+    return is_loopback(name) or name in _CONTAINERS_HOST
+
+
 def make_server(served: Served, listener: socket.socket, key: str | None) -> uvicorn.Server:
     """Its `run` takes the listener."""
     # A web site can point its own name at 127.0.0.1, and so read the documents through a browser.
     private = is_loopback(listener.getsockname()[0]) and not key
-    app = make_app(served, key, lambda name: is_loopback(name) or not private)
+    app = CORSMiddleware(
+        make_app(served, key, lambda name: not private or _is_this_machine(name)),
+        # With a key, a page that lacks it reads nothing. Without one, any web site could read all.
+        allow_origins=["*"] if key else [],
+        allow_origin_regex=_LOCAL_PAGES,
+        allow_methods=["GET", "POST"],
+        allow_headers=["*"],
+    )
     return uvicorn.Server(
         uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
     )

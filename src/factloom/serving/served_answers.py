@@ -13,6 +13,7 @@ from factloom.run.settings import Evaluation
 from factloom.serving.formats import GGUF_FILE
 from factloom.serving.gguf import llama_cpp
 from factloom.serving.gguf.files import read_asking
+from factloom.serving.quoting import without_passage
 from factloom.serving.templates import plain_template
 from factloom.speakers.endpoint import Endpoint
 from factloom.speakers.keys import is_endpoint
@@ -62,7 +63,7 @@ def _endpoint_answers(
     if any(f"\n{IN_SHORT}" in reply for reply in replies):
         asking = PromptFormat(chat=True, recites=True)
         replies = _replies(endpoint, asking, prompts, narrator)
-    return _shortened(replies, asking)
+    return _shortened(list(map(without_passage, replies)), asking)
 
 
 def _replies(

@@ -1,0 +1,63 @@
+"""What a server tells of its knowledge: its documents, and a few questions to try."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from random import Random
+
+from factloom.answer.answer import Answer
+from factloom.answer.shelf import Shelf
+from factloom.data.corpus import Document
+from factloom.data.refusals import is_refusal
+from factloom.material.items import Item
+from factloom.material.rows import shown_pair
+from factloom.material.written.checks import agree, key_of
+
+_SHOWN, _TRIED, _SAMPLED = 4, 12, 60
+_LONGEST_BYTES = 150
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    documents: Mapping[str | None, Document] = field(default_factory=dict)
+    trained: Mapping[str, str] = field(default_factory=dict)
+    """Some questions that the model was trained on, with their answers."""
+
+    async def questions_to_try(self, ask: Callable[[str], Awaitable[Answer]]) -> list[str]:
+        """Those that the server gets right, unless there are none."""
+        answers = await asyncio.gather(*map(ask, self.trained), return_exceptions=True)
+        right = [
+            question
+            for (question, taught), given in zip(self.trained.items(), answers, strict=True)
+            if isinstance(given, Answer) and agree(given.text, taught)
+        ]
+        return (right or list(self.trained))[:_SHOWN]
+
+
+def catalogue_of(shelf: Shelf) -> Catalogue:
+    tests = {key_of(each.question) for each in shelf.tests}
+    tests |= {key_of(each.question) for each in shelf.material if each.held_back}
+
+    def pairs(items: list[Item]) -> list[tuple[str, str]]:
+        usable = (
+            (question, answer)
+            for question, answer in map(shown_pair, _across_documents(items))
+            if len(question.encode()) <= _LONGEST_BYTES
+            and not (key_of(question) in tests or is_refusal(answer))
+        )
+        return list(islice(usable, _SAMPLED))
+
+    written = pairs([each for each in shelf.material if each.question])
+    # The rules word their questions roughly, and the short ones least so.
+    drills = sorted(pairs([each for each in shelf.material if each.drill]), key=lambda p: len(p[0]))
+    trained = dict([*written, *drills][:_TRIED])
+    return Catalogue({each.id: each for each in shelf.documents}, trained)
+
+
+def _across_documents(items: list[Item]) -> Iterator[Item]:
+    """In a fixed, shuffled order, with the documents taking turns."""
+    groups: dict[str | None, list[Item]] = {}
+    for item in Random(0).sample(items, len(items)):
+        groups.setdefault(item.doc_id, []).append(item)
+    return (each for turn in zip_longest(*groups.values()) for each in turn if each)
