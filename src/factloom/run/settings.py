@@ -48,7 +48,7 @@ class Drills(Settings):
 
 class Replay(Settings):
     share: Annotated[float, Field(ge=0, lt=1)] = 0.15
-    weight: Positive = 4.0
+    weight: Positive = 3.0
     questions: Share = 0.75
 
 

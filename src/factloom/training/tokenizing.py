@@ -15,6 +15,7 @@ from factloom.training.wording import Text
 _RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
 _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
+_RATE_FACTOR_FOR_PINS = 2.5  # They hold what a higher rate would otherwise wear away.
 _RATE_FACTOR_FOR_LORA, _RATE_FACTOR_FOR_AIMED_LORA = 5, 2
 _REFERENCE_WIDTH = 576
 _REMEMBERED_TEXTS = 2048
@@ -67,6 +68,8 @@ def _usual_rate(stage: Stage, source: ModelSource, weights: Weights, growth: flo
         rate *= _RATE_FACTOR_FOR_UPPER_MLPS
     if weights.lora:
         rate *= _RATE_FACTOR_FOR_AIMED_LORA if weights.aims else _RATE_FACTOR_FOR_LORA
+    elif weights.pinned and weights.trained == "upper-mlps":
+        rate *= _RATE_FACTOR_FOR_PINS
     return float(f"{rate * growth**0.5 * _REFERENCE_WIDTH / source.width:.2g}")
 
 
