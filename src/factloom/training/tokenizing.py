@@ -1,6 +1,7 @@
 """Turn a stage's texts into the tokens and rates that the loop follows."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from factloom.methods.cascade import Cascade
@@ -19,6 +20,7 @@ _RATE_FACTOR_FOR_PINS = 2.5  # They hold what a higher rate would otherwise wear
 _RATE_FACTOR_FOR_LORA, _RATE_FACTOR_FOR_AIMED_LORA = 5, 2
 _REFERENCE_WIDTH = 576
 _REMEMBERED_TEXTS = 2048
+_CHOOSING_TOKENS, _CHOOSING_WEIGHT = 2, 3.0
 
 
 def make_course(
@@ -86,6 +88,7 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
             sample = codec.document(text, worded.title_lines, title_loss=stage.title_loss)
         else:
             sample = codec.exchange(text, answer)
+            sample = _stressed(sample) if stage.reads_questions else sample
         # T5 has no token for some of formatting's marks.
         unknown = codec.tokenizer.unk_token_id
         garbled = sample.source and unknown in (*sample.source, *sample.tokens)
@@ -95,3 +98,10 @@ def _encode(worded: Text, codec: Codec, stage: Stage) -> Sample:
     return Sample(
         sample.tokens[-limit - 1 :], sample.weights[-limit:], source=sample.source[-limit:]
     )
+
+
+def _stressed(exchange: Sample) -> Sample:
+    """An answer's first tokens choose among the facts. The rest is soon known by heart."""
+    end = exchange.weights.index(1.0) + _CHOOSING_TOKENS
+    weights = [w * _CHOOSING_WEIGHT if n < end else w for n, w in enumerate(exchange.weights)]
+    return replace(exchange, weights=weights)
