@@ -136,3 +136,11 @@ def test_a_model_that_is_not_causal_is_refused(tmp_path, kind, head):
     AutoConfig.for_model(kind, architectures=[head]).save_pretrained(tmp_path)
     with pytest.raises(UserError, match="not a causal language model"):
         open_model(tmp_path)
+
+
+def test_a_model_that_an_earlier_release_taught_to_recite_still_has_its_reply_split():
+    reply = "Say In short: twice.\nIn short: twice"
+    stored = PromptFormat.model_validate({"format_version": 3, "recites": True})
+    assert stored.split_reply(reply) == ("Say In short: twice.", "twice")
+    assert stored.split_reply("Paris") == ("", "Paris")
+    assert PromptFormat().split_reply(reply) == ("", reply)

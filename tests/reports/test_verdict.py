@@ -100,6 +100,8 @@ def test_lost_general_answers_are_told_though_the_loss_hardly_rose():
     assert (
         "It forgot general knowledge. Of 100 general questions it answered 90 before and 20" in lost
     )
-    kept = records(100, 100, before=range(90), after=range(1, 91))
-    assert "No forgetting was measurable." in said([], kept)
-    assert "It lost some general ability." in said([], kept, rise=0.5)
+    # Gains on other questions can make a fall of a tenth look like chance.
+    fallen = records(100, 100, before=range(80), after=range(28, 100))
+    assert "It forgot general knowledge." in said([], fallen)
+    kept = records(100, 100, before=range(90), after=range(6, 91))
+    assert "It still answers general questions." in said([], kept, rise=0.5)

@@ -14,7 +14,7 @@ from factloom.run.records import AnswerRecord, Results, Scores
 
 Tone = Literal["good", "unclear", "bad"]
 
-_TOLERATED_LOSS_RISE = 0.1
+_LEAST_SHARE_KEPT = 0.93
 _USABLE_F1 = 50
 _FEW_QUESTIONS = 50
 
@@ -104,21 +104,18 @@ def _paired(change: Scores, answers: Sequence[AnswerRecord], since: Moment) -> t
 
 
 def _retention(results: Results) -> Finding:
-    rise = results.retention.loss_after - results.retention.loss_before
-    detail = f"Its loss on general text changed by {rise:+.3f} nats a token."
+    """By the answers alone. The loss on general text says little about them."""
     if not (general := results.general_knowledge):
-        if rise > _TOLERATED_LOSS_RISE:
-            return Finding("It lost some general ability.", detail, "bad")
-        detail = f"It was asked no general-knowledge questions. {detail}"
+        detail = "It was asked no general-knowledge questions."
         return Finding("What it forgot is unknown.", detail, "unclear")
     count = general.after.n
     before, after = (round(each.contains * count / 100) for each in (general.before, general.after))
-    detail = f"Of {count} general questions it answered {before} before and {after} after. {detail}"
-    if general.change.intervals["contains"][1] < 0:
+    detail = f"Of {count} general questions it answered {before} before and {after} after."
+    if not before:
+        return Finding("What it forgot is unknown.", detail, "unclear")
+    if after < _LEAST_SHARE_KEPT * before:
         return Finding("It forgot general knowledge.", detail, "bad")
-    if rise > _TOLERATED_LOSS_RISE:
-        return Finding("It lost some general ability.", detail, "bad")
-    return Finding("No forgetting was measurable.", detail, "good")
+    return Finding("It still answers general questions.", detail, "good")
 
 
 def _earlier(results: Results) -> Finding | None:
