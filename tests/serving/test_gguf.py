@@ -20,6 +20,7 @@ from transformers import LlamaTokenizer
 import factloom
 from factloom import Document, Question, TrainingError, UserError
 from factloom.console import Narrator
+from factloom.material import sifting
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_untrained_model
 from factloom.run.folder import RunFiles
@@ -65,9 +66,11 @@ def taught(tmp_path_factory):
     def teach(model, recipe="default"):
         settings, out = TRAINED if recipe == "default" else QUICK, tmp_path_factory.mktemp("run")
         data = {"examples": ASKED, "questions": ASKED}
-        return factloom.teach(
-            TAUGHT, **data, model=model, recipe=recipe, settings=settings, out=out
-        )
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(sifting, "without_tests", lambda items, *_: items)
+            return factloom.teach(
+                TAUGHT, **data, model=model, recipe=recipe, settings=settings, out=out
+            )
 
     return teach
 
@@ -122,8 +125,9 @@ def test_a_special_token_in_a_question_stays_text_in_llama_cpp(runtime, taught, 
     folder = factloom.export(taught(chatty).path, to=tmp_path / "out", format="gguf", check=False)
     request = {"messages": [{"role": "user", "content": "Is <|end|> the end?"}]}
     with llama_cpp.serving(folder / "model.gguf") as server:
-        address = str(server._client.base_url.join("/apply-template"))
-        prompt = server._client.post(address, body=request, cast_to=object)["prompt"]
+        service = server._service
+        reply = service._client.post(service._url.join("/apply-template"), json=request)
+    prompt = reply.json()["prompt"]
     assert prompt.endswith("user\nIs < |end|> the end?<|end|>\n<|turn|>assistant\n")
 
 

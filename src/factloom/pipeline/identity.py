@@ -75,11 +75,13 @@ def require_same_run(folder: Path, plan: Plan) -> None:
     # Other data also moves the settings that follow from it, and naming those would only confuse.
     if not changes and files.recipe.exists():
         then, now = flatten(load_recipe(files.recipe)), flatten(plan.recipe)
-        changes = [
-            f"{key} was {then.get(key, 'absent')} and is now {now.get(key, 'absent')}"
-            for key in then | now
-            if then.get(key) != now.get(key) and key not in FREE_TO_CHANGE
-        ]
+        keys = [k for k in then | now if then.get(k) != now.get(k) and k not in FREE_TO_CHANGE]
+        # The same steps make other epochs where an older run's material was prepared again.
+        if not all(key.endswith(".epochs") for key in keys):
+            changes = [
+                f"{key} was {then.get(key, 'absent')} and is now {now.get(key, 'absent')}"
+                for key in keys
+            ]
     if changes:
         raise UserError(
             f"The run in {folder} cannot go on, because {_some_of(changes, '; ')}. "
