@@ -22,6 +22,7 @@ from factloom.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
 from factloom.methods.replay import Replay, write_replay
 from factloom.methods.self_quiz import own_answers, write_questions
 from factloom.models.cpu_products import copy_frozen_to_bf16
+from factloom.models.devices import autocast
 from factloom.models.encoding import Sample
 from factloom.models.experts import fused_experts, routers
 from factloom.models.language_model import LanguageModel
@@ -44,7 +45,8 @@ from factloom.training.parallel import replicate, reshard, shard
 
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
-_TOKENS_A_PAIR, _MOST_PAIRS = 100, 3000  # A pair takes a quarter of that, so it comes four times.
+_TOKENS_A_PAIR = 25
+_ENOUGH_TO_REPEAT, _MOST_REPEATS, _MOST_PAIRS = 500, 4, 3000
 
 
 def load_for_training(plan: Plan) -> LanguageModel:
@@ -90,6 +92,7 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
     )
     tokens = min(max(round(replayed - asked), _FEWEST_WRITTEN), _MOST_WRITTEN)
     narrator.say(f"The model writes {counted(tokens, 'token')}, to be reminded of while it learns.")
+    answers = _general_answers(model, round(asked), plan.seed) if asked else []
     reshard(model)
     layers, experts = _pinnable(model.network) if pinned else ([], [])
     with (
@@ -97,9 +100,8 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
         recording_routes(experts) as routes,
         narrator.track("Writing", tokens) as advance,
     ):
-        replay = write_replay(model, tokens, plan.seed, advance)
-    if asked:
-        replay = replace(replay, answers=_general_answers(model, round(asked), plan.seed))
+        _read_some(model, answers if pinned else [])
+        replay = replace(write_replay(model, tokens, plan.seed, advance), answers=answers)
     reshard(model)
     pins = [*find_pins(inputs, pinned)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
@@ -137,12 +139,22 @@ def _pinnable(network: torch.nn.Module) -> tuple[list[torch.nn.Module], list[tor
 
 def _general_answers(model: LanguageModel, tokens: int, seed: int) -> list[Sample]:
     """To the model's own questions, less any like one by which its forgetting is measured."""
-    count = min(tokens // _TOKENS_A_PAIR, _MOST_PAIRS)
+    drawn = tokens // _TOKENS_A_PAIR
+    count = min(drawn, max(_ENOUGH_TO_REPEAT, drawn // _MOST_REPEATS), _MOST_PAIRS)
     written = write_questions(model, read_questions(GENERAL_QUESTIONS), count, seed)
     # They all get one answer, so that the questions alone decide what is alike.
     tests = ((each.question, "any") for each in read_questions(GENERAL_KNOWLEDGE))
     alike = find_repeats([Question(each, "any") for each in written], tests, ())
     return list(own_answers(model, [each for n, each in enumerate(written) if n not in alike]))
+
+
+@torch.no_grad()
+def _read_some(model: LanguageModel, answers: Sequence[Sample]) -> None:
+    """Half of what the pins are found from, so that they also hold what all questions share."""
+    for sample in Random(0).sample(answers, min(len(answers), MOST_INPUTS // 2 // _TOKENS_A_PAIR)):
+        tokens = torch.tensor([sample.tokens], device=model.device)
+        with autocast(model.device, on_cpu=model.cpu_bf16):
+            model.network(input_ids=tokens, use_cache=False, logits_to_keep=1)
 
 
 def _draw(replay: Replay, curriculum: Curriculum, step: int, tokens: int) -> list[Sample]:
