@@ -27,7 +27,7 @@ _BEFORE_THE_STAGES_SETTING: Fields = {
     "headings": False,
     "title_loss": True,
     "rehearsal": 0.0,
-    "replay": {"share": 0.0, "questions": 0.0, "weight": 8.0},
+    "replay": {"share": 0.0, "questions": 0.0},
 }
 
 

@@ -47,9 +47,9 @@ class Drills(Settings):
 
 
 class Replay(Settings):
-    share: Annotated[float, Field(ge=0, lt=1)] = 0.15
-    weight: Positive = 3.0
-    questions: Share = 0.75
+    share: Annotated[float, Field(ge=0, lt=1)] = 0.25
+    weight: Positive = 8.0
+    questions: Share = 0.8
 
 
 class Weights(Settings):

@@ -16,7 +16,8 @@ from factloom.training.wording import Text
 _RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
 _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
-_RATE_FACTOR_FOR_PINS = 2.5  # They hold what a higher rate would otherwise wear away.
+# Pins allow a higher rate, as far as the batch is large enough to steady it.
+_SMALL_BATCH, _LARGEST_FACTOR_FOR_PINS = 14, 2.5
 _RATE_FACTOR_FOR_LORA, _RATE_FACTOR_FOR_AIMED_LORA = 5, 2
 _REFERENCE_WIDTH = 576
 _REMEMBERED_TEXTS = 2048
@@ -33,7 +34,7 @@ def make_course(
     stage = curriculum.stage
     rate = stage.learning_rate
     if rate == "auto":
-        rate = _usual_rate(stage, source, weights, curriculum.growth)
+        rate = _usual_rate(curriculum, source, weights)
     return Course(
         batch=tokenized(curriculum, source.codec),
         steps=curriculum.steps,
@@ -60,8 +61,9 @@ def tokenized(curriculum: Curriculum, codec: Codec) -> Callable[[int], Sequence[
     ]
 
 
-def _usual_rate(stage: Stage, source: ModelSource, weights: Weights, growth: float) -> float:
+def _usual_rate(curriculum: Curriculum, source: ModelSource, weights: Weights) -> float:
     """Adam's best rate falls about with a model's width, and rises with the root of the batch."""
+    stage, growth = curriculum.stage, curriculum.growth
     if not stage.reads_documents:
         rate = _RATE_FOR_EXAMPLES
     else:
@@ -71,7 +73,8 @@ def _usual_rate(stage: Stage, source: ModelSource, weights: Weights, growth: flo
     if weights.lora:
         rate *= _RATE_FACTOR_FOR_AIMED_LORA if weights.aims else _RATE_FACTOR_FOR_LORA
     elif weights.pinned and weights.trained == "upper-mlps":
-        rate *= _RATE_FACTOR_FOR_PINS
+        steadiness = (curriculum.batch_size / growth / _SMALL_BATCH) ** 0.5
+        rate *= min(max(steadiness, 1), _LARGEST_FACTOR_FOR_PINS)
     return float(f"{rate * growth**0.5 * _REFERENCE_WIDTH / source.width:.2g}")
 
 
