@@ -46,6 +46,7 @@ from factloom.training.parallel import replicate, reshard, shard
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
 _TOKENS_A_PAIR = 25
+# A few questions that come often hold only themselves, so a short run meets each about once.
 _ENOUGH_TO_REPEAT, _MOST_REPEATS, _MOST_PAIRS = 500, 4, 3000
 
 
@@ -91,7 +92,8 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
         if (share := curriculum.stage.replay.questions)
     )
     tokens = min(max(round(replayed - asked), _FEWEST_WRITTEN), _MOST_WRITTEN)
-    narrator.say(f"The model writes {counted(tokens, 'token')}, to be reminded of while it learns.")
+    what = counted(tokens, "token") + (" and answers general questions" if asked else "")
+    narrator.say(f"The model writes {what}, to be reminded of while it learns.")
     answers = _general_answers(model, round(asked), plan.seed) if asked else []
     reshard(model)
     layers, experts = _pinnable(model.network) if pinned else ([], [])
