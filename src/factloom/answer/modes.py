@@ -18,18 +18,22 @@ Reply = Callable[[Sequence[str], Sequence[str | None]], list[Answer]]
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
-    """What the model said, and what may be told to whoever asked."""
-
     said: Answer
+    """By the model alone. In the mode `search`, by the reader."""
+    best: Answer
+    """However doubtful."""
     given: Answer
+    """What may be told to whoever asked."""
 
 
 def from_memory(reply: Reply, questions: Sequence[str]) -> list[Attempt]:
-    return [Attempt(each, each) for each in reply(questions, [None] * len(questions))]
+    return [Attempt(each, each, each) for each in reply(questions, [None] * len(questions))]
 
 
-def checked(reply: Reply, questions: Sequence[str], shelf: Shelf) -> list[Attempt]:
-    said = reply(questions, [None] * len(questions))
+def checked(
+    reply: Reply, questions: Sequence[str], shelf: Shelf, said: Sequence[Answer] | None = None
+) -> list[Attempt]:
+    said = said or reply(questions, [None] * len(questions))
     found = [_evidence(shelf, *pair) for pair in zip(questions, said, strict=True)]
     # No passage holds a "yes", so the model reads the passage and must say the same again.
     doubts = {n: each for n, each in enumerate(found) if each and is_yes_or_no(said[n].text)}
@@ -44,7 +48,7 @@ def by_search(
     questions: Sequence[str], shelf: Shelf, on_progress: OnProgress | None = None
 ) -> list[Attempt]:
     found = shelf.search.find_all(questions, on_progress=on_progress)
-    return [Attempt(each.answer, each.given()) for each in found]
+    return [Attempt(each.answer, each.answer, each.given()) for each in found]
 
 
 def _evidence(shelf: Shelf, question: str, answer: Answer) -> Evidence | None:
@@ -53,4 +57,5 @@ def _evidence(shelf: Shelf, question: str, answer: Answer) -> Evidence | None:
 
 
 def _attempt(said: Answer, evidence: Evidence | None) -> Attempt:
-    return Attempt(said, replace(said, source=evidence.source) if evidence else said.withheld())
+    best = replace(said, source=evidence.source) if evidence else said
+    return Attempt(said, best, best if evidence else said.withheld())

@@ -54,9 +54,22 @@ class Predictor:
         """Answer several questions, each with its confidence and any source or nearest passage."""
         # A lone string is a sequence too, but of letters.
         questions = [questions] if isinstance(questions, str) else list(questions)
-        attempts = attempt(self._model, self._format, questions, self._mode, self._shelf)
-        given = [each.given.withheld_below(self._min_confidence) for each in attempts]
-        return list(map(self._with_nearest, questions, given))
+        return [each.given for each in self.attempts(questions)]
+
+    def attempts(
+        self,
+        questions: Sequence[str],
+        on_progress: OnProgress | None = None,
+        said: Sequence[Answer] | None = None,
+    ) -> list[modes.Attempt]:
+        """`said` are the model's own answers, if it has been asked already."""
+        asking = self._model, self._format, questions, self._mode, self._shelf, on_progress, said
+        return [
+            replace(
+                each, given=self._with_nearest(q, each.given.withheld_below(self._min_confidence))
+            )
+            for q, each in zip(questions, attempt(*asking), strict=True)
+        ]
 
     def _with_nearest(self, question: str, answer: Answer) -> Answer:
         if not (self._shelf and answer.abstained):
@@ -71,6 +84,7 @@ def attempt(
     mode: Mode,
     shelf: Shelf | None,
     on_progress: OnProgress | None = None,
+    said: Sequence[Answer] | None = None,
 ) -> list[modes.Attempt]:
     """Every mode but `memory` needs a shelf, and every mode but `search` a model."""
     if not all(questions := [each.strip() for each in questions]):
@@ -83,7 +97,7 @@ def attempt(
     if mode == "memory":
         return modes.from_memory(reply, questions)
     assert shelf is not None
-    return modes.checked(reply, questions, shelf)
+    return modes.checked(reply, questions, shelf, said)
 
 
 def answer_questions(
