@@ -11,12 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factloom import Document, UserError
-from factloom.data import files, parts
+from factloom.data import files
 from factloom.data.passages import split_at_headings, split_document
 from factloom.data.sentences import split_sentences
 from factloom.data.sources import gather_corpus
-from factloom.material.preparing import prepare_items
-from factloom.material.rules.writer import RulesWriter
 
 TEXT = "".join(
     f"## Pier {n}\n\n" + "".join(f"Ana built gate {k} in {1800 + k}.\n\n" for k in range(40))
@@ -53,18 +51,6 @@ def test_a_text_is_cut_nearest_to_its_middle(text, longest):
     ends = list(accumulate(map(len, split_sentences(text))))
     found = split_document(Document(text), lambda each: len(each) <= longest)
     assert found == halves(text, 0, len(text), longest, ends)
-
-
-def test_a_writer_gets_a_long_document_in_parts_and_loses_nothing(monkeypatch):
-    documents, writer = [Document(TEXT[:4000], "Quay", "q")], RulesWriter()
-    whole = list(prepare_items(documents, (), writer))
-    monkeypatch.setattr(parts, "LONGEST_PART", 500)
-    assert max(len(each.text) for each in parts.document_parts(documents[0])) < 520
-
-    def gist(items):
-        return [(each.source, getattr(each.drill, "heading", None)) for each in items]
-
-    assert gist(prepare_items(documents, (), writer)) == gist(whole)
 
 
 def test_a_text_file_is_the_same_when_read_in_pieces(tmp_path, monkeypatch):

@@ -75,7 +75,7 @@ def files_now_read_otherwise(tmp_path, documents, version):
 
 @pytest.mark.parametrize("version", RELEASES)
 def test_a_run_that_an_earlier_release_began_finishes(
-    version, given, jsonl, tmp_path, another_default
+    version, given, documents, jsonl, tmp_path, another_default
 ):
     source = source_of_release(RELEASES[version], tmp_path)
     given["documents"] = str(files_now_read_otherwise(tmp_path, given["documents"], version))
@@ -90,12 +90,9 @@ def test_a_run_that_an_earlier_release_began_finishes(
     assert RunFiles(tmp_path / "killed").read_manifest().format_version == version
 
     another_default()
-    if version < 3:  # Those took Markdown as it is typed, so an edit shows.
-        edited = tmp_path / "folder/fares.md"
-        edited.write_text(FARES.replace("563", "564"))
-        with pytest.raises(factloom.UserError, match=r'"fares\.md" was edited'):
-            factloom.teach(**given, out=tmp_path / "killed", resume=True)
-        edited.write_text(FARES)
+    if version == 1:  # It stored no documents, so it needs each of them again.
+        with pytest.raises(factloom.UserError, match=r'"fares\.md" was removed'):
+            factloom.teach(**given | {"documents": documents}, out=tmp_path / "killed", resume=True)
     begun = RunFiles(tmp_path / "killed").read_steps()
     resumed = factloom.teach(**given, out=tmp_path / "killed", resume=True)
     whole = factloom.Run(tmp_path / "whole")

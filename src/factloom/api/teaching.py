@@ -95,10 +95,9 @@ def teach(
     begun = resume and on_first(files.has_begun)
     settings = settings or {}
     chosen = recipe_to_resume(files, recipe, settings) if begun else load_recipe(recipe, settings)
-    older = begun and files.read_manifest().format_version < 3
-    reader = Reader(encoding, columns or {}, as_format_2=older)
+    reader = Reader(encoding, columns or {})
     corpus = gather_corpus(documents, questions, examples, reader)
-    corpus, restored = input_to_resume(files, corpus, reader) if begun else (corpus, [])
+    corpus, restored = on_first(input_to_resume, files, corpus, reader) if begun else (corpus, [])
     on_first(require_available, folder, resume=resume)
 
     narrator = Narrator(quiet)
@@ -113,12 +112,9 @@ def teach(
 
     items: Material | None = None
     if material is not None or not (begun and on_first(files.material.exists)):
-        # A run of an earlier format was begun on the rules' questions.
-        named = "rules" if older or material is not None else writer
+        named = "rules" if material is not None else writer
         author = open_writer(named, chosen, corpus.documents, str(model), narrator)
-        items, more = on_first(
-            gather_material, corpus, author, material, earlier, as_format_2=older
-        )
+        items, more = on_first(gather_material, corpus, author, material, earlier)
         remarks += more
     is_stored = items is None
     items = (material_to_resume(files, items) if begun else items) or ()

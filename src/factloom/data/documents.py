@@ -6,7 +6,7 @@ from pathlib import Path
 
 from factloom.data.corpus import Document, Question, pair_text
 from factloom.data.folders import walk
-from factloom.data.formats.opening import PLAIN, TEXTS, TEXTS_OF_FORMAT_2, NothingShown, read_titled
+from factloom.data.formats.opening import PLAIN, TEXTS, NothingShown, read_titled
 from factloom.data.questions import (
     holds_questions,
     is_sheet_of_pairs,
@@ -126,7 +126,7 @@ def _documents_of_pairs(
 
 def _would_leak(test_file: Path, reader: Reader) -> bool:
     """A file of questions may hold documents too, as SQuAD's do, in a column of their own."""
-    if reader.as_format_2 or not _is_table(test_file):
+    if not _is_table(test_file):
         return False
     text, question = reader.column("text"), reader.column("question")
     if text == _WHOLE_ROW or column_key(text) in (column_key(question), "question"):
@@ -149,8 +149,7 @@ def _spelled_out(row: Row, id_column: str) -> str:
 
 def _files(path: Path, reader: Reader) -> Iterator[Path]:
     if path.is_dir() and not is_dataset(path):
-        known = (*TEXTS_OF_FORMAT_2, *TABLES) if reader.as_format_2 else _SUFFIXES
-        yield from walk(path, known, reader.skipped)
+        yield from walk(path, _SUFFIXES, reader.skipped)
     elif path.is_file() and path.suffix.lower() not in _SUFFIXES:
         raise UserError(f"{path} is in an unknown format: {_KNOWN_FORMATS}. Convert it.")
     else:
@@ -163,7 +162,7 @@ def _read_found(path: Path, name: str, reader: Reader) -> list[Document]:
         if not _is_table(path):
             return _read_file(path, name, reader)
         rows = _rows(path, reader)
-        if all(map(rows[0].has, _MATERIAL_COLUMNS)) and not reader.as_format_2:
+        if all(map(rows[0].has, _MATERIAL_COLUMNS)):
             reader.skipped[str(path)] = "factloom's own material: give it as --material"
         elif is_sheet_of_pairs(rows[0], reader):
             reader.skipped[str(path)] = _A_SHEET

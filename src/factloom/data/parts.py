@@ -1,13 +1,8 @@
 """Take a very long text a part at a time, so that what is made of it need not be held at once."""
 
-import re
 from collections.abc import Iterator
-from dataclasses import replace
-
-from factloom.data.corpus import Document
 
 LONGEST_PART = 1 << 20
-_HEADING = re.compile(r"^#{1,6} .*", re.MULTILINE)
 
 
 def parts_of(text: str) -> Iterator[str]:
@@ -20,14 +15,3 @@ def parts_of(text: str) -> Iterator[str]:
         yield text[start:end]
         start = end
     yield text[start:]
-
-
-def document_parts(document: Document) -> list[Document]:
-    """A part that starts within a section gets that section's heading again."""
-    if len(document.text) <= LONGEST_PART:
-        return [document]
-    parts, heading = [], ""
-    for text in parts_of(document.text):
-        parts.append(replace(document, text=text if text[0] == "#" else heading + text))
-        heading = next((f"{each}\n\n" for each in reversed(_HEADING.findall(text))), heading)
-    return parts

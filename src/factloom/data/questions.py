@@ -70,7 +70,7 @@ def placed_questions(rows: Sequence[Row], reader: Reader) -> list[tuple[Row, Que
 
 def holds_questions(row: Row, reader: Reader) -> bool:
     asks = row.has(reader.column("question", row)) or row.has("messages") or squad.is_article(row)
-    if not (asks or reader.as_format_2 or "text" in reader.columns):
+    if not (asks or "text" in reader.columns):
         asks = _has_pair(row, reader)
     return asks and not row.has(reader.column("text", row))
 
@@ -104,27 +104,21 @@ def _pair(row: Row, reader: Reader, left_out: Omissions) -> Question | None:
             return None
         question, texts = exchange[0], [exchange[1]]
     else:
-        # Formats 1 and 2 knew one shape, and passed over any other columns.
-        is_theirs = column_key(asked) != "question" or not reader.as_format_2
-        given = _input(row, asked, column) if is_theirs else ""
+        given = _input(row, asked, column)
         question = (row.optional(asked) or "") if given else row.required(asked)
-        unfit = _why_unfit(row, column) if is_theirs else None
+        unfit = _why_unfit(row, column)
         if given or unfit:
             reader.interpreted.add(Path(row.path))
         if unfit:
             left_out.add(unfit, question)
             return None
         question = f"{question}\n{given}".strip()
-        if not (reader.as_format_2 or _is_answerable(row)) or not (texts := _answers(row, column)):
-            if not reader.as_format_2:
-                return Question(question, (), doc_id, answerable=False)
-            left_out.add("unanswerable question", question)
-            return None
-    if not reader.as_format_2:
-        if column_key(column) == "completion" and _SEPARATOR.search(question):
-            question = _SEPARATOR.sub("", question).rstrip()
-            texts = [each.removesuffix(" END").removesuffix("###").strip() for each in texts]
-        texts = [said for each in texts if (said := without_reasoning(each, left_out))]
+        if not _is_answerable(row) or not (texts := _answers(row, column)):
+            return Question(question, (), doc_id, answerable=False)
+    if column_key(column) == "completion" and _SEPARATOR.search(question):
+        question = _SEPARATOR.sub("", question).rstrip()
+        texts = [each.removesuffix(" END").removesuffix("###").strip() for each in texts]
+    texts = [said for each in texts if (said := without_reasoning(each, left_out))]
     if not texts:
         left_out.add("unanswered question", question)
         return None

@@ -26,8 +26,6 @@ class Reader:
     encoding: str = "utf-8"
     columns: Mapping[str, str] = field(default_factory=dict)
     """The user's names for our columns."""
-    as_format_2: bool = False
-    """For a run that such a release began: the same files are read, and Markdown as it is typed."""
     read: list[str] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     """Each file, or part of one, that was left out, with the reason."""
@@ -57,7 +55,7 @@ class Reader:
 
     def encoding_of(self, path: Path) -> str:
         """A file that starts with a byte-order mark has said what it is."""
-        start = b"" if self.as_format_2 else first_bytes(path, 4)
+        start = first_bytes(path, 4)
         return next(
             (name for mark, name in _MARKS.items() if start.startswith(mark)), self.encoding
         )

@@ -18,12 +18,10 @@ def gather_material(
     writer: Writer,
     file: PathLike | None = None,
     earlier: EarlierRun | None = None,
-    *,
-    as_format_2: bool = False,
 ) -> tuple[list[Item], list[str]]:
     """Return all the items, and remarks on them."""
     remarks: list[str] = []
-    items = build_material(corpus, writer, remarks, file, earlier, as_format_2=as_format_2)
+    items = build_material(corpus, writer, remarks, file, earlier)
     return list(items), remarks
 
 
@@ -33,28 +31,23 @@ def build_material(
     remarks: list[str],
     file: PathLike | None = None,
     earlier: EarlierRun | None = None,
-    *,
-    as_format_2: bool = False,
 ) -> Iterator[Item]:
     """Yield what is written now or given in `file`, and then what is rehearsed, all checked."""
     if file is None:
-        given = corpus.documents, corpus.examples
-        own = prepare_items(*given, writer, remarks, in_parts=not as_format_2)
+        own = prepare_items(corpus.documents, corpus.examples, writer, remarks)
     else:
         own = _given(corpus, Path(file), remarks)
     items: list[Item] = []
-    for item in own if as_format_2 else sifting.without_tested_rows(own, corpus):
+    for item in sifting.without_tested_rows(own, corpus):
         if items or item.question or item.earlier or item.kind == "restatement":
             items.append(item)
         else:  # Nothing below bears on passages and drills, so a vast corpus need not be held.
             yield item
     if earlier and not any(each.earlier for each in items):
         items += _unless_among(earlier.items(writer, remarks), examples_in(items))
-    if not as_format_2:  # Such a run is being resumed, and must get what it was begun on.
-        items = sifting.without_tests(items, corpus, remarks)
-        items = sifting.with_one_answer_each(items, remarks)
-        items = sifting.with_own_test(items, remarks) if file is None else items
-    yield from items
+    items = sifting.without_tests(items, corpus, remarks)
+    items = sifting.with_one_answer_each(items, remarks)
+    yield from sifting.with_own_test(items, remarks) if file is None else items
 
 
 def _given(corpus: Corpus, file: Path, remarks: list[str]) -> Iterator[Item]:

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 
 from factloom.data.corpus import Document, Question, group_paraphrases, pair_text
-from factloom.data.parts import document_parts
 from factloom.material.items import Item
 from factloom.material.writers import Writer
 
@@ -19,33 +18,25 @@ def prepare_items(
     examples: Sequence[Question],
     writer: Writer,
     remarks: list[str] | None = None,
-    *,
-    in_parts: bool = True,
 ) -> Iterator[Item]:
-    """Yield each document's passages and written items, and then the examples. Add to `remarks`.
-
-    `in_parts` gives the writer a very long document a part at a time. Formats 1 and 2 did not.
-    """
+    """Yield each document's passages and written items, and then the examples. Add to `remarks`."""
     numbered = [
         (paraphrase, each if each.id else replace(each, id=f"document {place}"))
         for place, group in enumerate(group_paraphrases(documents), start=1)
         for paraphrase, each in enumerate(group)
     ]
-    parts = [document_parts(each) if in_parts else [each] for _, each in numbered]
-    written = writer.write(list(chain.from_iterable(parts)), [] if remarks is None else remarks)
+    written = writer.write([each for _, each in numbered], [] if remarks is None else remarks)
     pairs = {pair_text(each.question, each.answers[0]): each.question for each in examples}
-    for (paraphrase, document), own in zip(numbered, parts, strict=True):
+    for (paraphrase, document), questions in zip(numbered, written, strict=True):
         passages = (
             Item("passage", document.id, text, "document", document.title, text)
             for text in _slices(document.text)
         )
-        questions = chain.from_iterable(islice(written, len(own)))
         asked = pairs.get(document.text, "") if pairs else ""
         # The question of a row of a sheet states no fact.
         stated = (each for each in questions if not (each.source and each.source in asked))
         for item in chain(passages, stated):
             yield replace(item, paraphrase=paraphrase) if paraphrase else item
-    next(written, None)  # A writer makes its remarks at the end.
     yield from map(example_item, examples)
 
 

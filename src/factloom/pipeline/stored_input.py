@@ -8,6 +8,7 @@ from factloom.data.corpus import Corpus, Document, group_paraphrases
 from factloom.data.reader import Reader
 from factloom.pipeline.identity import code_digest
 from factloom.run.folder import RunFiles, fingerprint
+from factloom.run.migrations import had_other_readers, store_input_of_format_1
 from factloom.run.records import Manifest
 
 
@@ -17,19 +18,21 @@ def input_to_resume(files: RunFiles, corpus: Corpus, reader: Reader) -> tuple[Co
     Where a file is taken as it is typed, a difference is an edit. It stays in the corpus, to be
     refused by name. Elsewhere an edit cannot be told from a new way of reading.
     """
+    remarks = store_input_of_format_1(files, corpus)
     manifest = files.read_manifest()
     if manifest.code == code_digest() or not (taught := files.read_taught()):
-        return corpus, []
+        return corpus, remarks
+    is_all_new = had_other_readers(manifest)
     restored: dict[str, Any] = {}
     for name in ("documents", "examples", "questions"):
         then, stored = manifest.data[name], getattr(taught, name)
         own = stored[len(stored) - then.count :]  # What earlier runs taught comes first.
         is_changed = fingerprint(getattr(corpus, name)) != then == fingerprint(own)
-        if is_changed and name in reader.open_to_reading:
+        if is_changed and (is_all_new or name in reader.open_to_reading):
             restored[name] = own
-    if not restored or _is_edited(reader.as_typed, manifest):
-        return corpus, []
-    return replace(corpus, **restored), [
+    if not restored or (not is_all_new and _is_edited(reader.as_typed, manifest)):
+        return corpus, remarks
+    return replace(corpus, **restored), remarks or [
         f"The {' and '.join(restored)} now read otherwise than when the run began, so it goes on "
         "with those that it stored. To teach them as they read now, choose a new --out."
     ]

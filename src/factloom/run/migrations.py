@@ -2,6 +2,10 @@
 
 from typing import Any
 
+from factloom.data.corpus import Corpus
+from factloom.run.folder import RunFiles, fingerprint, write_record
+from factloom.run.records import Manifest, Taught
+
 Fields = dict[str, Any]
 
 REMOVED_SETTINGS = (
@@ -46,6 +50,30 @@ def migrate_recipe(fields: Fields) -> tuple[Fields, list[str]]:
         _pop(fields, "evaluation.search")
     stages = [overlaid(_BEFORE_THE_STAGES_SETTING, each) for each in stages]
     return overlaid(_BEFORE_THE_SETTING, fields | {"stages": stages}), []
+
+
+def had_other_readers(manifest: Manifest) -> bool:
+    """Whether any file at all may now read otherwise than when the run began."""
+    return manifest.format_version < 3
+
+
+def store_input_of_format_1(files: RunFiles, corpus: Corpus) -> list[str]:
+    """Such a run stored no input, so a killed one takes its files as they now read."""
+    manifest = files.read_manifest()
+    if manifest.format_version > 1 or files.taught.exists() or files.results.exists():
+        return []
+    documents = [each for each in corpus.documents if each.id in manifest.document_digests]
+    has_all = {each.id for each in documents} == manifest.document_digests.keys()
+    taught = Taught(
+        documents=documents, examples=list(corpus.examples), questions=list(corpus.questions)
+    )
+    data = {name: fingerprint(entries) for name, entries in taught}
+    if data == manifest.data or not has_all:
+        return []
+    files.first_reading.unlink(missing_ok=True)  # It may have asked other questions.
+    write_record(files.manifest, manifest.model_copy(update={"data": data}))
+    write_record(files.taught, taught)
+    return ["This run is too old to have stored its input, so it takes its files as they now read."]
 
 
 def overlaid(under: Fields, over: Fields) -> Fields:

@@ -32,7 +32,6 @@ _CONVERTED = {
 }
 _PARSED_WHOLE = (".rst", ".html", ".htm", ".xhtml")
 TEXTS = (".txt", *_CONVERTED)
-TEXTS_OF_FORMAT_2 = (*PLAIN, ".pdf", ".docx", ".html", ".htm")
 
 _TERMINAL_STYLE = re.compile(r".\x08|\x1b\[[\d;]*m")
 _FRONT_MATTER = re.compile(r"---\n(?:\w[\w-]*:.*\n(?:[ \t-].*\n)*?)+---\n")
@@ -62,10 +61,10 @@ def read_titled(path: Path, reader: Reader) -> tuple[str, str]:
 
 def _pieces(path: Path, reader: Reader, left_out: Omissions) -> list[str]:
     suffix = path.suffix.lower()
-    if suffix not in _CONVERTED or (reader.as_format_2 and suffix in PLAIN):
+    if suffix not in _CONVERTED:
         require_at_most(path, LARGEST_FILE)
         pieces = read_pieces(path, reader.encoding_of(path))
-        return pieces if reader.as_format_2 else list(map(_without_terminal_styles, pieces))
+        return list(map(_without_terminal_styles, pieces))
     module, name = _CONVERTED[suffix]
     require_at_most(path, LARGEST_PARSED if suffix in _PARSED_WHOLE else LARGEST_FILE)
     reader.interpreted.add(path)
