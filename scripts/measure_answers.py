@@ -24,7 +24,8 @@ from factloom.api.asking import format_to_ask
 from factloom.benchmarks.documents.corpora import id_in_corpus
 from factloom.benchmarks.documents.findings import mean_of
 from factloom.data.refusals import UNSURE, is_refusal
-from factloom.evaluation.scores import RIGHT_OVER_F1, score_answer
+from factloom.evaluation.grading import is_right
+from factloom.evaluation.scores import score_answer
 from factloom.models.devices import find_device
 from factloom.models.loading import open_model
 from factloom.reports.tables import ABSENT, Table, measure_with_interval
@@ -96,7 +97,7 @@ def mean(values: Sequence[float]) -> str:
 def figures(rows: Sequence[Row]) -> dict[str, str]:
     answerable = [each for each in rows if each.answers]
     given = [each for each in answerable if not is_refusal(each.given)]
-    right = [each for each in given if each.f1(each.given) > RIGHT_OVER_F1]
+    right = [each for each in given if is_right(each.given, each.answers)]
     quoted = [each for each in right if each.source and not is_yes_or_no(each.answers[0])]
 
     def refused(*subjects: str) -> str:

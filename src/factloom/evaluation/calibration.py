@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from factloom.data.refusals import UNSURE, is_refusal
-from factloom.evaluation.confidence import is_right
+from factloom.evaluation.grading import is_right
 from factloom.evaluation.summary import summarise_seeds
 from factloom.run.records import AnswerRecord, Calibration, CurvePoint
 from factloom.run.settings import Scorer
@@ -16,7 +16,11 @@ _THRESHOLDS = (*(step / 20 for step in range(20)), 0.98, 0.99)
 def calibrate(records: Sequence[AnswerRecord], scorer: Scorer) -> Calibration:
     """Suggest the lowest threshold that leaves enough answers, and few enough wrong ones."""
     asked = [each for each in records if each.answerable]
-    given = [(r.confidence or 0.0, is_right(r, scorer)) for r in asked if not is_refusal(r.after)]
+    given = [
+        (r.confidence or 0.0, is_right(r.after, r.answers))
+        for r in asked
+        if not is_refusal(r.after)
+    ]
     curve, suggested = [], None
     for threshold in _THRESHOLDS:
         if not (kept := [right for confidence, right in given if confidence >= threshold]):

@@ -5,21 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from factloom.evaluation.grading import is_right
 from factloom.evaluation.intervals import RESAMPLES, clusters_of, numbered
-from factloom.evaluation.scores import RIGHT_OVER_F1, score_answer
 from factloom.run.records import AnswerRecord, Separation
-from factloom.run.settings import Scorer
 
 
-def is_right(record: AnswerRecord, scorer: Scorer = "strict") -> bool:
-    """No answer to an unanswerable question is, so confidence should be low there."""
-    return score_answer(record.after, record.answers, scorer)["f1"] > RIGHT_OVER_F1
-
-
-def separation(records: Sequence[AnswerRecord], scorer: Scorer = "strict") -> Separation | None:
+def separation(records: Sequence[AnswerRecord]) -> Separation | None:
     """The AUROC of confidence, or None unless there are both right and wrong answers."""
     rated = [record for record in records if record.confidence is not None]
-    right = np.array([is_right(record, scorer) for record in rated])
+    right = np.array([is_right(record.after, record.answers) for record in rated])
     if right.all() or not right.any():
         return None
     levels = np.unique([record.confidence or 0.0 for record in rated], return_inverse=True)[1]

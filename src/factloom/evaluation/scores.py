@@ -7,8 +7,6 @@ from factloom.data.normalising import squad_words, strict_words
 from factloom.run.settings import Scorer
 
 METRICS = ("em", "recall", "f1", "contains")
-RIGHT_OVER_F1 = 50
-"""Where an answer must be right or wrong. Exact match would fail one for a missing "and"."""
 _WORDS = {"strict": strict_words, "squad": squad_words}
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from factloom.data.refusals import is_refusal
+from factloom.evaluation.grading import is_right
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
-from factloom.evaluation.scores import METRICS, RIGHT_OVER_F1, score_answer
+from factloom.evaluation.scores import METRICS, score_answer
 from factloom.run.records import AnswerRecord, Interval, Measure, Scores
 from factloom.run.settings import Scorer
 
@@ -81,7 +82,7 @@ def score_rows(
             return {"refused_unanswerable": 100 * refused}
         scores = score_answer(output, record.answers, scorer) | {"answered": 100 * (not refused)}
         if not refused:
-            scores["precision"] = 100 * (scores["f1"] > RIGHT_OVER_F1)
+            scores["precision"] = 100 * is_right(output, record.answers)
         if moment == "after" and record.judged is not None:
             scores["judged"] = 100 * record.judged
         return scores

@@ -106,7 +106,7 @@ def record_results(
     results = Results(
         **_moments(answers, scorer),
         **_moments(facts, scorer, prefix="proxy_"),
-        confidence=separation(answers, scorer),
+        confidence=separation(answers),
         earlier=kept,
         retention=Retention(
             loss_before=before.general_loss,

@@ -15,6 +15,8 @@ Interval = tuple[float, float]
 Mode = Literal["memory", "checked", "search"]
 """How a question is answered. docs/answering.md describes each."""
 
+Grade = Literal["right", "wrong", "withheld"]
+
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -121,7 +123,7 @@ class Scores(Record):
     answered: float | None = None
     """The share of the answerable questions that were not refused."""
     precision: float | None = None
-    """The share of those answers with an F1 over 50."""
+    """The share of those answers that are right."""
     refused_unanswerable: float | None = None
     n_unanswerable: int = 0
     judged: float | None = None

@@ -1,0 +1,63 @@
+"""The one rule for whether an answer is right."""
+
+import re
+from collections.abc import Sequence
+
+from factloom.data.normalising import strict_words
+from factloom.data.refusals import is_refusal
+from factloom.evaluation.scores import score_answer
+from factloom.run.records import Grade
+
+_RIGHT_OVER_F1 = 50
+"""Exact match would fail an answer for a missing "and"."""
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_DIGITS = {word: str(n) for n, word in enumerate(_SMALL.split())} | {
+    word: str(10 * n) for n, word in enumerate(_TENS.split(), start=2)
+}
+_NUMBER = re.compile(
+    r"-?\d.*|half|once|twice|dozen|hundred|thousand|[mb]illion|[一二两三四五六七八九十百千万亿]"
+    r"|first|second|third|(?:four|fif|six|seven|eigh|nin|ten)th"
+)
+_FLAG = re.compile(r"--?[a-zA-Z].*")
+_NEGATION = re.compile(
+    r"not?|never|none|nothing|cannot|without|nicht|nie|kein\w*|[不没无]"
+    r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should|must)nt"
+)
+
+
+def is_right(output: str, accepted: Sequence[str], *, in_a_sentence: bool = False) -> bool:
+    """Whether it shares most words with an answer, and differs in no number, flag or negation.
+
+    With `in_a_sentence`, it must hold all of the answer, and may say more.
+    """
+    said = _words(output)
+    measure = "contains" if in_a_sentence else "f1"
+    return not is_refusal(output) and any(
+        score_answer(" ".join(said), [" ".join(answer)])[measure] > _RIGHT_OVER_F1
+        and not _contradicts(said, answer, may_add=in_a_sentence)
+        for answer in map(_words, accepted)
+    )
+
+
+def grade(output: str, accepted: Sequence[str]) -> Grade:
+    """Where the documents have no answer, so that none is accepted, a refusal is right."""
+    if is_refusal(output):
+        return "withheld" if accepted else "right"
+    return "right" if is_right(output, accepted) else "wrong"
+
+
+def _words(text: str) -> list[str]:
+    return [_DIGITS.get(word, word) for word in strict_words(text)]
+
+
+def _contradicts(said: Sequence[str], answer: Sequence[str], *, may_add: bool) -> bool:
+    """A number or a flag counts only against another: "Ana Roe, in 1888" is still Ana Roe."""
+    for kind in () if may_add else (_NUMBER, _FLAG):
+        given, wanted = (set(filter(kind.fullmatch, each)) for each in (said, answer))
+        if wanted and given != wanted:
+            return True
+    return any(map(_NEGATION.fullmatch, said)) != any(map(_NEGATION.fullmatch, answer))
