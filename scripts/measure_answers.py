@@ -23,13 +23,13 @@ from factloom.answer.terms import is_yes_or_no
 from factloom.api.asking import format_to_ask
 from factloom.benchmarks.documents.corpora import id_in_corpus
 from factloom.benchmarks.documents.findings import mean_of
-from factloom.data.refusals import UNSURE, is_refusal
+from factloom.data.refusals import is_refusal
 from factloom.evaluation.grading import is_right
 from factloom.evaluation.scores import score_answer
 from factloom.models.devices import find_device
 from factloom.models.loading import open_model
 from factloom.reports.tables import ABSENT, Table, measure_with_interval
-from factloom.run.folder import Run, RunFiles
+from factloom.run.folder import RunFiles
 
 UNANSWERABLE = Path(__file__).parent / "corpora/unanswerable.jsonl"
 MODES = ("memory", "checked", "search")
@@ -65,7 +65,7 @@ def questions_of(run: Path) -> list[Row]:
 
 
 def ask_in_modes(run: Path, rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
-    source, shelf, calibration = open_model(run), open_shelf(run), Run(run).results.calibration
+    source, shelf = open_model(run), open_shelf(run)
     model, asking = source.load_to_ask(find_device()), format_to_ask(source)
     documents = {each.id: each.text for each in RunFiles(run).read_taught().documents}
     for mode in MODES:
@@ -82,10 +82,6 @@ def ask_in_modes(run: Path, rows: Sequence[Row]) -> Iterator[tuple[str, list[Row
             for row, each in zip(rows, attempts, strict=True)
         ]
         yield mode, answered
-        if calibration and (least := calibration[mode].threshold):
-            withheld = {"given": UNSURE, "source": None, "is_span": None}
-            kept = [e if e.confidence >= least else replace(e, **withheld) for e in answered]
-            yield f"{mode}, suggested threshold", kept
 
 
 def mean(values: Sequence[float]) -> str:

@@ -73,13 +73,13 @@ def test_an_interval_counts_only_the_questions_that_apply_and_widens_by_document
     assert high - low > 50
 
 
-def set_answer(run, place, answer):
+def set_answer(run, place, answer, field="after"):
     """Return each question's F1, once one of the run's answers is this."""
     files = RunFiles(run)
     rows = [each.model_dump() for each in files.read_answers()]
-    rows[place]["after"] = answer
+    rows[place][field] = answer
     files.answers.write_text("".join(json.dumps(row) + "\n" for row in rows))
-    return [score_answer(row["after"], row["answers"])["f1"] for row in rows]
+    return [score_answer(row[field], row["answers"])["f1"] for row in rows]
 
 
 def test_every_arm_runs_on_one_corpus_and_the_table_follows_the_answers(cli, sets, tmp_path):
@@ -95,6 +95,9 @@ def test_every_arm_runs_on_one_corpus_and_the_table_follows_the_answers(cli, set
     is_more = [each.doc_id.startswith("more") for each in files.read_answers()]
     f1 = set_answer(files.path, is_more.index(True), "40 feet")
     rival = set_answer(tmp_path / "out/search/seed-0", 0, "40")
+    best = set_answer(files.path, 0, "40 metres deep", "best_guess")
+    for place, served in enumerate(["I don't know", "40", "Ana Roe", "I don't know"]):
+        set_answer(files.path, place, served, "served")
     general = [
         {"question": "Who?", "answers": ["y"], "before": before, "after": after}
         for before, after in zip("yyyynnnn", "nyyyyyyn", strict=True)
@@ -105,7 +108,11 @@ def test_every_arm_runs_on_one_corpus_and_the_table_follows_the_answers(cli, set
     assert default["f1/more"] == pytest.approx(fmean(compress(f1, is_more)))
     assert default["f1"] == pytest.approx(fmean(f1))
     assert default["f1_less_search"] == pytest.approx(fmean(f1) - fmean(rival))
+    assert default["served_f1_less_search"] == pytest.approx(fmean(best) - fmean(rival))
+    assert (default["served_answered"], default["served_precision"]) == (50, 50)
     table = (tmp_path / "out/comparison.md").read_text()
+    assert "| default, more | 66.7 [" in table
+    assert "| search, few | " in table
     assert f"| default | {default['f1/few']:.1f} [" in table
     assert "| default | 4 | 6 | 75.0 [" in table
     tokens = sum(map(int, re.findall(r"\| (?:few|more) \| 2 \| (\d+) \|", table)))

@@ -195,7 +195,7 @@ def test_a_terminal_of_80_columns_breaks_no_name(cli, tmp_path, monkeypatch):
         f"set|task|target answer|model answer\ntest|4|{TARGET}|{TARGET}"
     )
     overall = cli("bench", "epik", "--data", "hard-unsegmented").stdout.partition("Task")[0]
-    assert overall.split().count("hard-unsegmented") == 2
+    assert overall.split().count("hard-unsegmented") == overall.count("hard") > 0
     assert {"Reasoning", "Hallucination"} < set(overall.split())
 
 

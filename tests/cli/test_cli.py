@@ -47,7 +47,7 @@ def test_demo_ends_with_a_table(cli, tiny, monkeypatch):
     assert "also test questions" not in done.stderr
     assert "That text is not taught" not in done.stderr
     shown = done.stdout
-    assert all(part in shown for part in ("Before", "F1", "General loss", "48 questions"))
+    assert all(part in shown for part in ("As served:", "Search alone", "48 test questions"))
     assert "factloom ask 'my run'" in shown
 
 

@@ -75,7 +75,7 @@ def test_a_question_that_the_rules_can_make_is_counted_and_scored_apart(tiny, tm
     assert "built" in repeated.repeats
     assert fresh.repeats is None
     assert (run.results.leaks.share, run.results.leaks.after_without.n) == (50, 1)
-    assert "1 (50%) nearly repeat a trained one" in run.report_path.read_text()
+    assert "1 nearly repeat a trained one" in run.report_path.read_text()
 
 
 @pytest.mark.parametrize(

@@ -6,13 +6,18 @@ from conftest import DOCUMENTS, free_port
 import factloom
 from factloom import Document, Question
 from factloom.answer import predictor
+from factloom.answer.shelf import Shelf
 from factloom.console import Narrator
 from factloom.data.questions import read_questions
+from factloom.data.refusals import UNSURE
 from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
+from factloom.evaluation.asking import answer_records
 from factloom.evaluation.judging import judge_answers
-from factloom.evaluation.library import Library
 from factloom.evaluation.scores import score_answer
+from factloom.evaluation.served import MOST_HELD_BACK, search
 from factloom.evaluation.summary import summarise
+from factloom.material.files import write_material
+from factloom.material.items import Item
 from factloom.models.loading import open_model
 from factloom.run.folder import RunFiles
 from factloom.run.records import AnswerRecord
@@ -41,7 +46,8 @@ def test_a_hit_is_a_passage_read_that_holds_the_answer():
         Question("Is Lake Orn deep?", "yes"),
         Question("How deep is Lake Orn?", "40 metres", "a"),
     ]
-    assert Library(CORPUS).search(asked, 1, Narrator()).hits == [True, False, False, None, None]
+    records, _ = search(answer_records(asked, [""] * 5), Shelf(CORPUS), 1, Narrator())
+    assert [each.found for each in records] == [True, False, False, None, None]
 
 
 def test_the_rival_is_the_arm_and_the_mode_search_and_the_report_names_it(
@@ -56,10 +62,52 @@ def test_the_rival_is_the_arm_and_the_mode_search_and_the_report_names_it(
     assert rival.with_search == alone.after != "I don't know"
     (served,) = factloom.load(run.path, mode="search").answers([question])
     assert served.confidence == alone.confidence
+    assert served.text == rival.search_served == alone.search_served
     assert run.results.search_hits.value == arm.results.search_hits.value == 100
     assert run.results.search_models == arm.results.search_models
     assert "picks the answer out (reader)" in run.report_path.read_text()
     assert str(tiny_search) not in run.report_path.read_text()
+
+
+def test_without_test_questions_some_held_back_ones_are_served_as_load_would(tiny, tmp_path):
+    text = CORPUS[0].text
+    wordings = [f"Who built Vell Bridge{'?' * n}" for n in range(MOST_HELD_BACK + 5)]
+    items = [Item("passage", "a", text, text=text)] + [
+        Item("question", "a", text, question=each, answer="Ana Roe", held_back=n > 1)
+        for n, each in enumerate(wordings)
+    ]
+    write_material(material := tmp_path / "material.jsonl", items)
+    settings = BRIEF | {"learning_rate": 0.01, "steps": 30, "replay.share": 0}
+    run = factloom.teach(
+        CORPUS[0], material=material, model=tiny, settings=settings, out=tmp_path / "run"
+    )
+    records = [each for each in RunFiles(run.path).read_held_back_answers() if each.served]
+    assert len(records) == run.results.served.scores.n == MOST_HELD_BACK
+    given = factloom.load(run.path, mode="checked").answers([each.question for each in records])
+    assert [each.served for each in records] == [each.text for each in given]
+    for record, answer in zip(records, given, strict=True):
+        assert record.withheld == answer.abstained
+        assert record.served == (UNSURE if record.withheld else record.best_guess)
+        assert not answer.source or (record.source, record.source_id) == (answer.source.text, "a")
+    assert run.results.served.counts.withheld == sum(each.abstained for each in given)
+    assert "trained on other wordings" in run.report_path.read_text()
+
+
+def test_an_untrained_model_is_asked_its_general_questions_once(
+    tiny, tiny_folder, documents, tmp_path, prompts
+):
+    def times_asked(name, model, **settings):
+        prompts.clear()
+        settings = BRIEF | {"steps": 1} | settings
+        run = factloom.teach(documents, model=model, settings=settings, out=tmp_path / name)
+        (record,) = RunFiles(run.path).read_general_answers()
+        count = sum(record.question in each for each in prompts)
+        return count, record.before, run.results.retention.loss_before
+
+    first, again = times_asked("a", tiny), times_asked("b", tiny)
+    assert (first[0], again) == (2, (1, *first[1:]))
+    assert times_asked("c", tiny, **{"evaluation.shots": 0})[0] == 2
+    assert times_asked("d", tiny_folder("gpt2"))[0] == 2
 
 
 def test_search_cannot_stand_in_for_a_model_that_is_trained(cli, tiny, documents, batches):

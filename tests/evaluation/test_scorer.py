@@ -104,4 +104,4 @@ def test_a_run_may_have_only_unanswerable_questions(tiny, documents, tmp_path):
         documents, questions=asked, model=tiny, settings=settings, out=tmp_path / "r"
     )
     assert (run.results.after.n, run.results.after.refused_unanswerable) == (0, 0)
-    assert "It answers questions that it cannot know" in run.report_path.read_text()
+    assert "that the documents do not answer" in run.report_path.read_text()

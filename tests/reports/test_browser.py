@@ -1,10 +1,12 @@
 """The report as people see it, in Chromium."""
 
 import os
+import re
 import shutil
 
 import pytest
 from playwright.sync_api import sync_playwright
+from reports.test_verdict import MIXED, stored_run
 
 import factloom
 from factloom import Document, Question
@@ -13,7 +15,7 @@ from factloom.reports import document_views
 HOSTILE = (
     '<img src=x onerror="document.title=1"></details><script>document.title=2</script>{{ 7*7 }}'
 )
-WIDTHS = {"wide": 1280, "narrow": 360}
+WIDTHS = {"wide": 1280, "narrow": 390}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 BRIEF = {"steps": 1, "evaluation.max_answer_tokens": 4}
 
@@ -29,8 +31,8 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
-def opened(browser, path, width):
-    page = browser.new_page(viewport={"width": width, "height": 800})
+def opened(browser, path, width, theme="light"):
+    page = browser.new_page(viewport={"width": width, "height": 800}, color_scheme=theme)
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
@@ -57,16 +59,18 @@ def test_the_verdict_comes_first_all_fits_and_users_text_stays_text(browser, tin
         page = opened(browser, run.report_path, width)
         verdict = page.get_by_label("Verdict")
         assert verdict.bounding_box()["y"] < 150
-        assert verdict.inner_text().startswith("There is no measurable gain.")
+        assert verdict.inner_text().startswith("As served: ")
 
+        page.get_by_text("Each document, and what").click()
         first = page.locator(".document").first
+        first.locator("summary").first.click()
         assert first.locator("summary b").inner_text() == HOSTILE
         assert first.locator(".text").text_content() == text
         assert first.locator("mark.answer").first.inner_text() == "Ana Roe"
-        assert first.get_by_text(f"{HOSTILE}\\x1b[2J").is_visible()
+        assert page.get_by_text(f"{HOSTILE}\\x1b[2J").is_visible()
         item = first.locator(".items").get_by_text("Ana Roe", exact=True).first
         assert not item.is_visible()
-        first.get_by_text("Its items").click()
+        first.get_by_text("Trained on").click()
         assert item.is_visible()
 
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
@@ -88,10 +92,49 @@ def test_a_thousand_documents_are_a_line_each_until_opened(browser, tiny, tmp_pa
     )
     assert run.report_path.stat().st_size < 2_000_000
     page = opened(browser, run.report_path, WIDTHS["narrow"])
+    page.get_by_text("Each document, and what").click()
     assert page.get_by_text("Of 1,005 documents, the first 1,000 are shown").is_visible()
-    assert page.locator(".document[open] > summary b").all_inner_texts() == ["Mill 1004"]
+    assert page.locator(".document > summary b").first.inner_text() == "Mill 1004"
     last = page.locator(".document").last
     assert last.bounding_box()["height"] < 80
     last.locator("summary").first.click()
     assert last.locator("mark.answer").inner_text() == "1998"
+    assert fits(page)
+
+
+COLOURS = """[...document.querySelectorAll('body *:not(:empty)')].filter(e => e.checkVisibility())
+    .map(each => getComputedStyle(each).color)"""
+LINES = """[...document.querySelectorAll('.interval')].map(each => {
+    const range = document.createRange(); range.selectNodeContents(each);
+    return new Set([...range.getClientRects()].map(box => box.top)).size })"""
+
+
+def luminance(colour):
+    """As WCAG defines it."""
+    parts = [int(each) / 255 for each in re.findall(r"\d+", colour)[:3]]
+    linear = [c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in parts]
+    return 0.05 + sum(c * w for c, w in zip(linear, (0.2126, 0.7152, 0.0722), strict=True))
+
+
+@pytest.mark.parametrize("theme", ["light", "dark"])
+def test_a_phone_shows_wrong_answers_first_legibly_and_without_jargon(browser, tmp_path, theme):
+    report = factloom.report(stored_run(tmp_path, MIXED).path)
+    page = opened(browser, report, WIDTHS["narrow"], theme)
+    shown = page.locator(".cards li:visible")
+    assert shown.evaluate_all("all => all.map(each => each.className)") == (
+        ["wrong"] * 5 + ["withheld"] * 2
+    )
+    assert shown.first.inner_text().split() == (
+        "Who owns it? Not read It said Al Accepted Zed Quill".split()
+    )
+    assert not re.search(r"F1|EM|nats|AUROC|replay|[Pp]recision", page.inner_text("body"))
+
+    panel = luminance(page.get_by_label("Verdict").evaluate("e => getComputedStyle(e).background"))
+    assert (panel < 0.5) == (theme == "dark")
+    inks = map(luminance, set(page.evaluate(COLOURS)))
+    assert all(max(ink / panel, panel / ink) >= 4.5 for ink in inks)
+
+    page.get_by_text("for researchers").click()
+    assert set(page.evaluate(LINES)) == {1}
+    assert page.locator(".scroll").evaluate_all("a => a.every(e => e.scrollWidth <= e.clientWidth)")
     assert fits(page)

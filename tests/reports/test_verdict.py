@@ -1,107 +1,140 @@
 """The plain words that open a report."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
-from factloom.evaluation.summary import summarise, summarise_change
+from factloom import Document
+from factloom.cli.output import show_run
+from factloom.data.refusals import UNSURE
+from factloom.material.files import write_material
+from factloom.material.items import Item
 from factloom.reports.verdict import verdict_on
-from factloom.run.records import (
-    AnswerRecord,
-    GeneralKnowledge,
-    Results,
-    Retention,
-    Rival,
-    SearchModels,
-)
+from factloom.run.folder import Run, RunFiles, write_lines, write_record
+from factloom.run.records import AnswerRecord, Counts, SearchModels, Taught
 
 PAIR = SearchModels(embedder="org/meanings", reader="org/spans")
+OUTPUTS = {"r": "Bo", "w": "Al", "-": UNSURE}
+TEXT = "Bo built it.\n\nIt retries six times. Ivo Pell painted it."
 
 
-def records(count, documents=10, **right):
-    """At each moment, the questions that are answered rightly."""
+def stored_run(folder, answers, *, general=(), held_back=(), models=PAIR):
+    stored = Path(__file__).parents[1] / "stored/v4/default/seed-0"
+    files = RunFiles(shutil.copytree(stored, folder / "run", dirs_exist_ok=True))
+    write_lines(files.answers, answers)
+    write_lines(files.general_answers, general)
+    write_lines(files.held_back_answers, held_back)
+    documents = [Document(TEXT, id="a"), Document("Zed Quill ran.", id="b")]
+    write_record(files.taught, Taught(documents=documents, examples=[], questions=[]))
+    items = [
+        Item("question", "a", TEXT, question="?", answer=answer, held_back=answer == "Ivo Pell")
+        for answer in ("Bo", "six times", "Ivo Pell")
+    ]
+    write_material(files.material, items)
+    results = Run(files.path).results.model_copy(update={"search_models": models})
+    write_record(files.results, results)
+    return files
+
+
+def records(**marks):
+    """For each field, a letter for each question: right, wrong or withheld."""
     return [
         AnswerRecord(
             question="Who?",
             answers=["Bo"],
-            doc_id=str(n % documents),
-            **{moment: "Bo" if n in places else "Al" for moment, places in right.items()},
+            doc_id=str(n % 10),
+            **{"after": "Al"} | {name: OUTPUTS[c] for name, c in zip(marks, row, strict=True)},
         )
-        for n in range(count)
+        for n, row in enumerate(zip(*marks.values(), strict=True))
     ]
 
 
-def moments(answers):
-    scores = {moment: summarise(answers, moment) for moment in ("before", "after")}
-    return scores | {"change": summarise_change(answers)}
-
-
-def said(answers, general=None, rise=0.047, models=PAIR):
-    rival = summarise(answers, "with_search")
-    results = Results(
-        **moments(answers),
-        search=rival and Rival(scores=rival, lead=summarise_change(answers, since="with_search")),
-        search_models=models,
-        general_knowledge=general and GeneralKnowledge(**moments(general)),
-        retention=Retention(loss_before=2.0, loss_after=2.0 + rise, tokens=1),
-        **dict.fromkeys(("train_steps", "train_tokens", "train_seconds"), 1),
+def served(question, answer, given, *, best=None, alone="Al"):
+    return AnswerRecord(
+        question=question,
+        answers=[answer] if answer else [],
+        answerable=bool(answer),
+        doc_id="a",
+        after=alone,
+        served=given,
+        withheld=given == UNSURE,
+        best_guess=best or given,
     )
-    return "\n".join(verdict_on(results, answers).lines())
+
+
+MIXED = [
+    served("Who made it?", "Bo", UNSURE, best="Bo"),
+    served("Who built it?", "Bo", "Bo"),
+    served("Who owns it?", "Zed Quill", "Al"),
+    served("Who painted it?", "Ivo Pell", "Al"),
+    served("How often?", "six times", "five times"),
+    served("How many retries?", "six times", UNSURE, best="Al"),
+    served("By whom?", "Bo", "Al", alone="Bo"),
+    served("Why?", None, "Al"),
+    served("When?", None, UNSURE),
+]
+
+
+@pytest.fixture
+def said(tmp_path):
+    def findings(*answers, **others):
+        found = verdict_on(stored_run(tmp_path, *answers, **others)).findings
+        return "\n".join(f"{each.headline} {each.detail}" for each in found)
+
+    return findings
+
+
+def test_the_served_answers_are_counted_and_each_miss_has_its_cause(tmp_path, capsys):
+    verdict = verdict_on(files := stored_run(tmp_path, MIXED))
+    assert verdict.headline == "As served: 2 right, 5 wrong and 2 withheld, of 9 test questions."
+    assert verdict.counts["The model alone"] == Counts(right=1, wrong=8)
+    assert [each.cause and each.cause.label for each in verdict.answers] == [
+        *("Withheld", None, "Not read", "Not written", "Not learned", "Not learned"),
+        *("Overruled", "Unanswerable", None),
+    ]
+    show_run(Run(files.path), as_json=False)
+    shown = capsys.readouterr().out
+    assert shown.strip().startswith(verdict.headline)
+    assert '"How often?" got "five times". Not learned.' in shown
 
 
 @pytest.mark.parametrize(
-    ("answers", "opening", "reason"),
+    ("ours", "theirs", "claim"),
     [
-        (
-            records(40, before=[], after=range(30)),
-            "Teaching gave a measurable gain.",
-            "from 0 to 75",
-        ),
-        (records(40, before=range(30), after=[]), "Teaching made the answers worse.", "-75.0"),
-        (
-            records(40, before=[0, 1], after=[2, 3, 4]),
-            "There is no measurable gain.",
-            "includes zero",
-        ),
-        (
-            records(5, before=[], after=[0, 1, 2]),
-            "There is no measurable gain.",
-            "rule out chance",
-        ),
-        (records(1, before=[], after=[0]), "There is no measurable gain.", "more test questions"),
-        ([], "The gain is unknown.", "--questions"),
+        ("r" * 40, "r" * 20 + "-" * 20, "better than search alone. It gives 20 more right answers"),
+        ("r" * 20 + "-" * 20, "r" * 20 + "w" * 20, "better than search alone. It gives 20 fewer"),
+        ("r" * 10 + "-" * 30, "r" * 40, "worse than search alone. It gives 30 fewer right"),
+        ("r" * 20 + "w" * 20, "r" * 20 + "-" * 20, "worse than search alone. It gives 20 more"),
+        ("r" * 20 + "w" * 20, "-" * 40, "it is a trade"),
+        ("r" * 22 + "-" * 18, "-" * 20 + "r" * 20, "not clearly better or worse"),
+        ("rrr", "www", "not clearly better or worse"),
     ],
 )
-def test_a_gain_is_claimed_only_beyond_chance(answers, opening, reason):
-    assert said(answers).startswith(opening)
-    assert reason in said(answers)
+def test_better_and_worse_are_said_only_beyond_chance(said, ours, theirs, claim):
+    # Neither the model alone nor search made to answer has a say.
+    others = dict.fromkeys(("after", "with_search"), "r" * len(ours))
+    assert claim in said(records(served=ours, search_served=theirs, **others))
 
 
-def test_search_is_recommended_where_it_wins():
-    loses = said(records(40, before=[], after=range(10), with_search=range(35)))
-    assert "Search does better." in loses
-    assert "use --mode search" in loses
-    wins = said(records(40, before=[], after=range(35), with_search=range(10)))
-    assert "It beats search." in wins
-    assert "(meanings), with a reader that picks the answer out (spans)" in wins
-    assert "--mode search" not in wins
+def test_no_win_is_claimed_on_flattering_questions_or_over_a_search_with_no_reader(said):
+    wins = records(served="r" * 40, search_served="w" * 40)
+    assert "It is better" in said(wins)
+    assert "weak search" in (weak := said(wins, models=SearchModels(embedder=None, reader=None)))
+    assert "trained on other wordings" in (written := said([], held_back=wins))
+    assert "did not test its served" in (old := said(records(after="r" * 9, with_search="w" * 9)))
+    assert "It is better" not in weak + written + old
 
 
-@pytest.mark.parametrize(
-    ("models", "named"),
-    [(None, "the untrained model"), (SearchModels(embedder=None, reader=None), "words alone")],
-)
-def test_a_win_over_a_rival_with_no_reader_is_not_called_beating_search(models, named):
-    wins = said(records(40, before=[], after=range(35), with_search=range(10)), models=models)
-    assert named in wins
-    assert "It beats search." not in wins
+def test_learning_is_claimed_only_beyond_chance(said):
+    assert "The model learned" in said(records(before="w" * 20, after="r" * 20))
+    assert "made the model worse" in said(records(before="r" * 20, after="w" * 20))
+    assert "not clear that the model learned" in said(records(before="www", after="rrr"))
 
 
-def test_lost_general_answers_are_told_though_the_loss_hardly_rose():
-    lost = said([], records(100, 100, before=range(90), after=range(20)))
-    assert (
-        "It forgot general knowledge. Of 100 general questions it answered 90 before and 20" in lost
-    )
-    # Gains on other questions can make a fall of a tenth look like chance.
-    fallen = records(100, 100, before=range(80), after=range(28, 100))
-    assert "It forgot general knowledge." in said([], fallen)
-    kept = records(100, 100, before=range(90), after=range(6, 91))
-    assert "It still answers general questions." in said([], kept, rise=0.5)
+def test_answers_that_were_gained_do_not_make_up_for_those_forgotten(said):
+    swapped = records(before="r" * 88 + "w" * 12, after="w" * 9 + "r" * 91)
+    assert "forgot some of its general knowledge" in (lost := said([], general=swapped))
+    assert "Of 88 general questions that it got right before, it still gets 79." in lost
+    kept = records(before="r" * 100, after="w" * 7 + "r" * 93)
+    assert "kept its general knowledge" in said([], general=kept)

@@ -14,7 +14,7 @@ from factloom.data.remarks import skipped_remarks
 from factloom.data.sources import GENERAL_QUESTIONS, QuestionSource, gather_questions
 from factloom.errors import UserError
 from factloom.evaluation.asking import answer_records
-from factloom.evaluation.exam import Exam
+from factloom.evaluation.evaluator import Evaluator
 from factloom.evaluation.judging import judge_answers, open_judge
 from factloom.evaluation.summary import summarise_seeds
 from factloom.models.devices import find_device
@@ -99,8 +99,9 @@ def _own_answers(
     narrator: Narrator,
 ) -> list[str]:
     source = open_model(run_or_model)
-    exam, prompt_format = Exam(Corpus((), questions=asked), Evaluation()), format_to_ask(source)
-    for remark in exam.check(source.codec, prompt_format):
+    evaluator = Evaluator(Corpus((), questions=asked), Evaluation())
+    prompt_format = format_to_ask(source)
+    for remark in evaluator.check(source.codec, prompt_format):
         narrator.say(remark)
     shelf, texts = shelf_for(mode, run_or_model, narrator), [each.question for each in asked]
     model = model_for(mode, source)

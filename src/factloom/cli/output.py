@@ -17,12 +17,7 @@ if TYPE_CHECKING:
 
 _LISTED = 20
 _EXCERPT = 400
-# What a narrow terminal loses first. The files in the output folder have every column.
-_DISPENSABLE = (
-    *("Contains", "Recall", "Answers", "Steps", "Δ F1", "General loss", "Proxy", "Seconds"),
-    *("Paper's EM", "Seeds", "Repeats", "Answered", "Precision", "Search hits", "Tokens"),
-    *("Unanswerable refused", "General knowledge", "F1"),
-)
+_WRONG_SHOWN, _BRIEF = 3, 120
 
 
 def show_json(value: Any) -> None:
@@ -41,23 +36,42 @@ def show_path(name: str, path: Path, *, as_json: bool) -> None:
 
 
 def show_run(run: "Run", *, as_json: bool) -> None:
-    from factloom.reports.tables import results_table
-    from factloom.reports.trust import trust_summary
+    from factloom.reports.tables import Table
     from factloom.reports.verdict import verdict_on
     from factloom.run.folder import RunFiles
 
     results = run.results
     if as_json:
         return show_json({**results.model_dump(), "run": str(run.path)})
-    plain_console().print(results_table(results))
-    show_text("\n" + "\n".join(verdict_on(results, RunFiles(run.path).read_answers()).lines()))
-    if results.calibration:
-        show_text(trust_summary(results))
+    verdict, console = verdict_on(RunFiles(run.path)), plain_console()
+    console.print(f"\n{verdict.headline}", style="bold")
+    if rows := [[name, *(f"{n:,}" for _, n in each)] for name, each in verdict.counts.items()]:
+        console.print(Table(["", "Right", "Wrong", "Withheld"], rows, verdict.legend))
+    wrong = [
+        f'"{_brief(each.record.question)}" got "{_brief(each.output)}". {each.cause.label}.'
+        for each in verdict.graded("wrong")[:_WRONG_SHOWN]
+        if each.cause
+    ]
+    for heading, lines in (
+        ("", [f"{each.headline} {each.detail}" for each in verdict.findings]),
+        ("The first wrong answers:\n", wrong),
+        ("What to do:\n", [f"{c.label}: {n:,}. {c.meaning} {c.remedy}" for c, n in verdict.causes]),
+    ):
+        if lines:
+            bullets = (_bullet(printable(each), console.width) for each in lines)
+            show_text(f"\n{heading}" + "\n".join(bullets))
     show_text(
-        f"\nTrained on {counted(results.train_tokens, 'token')} in "
-        f"{duration(results.train_seconds)}.\nReport: {run.report_path}\n"
+        f"\nTrained for {duration(results.train_seconds)}. Every answer is in {run.report_path}\n"
         f'Try it: factloom ask {shlex.quote(str(run.path))} "your question"'
     )
+
+
+def _brief(text: str, most: int = _BRIEF) -> str:
+    return text if len(text) <= most else f"{text[:most]} […]"
+
+
+def _bullet(text: str, width: int) -> str:
+    return textwrap.fill(f"- {text}", width, subsequent_indent="  ", break_on_hyphens=False)
 
 
 def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
@@ -95,9 +109,7 @@ def show_comparison(comparison: "Comparison", *, as_json: bool) -> None:
 
     if as_json:
         return show_json({"arms": {name: arm.means for name, arm in comparison.arms.items()}})
-    console = plain_console()
-    arms, *others = comparison_tables(comparison)
-    console.print(arms.narrowed(console.width, _DISPENSABLE), *others)
+    plain_console().print(*comparison_tables(comparison))
 
 
 def show_preview(preview: "Preview", *, as_json: bool) -> None:
@@ -124,5 +136,4 @@ def show_preview(preview: "Preview", *, as_json: bool) -> None:
     for number, stage in enumerate(preview.stages):
         show_text(f"\nStage {number}: {stage.summary}. It begins with:")
         for text in stage.texts:
-            excerpt = text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]} […]"
-            show_text("\n" + textwrap.indent(excerpt, "  "))
+            show_text("\n" + textwrap.indent(_brief(text, _EXCERPT), "  "))

@@ -75,7 +75,16 @@ def run_study(study: Study, folder: Path, narrator: Narrator, *, keep_models: bo
                     place = pending.index((name, seed)) + 1
                     narrator.say(f"Run {place} of {len(pending)}: {name}, seed {seed}")
                     keep = keep_models or name in starts
-                    carry_out(plan, run, narrator, resume=True, as_arm=True, keep_model=keep)
+                    served = study.served and bool(plan.curricula)
+                    carry_out(
+                        plan,
+                        run,
+                        narrator,
+                        resume=True,
+                        as_arm=True,
+                        keep_model=keep,
+                        served=served,
+                    )
                 else:
                     require_same_run(run, plan)
             results = (Run(files.run(*key)).results for key in [*plans, *study.shown])

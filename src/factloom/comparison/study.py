@@ -68,6 +68,8 @@ class Study:
     remarks: list[str] = field(default_factory=list)
     """On the material, once it is built."""
     judge: Speaker | None = None
+    served: bool = False
+    """Whether the arms that train are also tested in the mode `checked`."""
     _prepared: dict[tuple[int, Writer], tuple[Corpus, Material]] = field(default_factory=dict)
 
     def runs(self) -> list[tuple[str, int]]:

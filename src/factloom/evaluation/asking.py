@@ -1,21 +1,15 @@
 """Put a list of questions to a model, and pair them with what it gave."""
 
-import math
 from collections.abc import Sequence
+from typing import Any
 
 from factloom.answer.answer import Answer
-from factloom.answer.modes import by_search
-from factloom.answer.predictor import answer_questions, attempt
-from factloom.answer.shelf import Shelf
+from factloom.answer.predictor import answer_questions
 from factloom.console import Narrator
 from factloom.data.corpus import Question
 from factloom.models.ensemble import AnyModel
-from factloom.models.processes import on_first
 from factloom.models.prompts import PromptFormat
-from factloom.run.records import AnswerRecord, Mode
-
-_MOST_SEARCHED = 50
-"""Reading takes nearly half a second a question on one core."""
+from factloom.run.records import AnswerRecord
 
 
 def ask(
@@ -34,36 +28,8 @@ def ask(
         )
 
 
-def ask_in_every_mode(
-    model: AnyModel,
-    prompt_format: PromptFormat,
-    questions: Sequence[Question],
-    shelf: Shelf,
-    narrator: Narrator,
-) -> dict[Mode, list[AnswerRecord]]:
-    """Search is asked an even sample of the questions, by the first process alone."""
-
-    def records(asked: Sequence[Question], answers: Sequence[Answer]) -> list[AnswerRecord]:
-        confidences = [each.confidence for each in answers]
-        return answer_records(asked, [each.text for each in answers], (), confidences)
-
-    texts, step = [each.question for each in questions], math.ceil(len(questions) / _MOST_SEARCHED)
-    with narrator.track("Asking in the mode checked", len(texts)) as advance:
-        checked = attempt(model, prompt_format, texts, "checked", shelf, advance)
-    with narrator.track("Asking in the mode search", len(texts[::step])) as advance:
-        searched = on_first(by_search, texts[::step], shelf, advance)
-    return {
-        "memory": records(questions, [each.said for each in checked]),
-        "checked": records(questions, [each.given for each in checked]),
-        "search": records(questions[::step], [each.given for each in searched]),
-    }
-
-
 def answer_records(
-    questions: Sequence[Question],
-    after: Sequence[str],
-    before: Sequence[str] = (),
-    confidences: Sequence[float] = (),
+    questions: Sequence[Question], after: Sequence[str], before: Sequence[str] = ()
 ) -> list[AnswerRecord]:
     return [
         AnswerRecord(
@@ -73,7 +39,14 @@ def answer_records(
             answerable=question.answerable,
             before=before[number] if before else None,
             after=after[number],
-            confidence=confidences[number] if confidences else None,
         )
         for number, question in enumerate(questions)
+    ]
+
+
+def with_fields(records: Sequence[AnswerRecord], **columns: Sequence[Any]) -> list[AnswerRecord]:
+    """Each column has a value for each record."""
+    return [
+        record.model_copy(update=dict(zip(columns, values, strict=True)))
+        for record, *values in zip(records, *columns.values(), strict=True)
     ]

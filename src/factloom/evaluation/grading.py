@@ -1,15 +1,17 @@
 """The one rule for whether an answer is right."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from factloom.data.normalising import strict_words
 from factloom.data.refusals import is_refusal
 from factloom.evaluation.scores import score_answer
-from factloom.run.records import Grade
+from factloom.run.records import AnswerRecord, Grade
 
 _RIGHT_OVER_F1 = 50
 """Exact match would fail an answer for a missing "and"."""
+_HELD_SHARE = 0.8
+"""People's answers often differ from the text by a word or so."""
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -34,12 +36,12 @@ def is_right(output: str, accepted: Sequence[str], *, in_a_sentence: bool = Fals
 
     With `in_a_sentence`, it must hold all of the answer, and may say more.
     """
-    said = _words(output)
+    said = words_of(output)
     measure = "contains" if in_a_sentence else "f1"
     return not is_refusal(output) and any(
         score_answer(" ".join(said), [" ".join(answer)])[measure] > _RIGHT_OVER_F1
         and not _contradicts(said, answer, may_add=in_a_sentence)
-        for answer in map(_words, accepted)
+        for answer in map(words_of, accepted)
     )
 
 
@@ -50,7 +52,28 @@ def grade(output: str, accepted: Sequence[str]) -> Grade:
     return "right" if is_right(output, accepted) else "wrong"
 
 
-def _words(text: str) -> list[str]:
+def right_before(records: Sequence[AnswerRecord]) -> list[tuple[AnswerRecord, bool]]:
+    """Those that were right before training, each with whether it still is.
+
+    A model that was not taught to be brief answers in a sentence.
+    """
+    return [
+        (each, is_right(each.after, each.answers, in_a_sentence=True))
+        for each in records
+        if is_right(each.before or "", each.answers, in_a_sentence=True)
+    ]
+
+
+def holds_answer(passage: Set[str], answers: Sequence[Sequence[str]]) -> bool:
+    """Whether a passage's words include most of those of one answer."""
+    return any(sum(w in passage for w in each) >= _HELD_SHARE * len(each) for each in answers)
+
+
+def is_yes_or_no(answer: str) -> bool:
+    return words_of(answer) in (["yes"], ["no"])
+
+
+def words_of(text: str) -> list[str]:
     return [_DIGITS.get(word, word) for word in strict_words(text)]
 
 

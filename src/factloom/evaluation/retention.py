@@ -3,21 +3,29 @@
 Neither has any part in training.
 """
 
+import hashlib
+from contextlib import suppress
+
 import torch
 
 from factloom.console import Narrator
+from factloom.data.cache import cache_folder
 from factloom.data.corpus import Document
 from factloom.data.files import read_text
 from factloom.data.passages import split_document
 from factloom.data.questions import read_questions
 from factloom.data.sentences import split_sentences
-from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_TEXT
+from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS, GENERAL_TEXT
+from factloom.errors import UserError
 from factloom.evaluation.asking import answer_records, ask
 from factloom.models.encoding import Codec, Sample
-from factloom.models.ensemble import AnyModel, Ensemble
+from factloom.models.ensemble import AnyModel, Ensemble, as_asked
+from factloom.models.processes import on_first
 from factloom.models.prompts import PromptFormat
 from factloom.models.scoring import score
-from factloom.run.records import AnswerRecord, Reading
+from factloom.run.folder import read_record, write_record
+from factloom.run.records import AnswerRecord, Baseline
+from factloom.run.settings import Evaluation
 from factloom.training.batches import lay_out
 from factloom.training.loss import measure_loss
 
@@ -25,9 +33,47 @@ _PASS_TOKENS = 512
 _GENERAL_ANSWER_TOKENS = 32  # Enough for a chat model's first sentence.
 
 
-def general_answers(
-    model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, label: str
-) -> list[str]:
+def measure_general(
+    model: AnyModel, prompt_format: PromptFormat, settings: Evaluation, narrator: Narrator
+) -> Baseline:
+    loss, tokens = general_loss(model)
+    said = _general_answers(model, prompt_format, narrator) if settings.general_questions else []
+    return Baseline(general=said, general_loss=loss, general_tokens=tokens)
+
+
+def untrained_general(
+    model: AnyModel,
+    identity: str,
+    prompt_format: PromptFormat,
+    settings: Evaluation,
+    narrator: Narrator,
+) -> Baseline:
+    """Every run from one model would find the same, so it is kept under the model's `identity`."""
+    # Whoever asks an untrained model is shown factloom's example pairs, not this run's.
+    shots = settings.shots if prompt_format.shots else 0
+    usual = prompt_format.with_shots(read_questions(GENERAL_QUESTIONS), shots)
+    asked = read_questions(GENERAL_KNOWLEDGE) if settings.general_questions else []
+    key = repr([identity, usual, asked, read_text(GENERAL_TEXT)])
+    path = cache_folder() / f"general-{hashlib.sha256(key.encode()).hexdigest()}.json"
+    with suppress(OSError, UserError):
+        kept: Baseline = on_first(read_record, path, Baseline)
+        return kept
+    measured = measure_general(as_asked(model, usual), usual, settings, narrator)
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        write_record(path, measured)
+    return measured
+
+
+def general_records(before: Baseline, after: Baseline) -> list[AnswerRecord]:
+    """Empty unless the questions were asked at both times, and were the same ones."""
+    questions = read_questions(GENERAL_KNOWLEDGE)
+    if not len(before.general) == len(after.general) == len(questions):
+        return []
+    return answer_records(questions, after.general, before.general)
+
+
+def _general_answers(model: AnyModel, prompt_format: PromptFormat, narrator: Narrator) -> list[str]:
     """Ask as `factloom ask` would. A model whose context cannot hold a question is not asked."""
     questions, codec = read_questions(GENERAL_KNOWLEDGE), model.codec
     longest = max(len(codec.question(prompt_format, each.question)) for each in questions)
@@ -35,15 +81,7 @@ def general_answers(
         return []
     most = min(prompt_format.max_answer_tokens, _GENERAL_ANSWER_TOKENS)
     brief = prompt_format.model_copy(update={"max_answer_tokens": most})
-    return [each.text for each in ask(model, brief, questions, narrator, label)]
-
-
-def general_records(before: Reading, after: Reading) -> list[AnswerRecord]:
-    """Empty unless the questions were asked at both times, and were the same ones."""
-    questions = read_questions(GENERAL_KNOWLEDGE)
-    if not len(before.general) == len(after.general) == len(questions):
-        return []
-    return answer_records(questions, after.general, before.general)
+    return [each.text for each in ask(model, brief, questions, narrator, "General questions")]
 
 
 @torch.no_grad()

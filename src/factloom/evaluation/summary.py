@@ -1,5 +1,6 @@
 """From stored answers to mean scores with intervals."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any, Literal
@@ -8,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from factloom.data.refusals import is_refusal
-from factloom.evaluation.grading import is_right
+from factloom.evaluation.grading import grade, is_right
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
 from factloom.evaluation.scores import METRICS, score_answer
-from factloom.run.records import AnswerRecord, Interval, Measure, Scores
+from factloom.run.records import AnswerRecord, Counts, Grade, Interval, Measure, Scores
 from factloom.run.settings import Scorer
 
-Moment = Literal["before", "after", "with_search"]
+Moment = Literal["before", "after", "served", "best_guess", "search_served", "with_search"]
+"""The fields of a record that hold an output."""
 BySeed = Mapping[int, Sequence[AnswerRecord]]
 
 COLUMNS = (*METRICS, "answered", "precision", "refused_unanswerable", "judged")
@@ -58,6 +60,26 @@ def summarise_difference(
         for seed in paired
     ]
     return _means(paired, gaps, scorer) if paired else None
+
+
+def count_grades(records: Sequence[AnswerRecord], moment: Moment) -> Counts:
+    return Counts.model_validate(Counter(grade(getattr(r, moment), r.answers) for r in records))
+
+
+def clear_lead(
+    records: Sequence[AnswerRecord], ours: Moment, theirs: Moment, counted: Grade
+) -> tuple[int, Interval] | None:
+    """How many more of our answers than theirs get that grade, if that is beyond chance."""
+    these, those = (
+        np.array([grade(getattr(each, moment), each.answers) == counted for each in records], float)
+        for moment in (ours, theirs)
+    )
+    gaps, clusters = these - those, clusters_of([each.doc_id for each in records])
+    ((low, high),) = _intervals(len(gaps) * gaps[:, None], clusters, [0] * len(gaps))
+    # An interval over a few documents is too narrow, so McNemar's test must agree with it.
+    if low <= 0 <= high or abs(gaps.sum()) <= 1.96 * np.sqrt(np.abs(gaps).sum()):
+        return None
+    return round(gaps.sum()), (low, high)
 
 
 def hit_rate(records: Sequence[AnswerRecord]) -> Measure | None:

@@ -11,7 +11,7 @@ from factloom.data.corpus import Corpus, Question
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
-from factloom.evaluation.exam import Exam
+from factloom.evaluation.evaluator import Evaluator
 from factloom.material.items import Material, examples_in, held_back_in
 from factloom.methods.cascade import Cascade, doubling
 from factloom.models.encoding import Codec
@@ -44,7 +44,7 @@ class Plan:
     seed: int
     curricula: Sequence[Curriculum]
     courses: Sequence[Course]
-    exam: Exam
+    evaluator: Evaluator
     formats: Sequence[PromptFormat]
     """How the model is asked before training, and then during and after each stage."""
     remarks: Sequence[str]
@@ -124,7 +124,7 @@ def make_plan(
             "separate": recipe.cascade.form == "original",
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
-    exam = Exam(corpus, settings, held_back)
+    evaluator = Evaluator(corpus, settings, held_back)
     remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, codec)]
     if curricula and (weights.lora or weights.pinned) and has_other_experts(source.skeleton()):
         lack = "are not trained under LoRA" if weights.lora else "get no pins, and may forget more"
@@ -138,9 +138,9 @@ def make_plan(
         seed=seed,
         curricula=curricula,
         courses=courses,
-        exam=exam,
+        evaluator=evaluator,
         formats=formats,
-        remarks=remarks + exam.check(codec, formats[0]),
+        remarks=remarks + evaluator.check(codec, formats[0]),
     )
 
 

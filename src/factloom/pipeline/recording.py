@@ -5,14 +5,14 @@ from itertools import chain
 from typing import Any
 
 from factloom.console import Narrator
-from factloom.data.corpus import Corpus, Question
+from factloom.data.corpus import Corpus
 from factloom.errors import UserError
-from factloom.evaluation.asking import answer_records
+from factloom.evaluation.asking import with_fields
 from factloom.evaluation.confidence import separation
+from factloom.evaluation.evaluator import Outputs
 from factloom.evaluation.judging import judge_answers
 from factloom.evaluation.leaks import find_repeats
-from factloom.evaluation.retention import general_records
-from factloom.evaluation.summary import hit_rate, summarise, summarise_change
+from factloom.evaluation.summary import count_grades, hit_rate, summarise, summarise_change
 from factloom.material.files import fingerprint_of, write_material
 from factloom.pipeline.identity import describe_run
 from factloom.pipeline.plan import Plan
@@ -22,16 +22,13 @@ from factloom.run.folder import RunFiles, write_lines, write_record
 from factloom.run.recipes import to_toml
 from factloom.run.records import (
     AnswerRecord,
-    Calibration,
     Earlier,
     GeneralKnowledge,
     HeldBack,
     Leaks,
-    Mode,
-    Reading,
     Results,
-    Retention,
     Rival,
+    Served,
     Taught,
 )
 from factloom.run.settings import Scorer
@@ -65,39 +62,26 @@ def _all_taught(corpus: Corpus) -> Taught:
     )
 
 
-def record_results(
-    plan: Plan,
-    files: RunFiles,
-    after: Reading,
-    calibration: dict[Mode, Calibration] | None,
-    narrator: Narrator,
-) -> None:
-    before = files.read_first_reading()
-    steps = files.read_steps()
-    answers = _with_repeats(plan, plan.exam.answer_records(before, after))
+def record_results(plan: Plan, files: RunFiles, outputs: Outputs, narrator: Narrator) -> None:
+    answers = _with_repeats(plan, outputs.answers)
     if plan.judge:
         answers = judge_answers(answers, plan.judge, narrator)
-    facts = plan.exam.fact_records(before, after)
-    earlier = plan.exam.earlier_records(before, after)
-    held_back = plan.exam.held_back_records(before, after)
-    general = general_records(before, after)
-    titles = [Question(str(each.title), each.text, each.id) for each in plan.corpus.recitals]
-
     write_lines(files.answers, answers)
     if answers:
         write_answer_sheet(files.answer_sheet, answers)
+    earlier, general, held_back = outputs.earlier, outputs.general, outputs.held_back
     for path, records in (
-        (files.facts, facts),
+        (files.facts, outputs.facts),
         (files.earlier_answers, earlier),
         (files.general_answers, general),
         (files.held_back_answers, held_back),
-        (files.recitals, answer_records(titles, after.recitals)),
-        (files.completions, after.completions),
+        (files.recitals, outputs.recitals),
+        (files.completions, outputs.completions),
     ):
         if records:
             write_lines(path, records)
 
-    scorer = plan.recipe.evaluation.scorer
+    scorer, steps = plan.recipe.evaluation.scorer, files.read_steps()
     kept = None
     if plan.corpus.earlier and earlier:
         kept = Earlier(**_moments(earlier, scorer), proxy=not plan.corpus.earlier.questions)
@@ -105,14 +89,10 @@ def record_results(
     lead = summarise_change(answers, scorer, since="with_search")
     results = Results(
         **_moments(answers, scorer),
-        **_moments(facts, scorer, prefix="proxy_"),
+        **_moments(outputs.facts, scorer, prefix="proxy_"),
         confidence=separation(answers),
         earlier=kept,
-        retention=Retention(
-            loss_before=before.general_loss,
-            loss_after=after.general_loss,
-            tokens=after.general_tokens,
-        ),
+        retention=outputs.retention,
         train_steps=plan.steps,
         train_tokens=sum(step.tokens for step in steps),
         train_seconds=sum(step.seconds for step in steps),
@@ -121,11 +101,27 @@ def record_results(
         held_back=HeldBack(**_moments(held_back, scorer)) if held_back else None,
         search=Rival(scores=rival, lead=lead) if rival and lead else None,
         search_hits=hit_rate(answers),
-        search_models=before.search_models or after.search_models,
+        search_models=outputs.search_models,
         leaks=_leaks(answers, scorer) if answers else None,
-        calibration=calibration,
+        served=_served(answers or held_back, scorer, held_back=not answers),
     )
     write_record(files.results, results)
+
+
+def _served(records: Sequence[AnswerRecord], scorer: Scorer, *, held_back: bool) -> Served | None:
+    asked = [each for each in records if each.served is not None]
+    scores, best = (summarise(asked, column, scorer) for column in ("served", "best_guess"))
+    if not (scores and best):
+        return None
+    search = summarise(asked, "search_served", scorer)
+    return Served(
+        held_back=held_back,
+        counts=count_grades(asked, "served"),
+        scores=scores,
+        best_guess=best,
+        search_counts=count_grades(asked, "search_served") if search else None,
+        search=search,
+    )
 
 
 def _moments(records: Sequence[AnswerRecord], scorer: Scorer, prefix: str = "") -> dict[str, Any]:
@@ -144,7 +140,7 @@ def _with_repeats(plan: Plan, answers: Sequence[AnswerRecord]) -> list[AnswerRec
     )
     passages = (each.text for each in plan.material if plan.curricula and each.text)
     repeats = find_repeats(plan.corpus.questions, pairs, passages)
-    return [each.model_copy(update={"repeats": repeats.get(n)}) for n, each in enumerate(answers)]
+    return with_fields(answers, repeats=[repeats.get(n) for n in range(len(answers))])
 
 
 def _leaks(answers: Sequence[AnswerRecord], scorer: Scorer) -> Leaks:

@@ -48,8 +48,8 @@ def material_to_resume(files: RunFiles, given: Material | None) -> Material | No
 
 def return_to_checkpoint(files: RunFiles, narrator: Narrator) -> None:
     """Name any damage before training, and drop what was written after the last checkpoint."""
-    if files.first_reading.exists():
-        files.read_first_reading()
+    if files.baseline.exists():
+        files.read_baseline()
     if checkpoint := latest_checkpoint(files.checkpoints):
         checkpoint.require_intact()
     files.restore_log(checkpoint.log(files.read_log()) if checkpoint else b"")

@@ -6,11 +6,8 @@ from pathlib import Path
 
 import torch
 
-from factloom.answer.shelf import Shelf
 from factloom.console import Narrator, counted, duration
 from factloom.errors import Interrupted, UserError
-from factloom.evaluation.asking import ask_in_every_mode
-from factloom.evaluation.calibration import calibrate
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
 from factloom.models.loading import member_folder, open_model, save_model, save_prompt_format
@@ -18,6 +15,7 @@ from factloom.models.processes import on_first
 from factloom.models.prompts import PromptFormat
 from factloom.models.weights import merge_lora
 from factloom.pipeline.identity import require_same_run
+from factloom.pipeline.measuring import measure_after, measure_before
 from factloom.pipeline.model_setup import load_alone, load_for_training
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.recording import record_results, record_start
@@ -26,7 +24,6 @@ from factloom.pipeline.stages import train_stages
 from factloom.reports.run_page import write_run_report
 from factloom.run import atomic, claims
 from factloom.run.folder import Run, RunFiles, write_record
-from factloom.run.records import Calibration, Mode
 from factloom.training.checkpoints import latest_checkpoint
 from factloom.training.costs import estimated_tokens, seconds_per_token
 
@@ -55,11 +52,12 @@ def carry_out(
     resume: bool,
     as_arm: bool = False,
     keep_model: bool = True,
+    served: bool = True,
 ) -> Run:
     """Finish the run in `folder`, from wherever it stands.
 
     An arm of a comparison skips what the comparison does once for all: the estimate of its time,
-    and the questions before training.
+    the questions before training, and search. `served` tests the mode `checked` too.
     """
     files = RunFiles(folder)
     if on_first(files.is_run):
@@ -79,9 +77,9 @@ def carry_out(
                     trained: AnyModel = _train_each_length(plan, files, narrator)
                 else:
                     trained = _train(plan, models[0], files, narrator, keep=keep_model)
-                after = plan.exam.take_after(trained, plan.formats[-1], narrator)
-                calibration = _calibrate(plan, trained, narrator) if keep_model else None
-                on_first(record_results, plan, files, after, calibration, narrator)
+                before = on_first(files.read_baseline)
+                after = measure_after(plan, trained, before, narrator, served=served, as_arm=as_arm)
+                on_first(record_results, plan, files, after, narrator)
                 if not keep_model:
                     on_first(atomic.remove, Run(folder).model_path)
             on_first(_close, files)
@@ -96,9 +94,8 @@ def _measure_before(
     checkpoint = latest_checkpoint(files.checkpoints)
     if not as_arm:
         _announce(plan, model, checkpoint.step if checkpoint else 0, narrator)
-    if not on_first(files.first_reading.exists):
-        reading = plan.exam.take_before(model, plan.formats[0], narrator, as_arm=as_arm)
-        on_first(write_record, files.first_reading, reading)
+    if not on_first(files.baseline.exists):
+        on_first(write_record, files.baseline, measure_before(plan, model, narrator, as_arm=as_arm))
 
 
 def _train(
@@ -110,7 +107,7 @@ def _train(
     keep: bool,
     length: int | None = None,
 ) -> LanguageModel:
-    """LoRA is merged before the exam, so that the model which is tested is the one that is kept."""
+    """LoRA is merged first, so that the model which is tested is the one that is kept."""
     train_stages(plan, model, files, narrator, length)
     if plan.recipe.weights.lora:
         merge_lora(model.network)
@@ -140,15 +137,6 @@ def _save(
         if checkpoint := latest_checkpoint(files.checkpoints):
             checkpoint.restore_weights(model)
     save_model(model, asking, folder)
-
-
-def _calibrate(plan: Plan, model: AnyModel, narrator: Narrator) -> dict[Mode, Calibration] | None:
-    if not (questions := plan.exam.held_back):
-        return None
-    earlier = plan.corpus.earlier.documents if plan.corpus.earlier else ()
-    shelf = Shelf([*earlier, *plan.corpus.documents], plan.material, narrator)
-    by_mode = ask_in_every_mode(model, plan.formats[-1], questions, shelf, narrator)
-    return {mode: calibrate(each, plan.recipe.evaluation.scorer) for mode, each in by_mode.items()}
 
 
 def _close(files: RunFiles) -> None:

@@ -37,7 +37,7 @@ def train_stages(
     courses = prepare_courses(plan, model, narrator) if done < first + own_steps else []
     courses = [_for_length(course, length) for course in courses]
     probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
-    # The exam after training gives the curve's last point.
+    # The test after training gives the curve's last point.
     asked_steps = _evenly_spaced(plan.recipe.evaluation.curve, plan.steps) - {plan.steps}
     if checkpoint and done > first:
         checkpoint.restore_weights(model)
@@ -118,5 +118,5 @@ def _probe(plan: Plan, model: LanguageModel) -> dict[str, float]:
 
 
 def _answers(plan: Plan, model: LanguageModel, stage: int) -> list[str]:
-    answers = plan.exam.answer(model, plan.formats[stage + 1], Narrator(quiet=True), "Asking")
+    answers = plan.evaluator.answer(model, plan.formats[stage + 1], Narrator(quiet=True), "Asking")
     return [answer.text for answer in answers]

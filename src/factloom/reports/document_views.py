@@ -1,19 +1,16 @@
-"""A run by document: its text with the taught spans marked, its items, and its answers."""
+"""A run by document: its text with the taught spans marked, its items, and its score."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from statistics import fmean
 
 from factloom.data.corpus import Document, group_paraphrases
-from factloom.evaluation.scores import score_answer
+from factloom.evaluation.grading import is_right
 from factloom.material.files import read_numbered
 from factloom.material.items import USER, Item
 from factloom.material.rows import shown_pair
-from factloom.reports.grading import GradedAnswer, graded
+from factloom.reports.causes import Graded
 from factloom.run.folder import RunFiles
-from factloom.run.settings import Scorer
 
 # The documents share these, so that a page of any corpus opens quickly. It says what it leaves out.
 MOST_DOCUMENTS = 1000
@@ -24,8 +21,8 @@ _MARKS = ("", "source", "answer")
 @dataclass
 class DocumentView:
     document: Document
-    answers: list[GradedAnswer] = field(default_factory=list)
-    held_back: list[GradedAnswer] = field(default_factory=list)
+    asked: int = 0
+    right: int = 0
     facts: int = 0
     missed: list[tuple[str, str, str]] = field(default_factory=list)
     """The proxy's: each as its context, the fact and what the model wrote."""
@@ -35,24 +32,6 @@ class DocumentView:
     marks: bytearray = field(default_factory=bytearray)
     """For each character that is shown, its place in `_MARKS`."""
     _last_source: int = 0
-
-    @property
-    def f1(self) -> float | None:
-        scores = [each.f1 for each in self.answers if each.record.answerable]
-        return fmean(scores) if scores else None
-
-    @property
-    def held_back_f1(self) -> float | None:
-        return fmean(each.f1 for each in self.held_back) if self.held_back else None
-
-    @property
-    def rank(self) -> tuple[int, float]:
-        """The worst come first, and those that nothing tested come last."""
-        if self.f1 is not None:
-            return 0, self.f1
-        if self.held_back_f1 is not None:
-            return 1, self.held_back_f1
-        return (2, -len(self.missed) / self.facts) if self.facts else (3, 0)
 
     def spans(self) -> Iterator[tuple[str, str]]:
         """The text in pieces, each with its mark."""
@@ -85,12 +64,10 @@ class DocumentView:
 class DocumentViews:
     shown: Sequence[DocumentView]
     total: int
-    other_answers: Sequence[GradedAnswer]
-    """To the questions that name none of the documents shown."""
     has_material: bool
 
 
-def view_documents(files: RunFiles, scorer: Scorer) -> DocumentViews:
+def view_documents(files: RunFiles, answers: Sequence[Graded]) -> DocumentViews:
     taught, facts = files.read_taught(), files.read_facts()
     views: dict[str | None, DocumentView] = {
         group[0].id: DocumentView(group[0])
@@ -99,18 +76,15 @@ def view_documents(files: RunFiles, scorer: Scorer) -> DocumentViews:
     for fact in facts:  # Format 1 kept these, and no documents.
         view = views.setdefault(fact.doc_id, DocumentView(Document("", fact.title, fact.doc_id)))
         view.facts += 1
-        if not score_answer(fact.after, fact.answers, scorer)["contains"]:
+        if not is_right(fact.after, fact.answers, in_a_sentence=True):
             view.missed.append((fact.question, fact.answers[0], fact.after))
-    answers: dict[str | None, list[GradedAnswer]] = defaultdict(list)
-    for each in graded(files.read_answers(), scorer):
-        answers[each.record.doc_id].append(each)
-    for doc_id, view in views.items():
-        view.answers = answers.get(doc_id, [])
-    for each in graded(files.read_held_back_answers(), scorer):
-        if each.record.doc_id in views:
-            views[each.record.doc_id].held_back.append(each)
+    for each in answers:
+        if own := views.get(each.record.doc_id):
+            own.asked += 1
+            own.right += each.grade == "right"
 
-    worst = sorted(views.values(), key=lambda view: view.rank)[:MOST_DOCUMENTS]
+    worst = sorted(views.values(), key=lambda view: view.right - view.asked - len(view.missed))
+    worst = worst[:MOST_DOCUMENTS]
     shown = {view.document.id: view for view in worst}
     for view in worst:
         view.marks = bytearray(min(len(view.document.text), _MOST_CHARACTERS // len(worst)))
@@ -122,5 +96,4 @@ def view_documents(files: RunFiles, scorer: Scorer) -> DocumentViews:
             and (item.kind != "passage" or item.by == USER)
         ):
             shown[item.doc_id].add(item, _MOST_ITEMS // len(worst))
-    others = [each for doc_id, group in answers.items() if doc_id not in shown for each in group]
-    return DocumentViews(worst, len(views), sorted(others, key=lambda each: each.f1), has_material)
+    return DocumentViews(worst, len(views), has_material)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from factloom.run.records import Calibration, Chart, Mode, Scores, StepRecord
+from factloom.run.records import Chart, Scores, StepRecord
 
 _MOST_POINTS = 300
 _LONGEST_LABEL = 32
@@ -86,18 +86,6 @@ def line_chart(chart: Chart) -> Plot:
     _name_lines(axes, lines, list(chart.lines))
     axes.set(xlabel=chart.x, ylabel=chart.y)
     return _plot(chart.title, axes)
-
-
-def precision_curves(title: str, calibration: Mapping[Mode, Calibration]) -> Plot:
-    """Each mode's line runs from no threshold, on the right, to the highest."""
-    axes = _axes()
-    for (mode, each), shape in zip(calibration.items(), cycle("os^")):
-        answered = [point.answered for point in each.curve]
-        precision = [point.precision for point in each.curve]
-        axes.plot(answered, precision, marker=shape, fillstyle="none", label=mode, clip_on=False)
-    axes.legend(frameon=False)
-    axes.set(xlabel="share answered", ylabel="precision", xlim=(0, 100), ylim=(0, 100))
-    return _plot(title, axes)
 
 
 def probe_curves(title: str, steps: Sequence[StepRecord]) -> Plot:

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePath
 
 import rich.box
-import rich.console
 import rich.table
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from factloom.console import counted, printable
-from factloom.run.records import Measure, Results, Scores, Separation
+from factloom.run.records import Measure, Results, Scores
 
 METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
 REFUSAL_NAMES = {
@@ -22,7 +23,8 @@ REFUSAL_NAMES = {
 SCORER_NAMES = {"strict": "the strict scorer", "squad": "SQuAD's scorer"}
 ABSENT = "–"
 _COLUMN_GAP = 3
-_LONGEST_UNBROKEN_NAME = 20
+_LONGEST_NAME = 24
+"""A longer one may be folded to make room for figures."""
 
 
 @dataclass(frozen=True)
@@ -33,28 +35,26 @@ class Table:
     text_columns: int = 1
     """How many columns hold words. The rest hold figures, and align right."""
 
-    def narrowed(self, width: int, dispensable: Sequence[str]) -> "Table":
-        """Drop `dispensable` columns, in that order, until the table fits in `width` characters."""
-        columns = {cells[0]: cells for cells in zip(self.header, *self.rows, strict=True)}
-        for name in dispensable:
-            if (
-                name != self.header[0]
-                and sum(max(map(len, cells)) + _COLUMN_GAP for cells in columns.values()) > width
-            ):
-                columns.pop(name, None)
-        header, *rows = zip(*columns.values(), strict=True)
-        return replace(self, header=header, rows=rows)
-
-    def __rich__(self) -> rich.console.Group:
-        table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
-        for number, name in enumerate(self.header):
-            is_text = number < self.text_columns
-            table.add_column(Text(name), justify="left" if is_text else "right", overflow="fold")
-        if all(len(row[0]) <= _LONGEST_UNBROKEN_NAME for row in self.rows):
-            table.columns[0].no_wrap = True
-        for row in self.rows:
-            table.add_row(*(Text(printable(cell)) for cell in row))
-        return rich.console.Group(table, Text(printable(self.caption), style="dim"))
+    def __rich_console__(self, _: Console, options: ConsoleOptions) -> RenderResult:
+        """A figure is never broken. The columns that do not fit go on in a table below."""
+        columns = [list(map(printable, each)) for each in zip(self.header, *self.rows, strict=True)]
+        names, figures = columns[: self.text_columns], columns[self.text_columns :]
+        room = options.max_width - sum(min(_width(c), _LONGEST_NAME) + _COLUMN_GAP for c in names)
+        parts: list[list[list[str]]] = [[]]
+        for column in figures:
+            if parts[-1] and sum(_width(c) + _COLUMN_GAP for c in (*parts[-1], column)) > room:
+                parts.append([])
+            parts[-1].append(column)
+        for part in parts:
+            table = rich.table.Table(box=rich.box.SIMPLE_HEAD, pad_edge=False)
+            for column in names:
+                table.add_column(Text(column[0]), overflow="fold")
+            for column in part:
+                table.add_column(Text(column[0]), justify="right", width=_width(column))
+            for row in zip(*(column[1:] for column in (*names, *part)), strict=True):
+                table.add_row(*map(Text, row))
+            yield table
+        yield Text(printable(self.caption), style="dim")
 
     def markdown(self) -> str:
         def line(cells: Sequence[str]) -> str:
@@ -66,6 +66,11 @@ class Table:
         )
         lines = [line(self.header), rule, *map(line, self.rows), "", self.caption, ""]
         return printable("\n".join(lines))
+
+
+def _width(column: Sequence[str]) -> int:
+    """A heading may take several lines."""
+    return max(map(cell_len, [*column[0].split(), *column[1:]]), default=0)
 
 
 def with_interval(scores: Scores | None, metric: str, sign: str = "") -> str:
@@ -102,13 +107,12 @@ def scores_table(scores: Scores) -> Table:
 
 def _about(scores: Scores) -> str:
     others = f", and {scores.n_unanswerable:,} unanswerable" if scores.n_unanswerable else ""
-    asked = counted(scores.n, "question")
-    return f"Scores from 0 to 100 on {asked}{others}, by {SCORER_NAMES[scores.scorer]}."
-
-
-def auroc_with_interval(separation: Separation) -> str:
-    low, high = separation.interval
-    return f"{separation.auroc:.2f} [{low:.2f}, {high:.2f}]"
+    return (
+        f"Scores from 0 to 100 on {counted(scores.n, 'question')}{others}, by "
+        f"{SCORER_NAMES[scores.scorer]}. EM is the share of exact matches. Recall is the share of "
+        "the accepted words that were given, and F1 also marks down extra words. Contains is the "
+        "share that hold the whole answer."
+    )
 
 
 def rival_of(results: Results) -> str:
@@ -123,68 +127,66 @@ def rival_of(results: Results) -> str:
     return f"{search}, with no reader, so that its answers are whole statements"
 
 
+def served_table(results: Results) -> Table | None:
+    """The mode `checked` beside the mode `search`."""
+    if not (served := results.served):
+        return None
+    rows = [
+        [name, with_interval(served.scores, metric), with_interval(served.search, metric)]
+        for metric, name in (REFUSAL_NAMES | {"f1": "F1"}).items()
+        if metric in served.scores.intervals
+    ]
+    guesses = served.best_guess, results.search.scores if results.search else None
+    rows.append(["F1, made to answer", *(with_interval(each, "f1") for each in guesses)])
+    caption = "Precision is the share of the answers given that are right."
+    return Table(["", "As served", "Search alone"], rows, caption)
+
+
 def results_table(results: Results) -> Table:
-    """What a run changed."""
+    """What a run changed in the model alone."""
     rows, notes = [], []
+
+    def add(name: str, metric: str, moments: Sequence[Scores | None], note: str = "") -> None:
+        signed = zip(moments, ("", "", "+"), strict=True)
+        rows.append([name, *(with_interval(scores, metric, sign) for scores, sign in signed)])
+        notes.append(note)
+
     if results.after:
-        rows += [
-            [
-                name,
-                with_interval(results.before, metric),
-                with_interval(results.after, metric),
-                with_interval(results.change, metric, "+"),
-            ]
-            for metric, name in shown_metrics(results.before, results.after).items()
-        ]
         notes.append(_about(results.after))
+        for metric, name in shown_metrics(results.before, results.after).items():
+            add(name, metric, (results.before, results.after, results.change))
     if (leaks := results.leaks) and leaks.count:
-        rows.append(
-            ["F1 without repeats", ABSENT, with_interval(leaks.after_without, "f1"), ABSENT]
-        )
-        notes.append(
-            f"Repeats are the {leaks.share:.0f}% of questions that are close to trained ones."
-        )
-    elif leaks:
-        notes.append("No test question nearly repeats a trained one.")
+        note = f"Repeats are the {leaks.share:.0f}% of questions that are close to trained ones."
+        add("F1 without repeats", "f1", (None, leaks.after_without, None), note)
     if search := results.search:
-        cells = [with_interval(each, "f1") for each in (search.scores, results.after)]
-        rows.append(["F1 against search", *cells, with_interval(search.lead, "f1", "+")])
-        notes.append(f"Against search, the first figure is that of {rival_of(results)}.")
+        note = f"Against search, the first figure is that of {rival_of(results)}, made to answer."
+        add("F1 against search", "f1", (search.scores, results.after, search.lead), note)
     if hits := results.search_hits:
         notes.append(f"Search found the answer for {measure_with_interval(hits)}% of {hits.n:,}.")
     if own := results.held_back:
-        cells = [with_interval(each, "f1") for each in (own.before, own.after)]
-        rows.append(["F1, held back", *cells, with_interval(own.change, "f1", "+")])
-        notes.append(
-            f"Held back are {counted(own.after.n, 'written question')} about taught facts, in "
-            "wordings that were not trained on."
+        note = f"Held back are {counted(own.after.n, 'written question')} in untrained wordings."
+        add("F1, held back", "f1", (own.before, own.after, own.change), note)
+    if proxy := results.proxy_after:
+        note = (
+            f"The proxy is the share of {counted(proxy.n, 'fact')} that the model finishes after "
+            f"words it never trained on, by {SCORER_NAMES[results.scorer]}."
         )
-    if results.proxy_after:
-        moments = (results.proxy_before, results.proxy_after)
-        cells = [with_interval(scores, "contains") for scores in moments]
-        rows.append(["Facts (proxy)", *cells, with_interval(results.proxy_change, "contains", "+")])
-        notes.append(
-            f"The proxy asks no questions: it is the share of {results.proxy_after.n:,} facts "
-            "that the model completes after words it never trained on, by "
-            f"{SCORER_NAMES[results.scorer]}."
-        )
+        add("Facts (proxy)", "contains", (results.proxy_before, proxy, results.proxy_change), note)
     if earlier := results.earlier:
         metric, name = ("contains", "facts (proxy)") if earlier.proxy else ("f1", "F1")
-        cells = [with_interval(scores, metric) for scores in (earlier.before, earlier.after)]
-        rows.append([f"Earlier {name}", *cells, with_interval(earlier.change, metric, "+")])
-        notes.append("The earlier row is for the documents that the model was taught before.")
-    if separation := results.confidence:
-        rows.append(["Confidence", ABSENT, auroc_with_interval(separation), ABSENT])
-        notes.append(
-            "Confidence is an AUROC: 1 if it ranks every right answer first, 0.5 by chance."
-        )
+        note = "The earlier row is for the documents that the model was taught before."
+        add(f"Earlier {name}", metric, (earlier.before, earlier.after, earlier.change), note)
     if general := results.general_knowledge:
-        cells = [with_interval(each, "contains") for each in (general.before, general.after)]
-        rows.append(["General knowledge", *cells, with_interval(general.change, "contains", "+")])
-        notes.append(f"General knowledge is the share of {general.after.n} questions answered.")
-    if rows:
-        notes.append("Brackets hold 95% intervals.")
+        note = f"General knowledge is the share of {general.after.n} outputs that hold the answer."
+        add("General knowledge", "contains", (general.before, general.after, general.change), note)
+    if ranking := results.confidence:
+        low, high = ranking.interval
+        rows.append(["Confidence", ABSENT, f"{ranking.auroc:.2f} [{low:.2f}, {high:.2f}]", ABSENT])
+        notes.append("Confidence is the chance that it is surer when right than when wrong.")
     before, after = results.retention.loss_before, results.retention.loss_after
     rows.append(["General loss", f"{before:.3f}", f"{after:.3f}", f"{after - before:+.3f}"])
-    notes.append("A rise in general loss (nats per token) means that the model forgot.")
-    return Table(["", "Before", "After", "Change"], rows, " ".join(notes))
+    notes.append("General loss is how surprised it is by general text, where lower is better.")
+    notes.append("Brackets hold 95% intervals.")
+    return Table(
+        ["The model alone", "Before", "After", "Change"], rows, " ".join(filter(None, notes))
+    )

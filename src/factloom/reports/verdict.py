@@ -1,175 +1,191 @@
-"""What a run's figures come to, in plain words."""
+"""What a run's answers come to, in counts and plain words."""
 
-import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from factloom.console import counted
-from factloom.evaluation.summary import COLUMNS, Moment, score_rows
-from factloom.reports.tables import rival_of
-from factloom.run.records import AnswerRecord, Results, Scores
+from factloom.evaluation.grading import right_before
+from factloom.evaluation.summary import Moment, clear_lead, count_grades
+from factloom.reports.causes import Cause, Graded, grade_answers
+from factloom.run.folder import Run, RunFiles
+from factloom.run.recipes import load_recipe
+from factloom.run.records import AnswerRecord, Counts, Grade, Results
 
-Tone = Literal["good", "unclear", "bad"]
-
-_LEAST_SHARE_KEPT = 0.93
-_USABLE_F1 = 50
-_FEW_QUESTIONS = 50
+_LEAST_PERCENT_KEPT = 93
+_WITHHELD = 'Withheld means "I don\'t know".'
+_WAYS: dict[Moment, tuple[str, str]] = {
+    "served": ("As served", "is what people get: an answer checked against the documents."),
+    "search_served": ("Search alone", "needs no training: it picks words out of the documents."),
+    "after": ("The model alone", "answers from memory, as it does once it is exported."),
+}
 
 
 @dataclass(frozen=True)
 class Finding:
     headline: str
     detail: str
-    tone: Tone
+    tone: Literal["good", "unclear", "bad"] = "unclear"
 
 
 @dataclass(frozen=True)
 class Verdict:
+    headline: str
+    counts: dict[str, Counts]
+    """For each way of answering. The headline and `answers` are about the first."""
+    legend: str
     findings: Sequence[Finding]
-    advice: Sequence[str]
+    answers: Sequence[Graded]
+    forgotten: Sequence[AnswerRecord]
 
-    def lines(self) -> list[str]:
-        found = [f"{each.headline} {each.detail}" for each in self.findings]
-        return [*found, *(f"Next: {each}" for each in self.advice)]
+    def graded(self, grade: Grade) -> list[Graded]:
+        return [each for each in self.answers if each.grade == grade]
 
-
-def verdict_on(results: Results, answers: Sequence[AnswerRecord]) -> Verdict:
-    gain, search = _gain(results, answers), _search(results, answers)
-    kept = _retention(results)
-    findings = [gain, search, kept, _earlier(results), _refusals(results), _leaks(results)]
-    advice = list(_advice(results, gain, search, kept))
-    return Verdict([each for each in findings if each], advice)
+    @property
+    def causes(self) -> list[tuple[Cause, int]]:
+        return Counter(each.cause for each in self.answers if each.cause).most_common()
 
 
-def _gain(results: Results, answers: Sequence[AnswerRecord]) -> Finding:
-    before, after, change = results.before, results.after, results.change
-    if not (after and after.n):
-        detail = "No test question that the documents answer was asked."
-        if own := results.held_back:
-            detail += (
-                f" On {counted(own.after.n, 'written question')} that training did not see, F1 is "
-                f"{own.after.f1:.0f} of 100. People's questions are likely to be harder."
-            )
-        return Finding("The gain is unknown.", detail, "unclear")
-    asked = counted(after.n, "question")
-    if not (before and change):
-        detail = f"F1 is {after.f1:.0f} of 100 on {asked}, which were not asked before training."
-        return Finding("The gain is unknown.", detail, "unclear")
-    headlines = {
-        "good": "Teaching gave a measurable gain.",
-        "unclear": "There is no measurable gain.",
-        "bad": "Teaching made the answers worse.",
-    }
-    tone, evidence = _paired(change, answers, "before")
-    detail = f"On {asked}, F1 went from {before.f1:.0f} to {after.f1:.0f} of 100. {evidence}"
-    return Finding(headlines[tone], detail, tone)
-
-
-def _search(results: Results, answers: Sequence[AnswerRecord]) -> Finding | None:
-    if not (results.after and results.after.n):
-        return None
-    if not results.search:
-        detail = "To see that, run factloom compare with --arms default,search."
-        return Finding("It was not compared with search.", detail, "unclear")
-    tone, evidence = _paired(results.search.lead, answers, "with_search")
-    detail = f"The rival was {rival_of(results)}. Its F1 is {results.search.scores.f1:.0f}. "
-    detail += evidence
-    if tone != "bad" and not (results.search_models and results.search_models.reader):
-        detail += " Search with an extractive reader would score far more than this rival."
-        return Finding("It was compared only with a weak search.", detail, "unclear")
-    headlines = {
-        "good": "It beats search.",
-        "unclear": "It is not measurably better or worse than search.",
-        "bad": "Search does better.",
-    }
-    return Finding(headlines[tone], detail, tone)
-
-
-def _paired(change: Scores, answers: Sequence[AnswerRecord], since: Moment) -> tuple[Tone, str]:
-    """An interval over a few documents is too narrow, so the questions must agree with it."""
-    low, high = change.intervals["f1"]
-    said = f"The difference is {change.f1:+.1f}, with a 95% interval of {low:+.1f} to {high:+.1f}"
-    if low <= 0 <= high:
-        return "unclear", f"{said}, which includes zero."
-    asked = [each for each in answers if each.answerable and getattr(each, since) is not None]
-    rows = [score_rows(asked, moment, change.scorer) for moment in ("after", since)]
-    gaps = (rows[0] - rows[1])[:, COLUMNS.index("f1")] if asked else np.zeros(0)
-    # If either side were as likely to win each question, the sum would vary by about this much.
-    if abs(gaps.sum()) <= 1.96 * math.sqrt((gaps**2).sum()):
-        return "unclear", f"{said}, but too few answers differ to rule out chance."
-    return ("good" if low > 0 else "bad"), f"{said}."
-
-
-def _retention(results: Results) -> Finding:
-    """By the answers alone. The loss on general text says little about them."""
-    if not (general := results.general_knowledge):
-        detail = "It was asked no general-knowledge questions."
-        return Finding("What it forgot is unknown.", detail, "unclear")
-    count = general.after.n
-    before, after = (round(each.contains * count / 100) for each in (general.before, general.after))
-    detail = f"Of {count} general questions it answered {before} before and {after} after."
-    if not before:
-        return Finding("What it forgot is unknown.", detail, "unclear")
-    if after < _LEAST_SHARE_KEPT * before:
-        return Finding("It forgot general knowledge.", detail, "bad")
-    return Finding("It still answers general questions.", detail, "good")
-
-
-def _earlier(results: Results) -> Finding | None:
-    earlier = results.earlier
-    metric = "contains" if earlier and earlier.proxy else "f1"
-    if not (earlier and earlier.change and metric in earlier.change.intervals):
-        return None
-    if earlier.change.intervals[metric][1] >= 0:
-        return None
-    detail = f"Its score on them fell by {-getattr(earlier.change, metric):.0f} of 100."
-    return Finding("It forgot some of the earlier documents.", detail, "bad")
-
-
-def _refusals(results: Results) -> Finding | None:
-    after = results.after
-    if after is None or after.refused_unanswerable is None:
-        return None
-    refused = round(after.refused_unanswerable * after.n_unanswerable / 100)
-    detail = f"It refused {refused} of the {after.n_unanswerable} that the documents do not answer."
-    if 2 * refused <= after.n_unanswerable:
-        return Finding("It answers questions that it cannot know.", detail, "bad")
-    return Finding("It refuses most questions that it cannot know.", detail, "good")
-
-
-def _leaks(results: Results) -> Finding | None:
-    if not (leaks := results.leaks) or not leaks.count:
-        return None
-    detail = (
-        f"Of the test questions, {leaks.count:,} ({leaks.share:.0f}%) nearly repeat a trained one."
+def verdict_on(files: RunFiles) -> Verdict:
+    results, tests = Run(files.path).results, files.read_answers()
+    records = tests or files.read_held_back_answers()
+    records = [each for each in records if each.served is not None] or records
+    ways = {m: way for m, way in _WAYS.items() if records and getattr(records[0], m) is not None}
+    settings = load_recipe(files.recipe).evaluation
+    if tests and settings.search:
+        ways["after"] = "Search, made to answer", 'never says "I don\'t know".'
+    elif tests and settings.open_book:
+        ways["after"] = "The model, reading", "has each question's document in front of it."
+    counts = {name: count_grades(records, moment) for moment, (name, _) in ways.items()}
+    first: Moment = next(iter(ways)) if ways else "after"
+    general = right_before(files.read_general_answers())
+    findings = [
+        *_caveats(results, records, tested=bool(tests)),
+        *_against_search(results, records, tested=bool(tests)),
+        *_unanswerable(records, first),
+        *_learning(results, records),
+        *_forgetting(results, general, files.read_earlier_answers()),
+    ]
+    return Verdict(
+        headline=_headline(counts, "test question" if tests else "written question"),
+        counts=counts,
+        legend=" ".join([*(f"{name} {meaning}" for name, meaning in ways.values()), _WITHHELD]),
+        findings=findings,
+        answers=grade_answers(records, first, files, trained=bool(results.train_steps)),
+        forgotten=[each for each, kept in general if not kept],
     )
-    if leaks.after_without and leaks.after_without.n:
-        detail += f" On the others, F1 is {leaks.after_without.f1:.0f}."
-    return Finding("The score may flatter it.", detail, "unclear")
 
 
-def _advice(
-    results: Results, gain: Finding, search: Finding | None, kept: Finding
-) -> Iterator[str]:
-    after = results.after
-    if not (after and after.n):
-        yield "Write questions as your readers would ask them, and give them as --questions."
-    elif gain.tone != "good" or after.f1 < _USABLE_F1:
-        yield (
-            "Have a stronger --writer make the questions that it trains on. Or mend "
-            "them in a copy from factloom prepare, and teach that with --material."
-        )
+def _headline(counts: dict[str, Counts], noun: str) -> str:
+    if not counts:
+        return "It has not been tested with questions."
+    name, own = next(iter(counts.items()))
+    asked = counted(own.right + own.wrong + own.withheld, noun)
+    tally = f"{own.right:,} right, {own.wrong:,} wrong and {own.withheld:,} withheld"
+    return f"{name}: {tally}, of {asked}."
+
+
+def _caveats(
+    results: Results, records: Sequence[AnswerRecord], *, tested: bool
+) -> Iterator[Finding]:
+    remedy = "For a real test, write questions as your readers would, and give them as --questions."
+    if records and not tested:
+        reason = "factloom wrote these questions, and trained on other wordings of each."
+        yield Finding("These counts flatter it.", f"{reason} {remedy}")
+    elif not tested:
+        proxy = results.proxy_after
+        finished = proxy and f"It finishes {proxy.contains:.0f}% of {counted(proxy.n, 'fact')} "
+        hint = f"{finished}from their first words, which is only a proxy. " if proxy else ""
+        yield Finding("What it learned is unknown.", hint + remedy)
+    elif repeats := sum(each.repeats is not None for each in records):
+        detail = f"Of the test questions, {repeats:,} nearly repeat a trained one."
+        yield Finding("The counts may flatter it.", detail)
+
+
+def _against_search(
+    results: Results, records: Sequence[AnswerRecord], *, tested: bool
+) -> Iterator[Finding]:
+    if not (records and results.train_steps):
+        return
+    if records[0].served is None:
+        remedy = "To test them, run factloom eval with --mode checked, and with --mode search."
+        yield Finding("This run did not test its served answers.", remedy)
+    if records[0].served is None or records[0].search_served is None:
+        return
+    right, wrong = (clear_lead(records, "served", "search_served", g) for g in ("right", "wrong"))
+    better = (right and right[0] > 0) or (wrong and wrong[0] < 0)
+    worse = (right and right[0] < 0) or (wrong and wrong[0] > 0)
+    clear = " and ".join(
+        _lead(*each, g) for g, each in (("right", right), ("wrong", wrong)) if each
+    )
+    if worse and not better:
+        remedy = "Serve it with --mode search until that changes."
+        yield Finding("It is worse than search alone.", f"It gives {clear}. {remedy}", "bad")
+    elif not (results.search_models and results.search_models.reader):
+        reason = "The model that picks answers out of passages could not be loaded."
+        yield Finding("It was compared only with a weak search.", reason)
+    elif not tested:
+        yield Finding("It may or may not be better than search.", "These questions cannot tell.")
+    elif better and worse:
+        yield Finding("Against search alone, it is a trade.", f"It gives {clear}.")
+    elif better:
+        yield Finding("It is better than search alone.", f"It gives {clear}.", "good")
     else:
-        yield "Read the wrong answers, and try questions from people who did not see the documents."
-    if after and 0 < after.n < _FEW_QUESTIONS and gain.tone == "unclear":
-        yield f"Give more test questions: {after.n} can show only a large gain."
-    if search and search.tone == "bad":
-        yield "If the documents can be at hand when questions are asked, use --mode search."
-    if kept.tone == "bad":
-        yield (
-            "If it must answer general questions too, keep the untrained model for those, or teach "
-            "again with a higher replay.share and see whether this improves."
+        reason = f"On {counted(len(records), 'question')}, the difference could be chance."
+        yield Finding("It is not clearly better or worse than search alone.", reason)
+
+
+def _lead(count: int, interval: tuple[float, float], grade: str) -> str:
+    low, high = sorted(map(abs, interval))
+    answers = f"{abs(count):,} {'more' if count > 0 else 'fewer'} {grade} answers"
+    return f"{answers} (between {low:,.0f} and {high:,.0f}, with 95% confidence)"
+
+
+def _unanswerable(records: Sequence[AnswerRecord], moment: Moment) -> Iterator[Finding]:
+    if traps := [each for each in records if not each.answerable]:
+        refused = count_grades(traps, moment).right
+        detail = (
+            f'It says "I don\'t know" to {refused:,} of the {len(traps):,} that the documents do '
+            "not answer. Those count as right."
         )
+        if 2 * refused > len(traps):
+            yield Finding("It refuses most questions that it cannot know.", detail, "good")
+        else:
+            yield Finding("It answers questions that it cannot know.", detail, "bad")
+
+
+def _learning(results: Results, records: Sequence[AnswerRecord]) -> Iterator[Finding]:
+    asked = [each for each in records if each.answerable and each.before is not None]
+    if not (asked and results.train_steps):
+        return
+    before, after = count_grades(asked, "before").right, count_grades(asked, "after").right
+    detail = f"From memory it got {before:,} right before teaching, and {after:,} after."
+    if not clear_lead(asked, "after", "before", "right"):
+        yield Finding("It is not clear that the model learned.", detail)
+    elif after > before:
+        yield Finding("The model learned.", detail, "good")
+    else:
+        yield Finding("Teaching made the model worse.", detail, "bad")
+
+
+def _forgetting(
+    results: Results,
+    general: Sequence[tuple[AnswerRecord, bool]],
+    earlier: Sequence[AnswerRecord],
+) -> Iterator[Finding]:
+    if results.train_steps and not general:
+        reason = "No general question was asked, or the model got none right before."
+        yield Finding("What the model forgot is unknown.", reason)
+    for subject, noun, known in (
+        ("its general knowledge", "general question", general),
+        ("the earlier documents", "earlier question", right_before(earlier)),
+    ):
+        if known and results.train_steps:
+            kept = sum(still for _, still in known)
+            asked = counted(len(known), noun)
+            detail = f"Of {asked} that it got right before, it still gets {kept:,}."
+            if 100 * kept >= _LEAST_PERCENT_KEPT * len(known):
+                yield Finding(f"The model kept {subject}.", detail, "good")
+            else:
+                yield Finding(f"The model forgot some of {subject}.", detail, "bad")

@@ -13,11 +13,11 @@ from factloom.run import atomic
 from factloom.run.records import (
     FORMAT_VERSION,
     AnswerRecord,
+    Baseline,
     CompletionRecord,
     FactRecord,
     Fingerprint,
     Manifest,
-    Reading,
     Record,
     Results,
     StepRecord,
@@ -123,7 +123,7 @@ class RunFiles:
         return self.path / "checkpoints"
 
     @property
-    def first_reading(self) -> Path:
+    def baseline(self) -> Path:
         return self.checkpoints / "before.json"
 
     def is_run(self) -> bool:
@@ -171,9 +171,9 @@ class RunFiles:
     def read_recitals(self) -> list[AnswerRecord]:
         return _read_lines(self.recitals, AnswerRecord)
 
-    def read_first_reading(self) -> Reading:
+    def read_baseline(self) -> Baseline:
         remedy = "Delete it and go on with --resume, and the model is measured again."
-        return read_record(self.first_reading, Reading, remedy)
+        return read_record(self.baseline, Baseline, remedy)
 
     def read_taught(self) -> Taught | None:
         """Format 1 did not store it."""

@@ -70,7 +70,7 @@ def store_input_of_format_1(files: RunFiles, corpus: Corpus) -> list[str]:
     data = {name: fingerprint(entries) for name, entries in taught}
     if data == manifest.data or not has_all:
         return []
-    files.first_reading.unlink(missing_ok=True)  # It may have asked other questions.
+    files.baseline.unlink(missing_ok=True)  # It may have asked other questions.
     write_record(files.manifest, manifest.model_copy(update={"data": data}))
     write_record(files.taught, taught)
     return ["This run is too old to have stored its input, so it takes its files as they now read."]

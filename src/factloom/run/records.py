@@ -1,13 +1,13 @@
 """What a run stores. docs/run-format.md describes these; a change needs a new FORMAT_VERSION."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from factloom.data.corpus import Document, Question
 from factloom.run.settings import Scorer
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 
 Interval = tuple[float, float]
 """The ends of a 95% interval."""
@@ -78,8 +78,17 @@ class AnswerRecord(Record):
     recited: str | None = None
     """The sentence that the model said before `after`."""
     answerable: bool = True
+    served: str | None = None
+    """What the mode `checked` gave: `best_guess`, or "I don't know" if that was `withheld`."""
+    withheld: bool | None = None
+    best_guess: str | None = None
+    source: str | None = None
+    source_id: str | None = None
+    """The words that `best_guess` rests on, and their document."""
+    search_served: str | None = None
+    """What the mode `search` gave."""
     with_search: str | None = None
-    """What the rival gave."""
+    """What search gave when it was made to answer."""
     found: bool | None = None
     """Whether the passages read held the answer. None without search, or if no passage holds it."""
     repeats: str | None = None
@@ -185,22 +194,23 @@ class HeldBack(Record):
     change: Scores | None
 
 
-class CurvePoint(Record):
-    """The scores of those names, if answers with less confidence than `threshold` are withheld."""
-
-    threshold: float
-    answered: float
-    precision: float
+class Counts(Record):
+    right: int = 0
+    wrong: int = 0
+    withheld: int = 0
 
 
-class Calibration(Record):
-    """How one mode does on the held-back questions."""
+class Served(Record):
+    """How the mode `checked` did on the test questions, or else on some `held_back` ones."""
 
+    held_back: bool
+    counts: Counts
     scores: Scores
-    curve: list[CurvePoint]
-    threshold: float | None
-    """The suggested `min_confidence`, or None if none makes the answers precise enough."""
-    at_threshold: Scores | None
+    best_guess: Scores
+    """The scores if it is made to answer everything."""
+    search_counts: Counts | None
+    search: Scores | None
+    """These two are for the mode `search`."""
 
 
 class SearchModels(Record):
@@ -211,11 +221,11 @@ class SearchModels(Record):
 
 
 class Rival(Record):
-    """Search, which needs no training."""
+    """Search, made to answer everything."""
 
     scores: Scores
     lead: Scores
-    """The taught model less this one, question by question."""
+    """The model alone less this one, question by question."""
 
 
 class Leaks(Record):
@@ -252,24 +262,18 @@ class Results(Record):
     search_models: SearchModels | None = None
     """None beside `search` means an older rival: the untrained model, reading BM25's passages."""
     leaks: Leaks | None = None
-    calibration: dict[Mode, Calibration] | None = None
+    served: Served | None = None
+    calibration: dict[str, Any] | None = None
+    """As formats 3 and 4 stored it."""
 
 
-class Reading(Record):
-    """What one model gave when it was measured, kept until the run ends."""
+class Baseline(Record):
+    """What the model gave before training, kept until the run ends."""
 
-    answers: list[str]
-    facts: list[str]
-    confidences: list[float] = []
-    recited: list[str] = []
+    answers: list[str] = []
+    facts: list[str] = []
     earlier: list[str] = []
     general: list[str] = []
-    held_back: list[str] = []
-    with_search: list[str] = []
-    found: list[bool | None] = []
-    search_models: SearchModels | None = None
-    recitals: list[str] = []
-    completions: list[CompletionRecord] = []
     general_loss: float
     general_tokens: int
 

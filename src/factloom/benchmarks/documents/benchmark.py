@@ -98,6 +98,7 @@ def run_documents(choices: Choices) -> Comparison:
         notes=notes,
         findings=partial(find, kinds, sizes, arms[DEFAULT].recipe.evaluation.scorer),
         writer=writer,
+        served=True,
         judge=open_judge(choices.roles.get("judge"), corpus.questions, choices.narrator),
     )
     return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)

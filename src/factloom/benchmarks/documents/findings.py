@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from factloom.benchmarks.documents.arms import ABLATIONS, ARMS, DEFAULT, RIVAL
 from factloom.benchmarks.documents.corpora import join_kinds
 from factloom.data.corpus import Corpus
+from factloom.evaluation.grading import is_right
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
 from factloom.evaluation.summary import COLUMNS, Moment, score_rows
 from factloom.material.files import read_stored
 from factloom.reports.findings import Findings, Runs
-from factloom.reports.tables import ABSENT, measure_with_interval
+from factloom.reports.tables import ABSENT, REFUSAL_NAMES, measure_with_interval
 from factloom.run.folder import Run, RunFiles
 from factloom.run.records import AnswerRecord, Measure, StoredTable
 from factloom.run.settings import Scorer
@@ -23,6 +24,9 @@ Values = NDArray[np.float64]
 Measures = Mapping[str, Measure]
 Column = Callable[[str], str]
 """Gives an arm's cell."""
+
+_SERVED_AND_BEST: dict[Moment, Moment] = {"served": "best_guess", "search_served": "after"}
+"""For an arm that trains, and for search. A run of format 4 or earlier has neither."""
 
 
 def find(
@@ -37,6 +41,8 @@ def find(
     for arm, own in tests.items():
         others = [RIVAL] * (arm != RIVAL) + [DEFAULT] * (arm in ABLATIONS)
         gaps = {f"f1_less_{o}": _less(own["f1"], tests[o]["f1"]) for o in others if o in tests}
+        if "served_f1" in own and RIVAL in others and RIVAL in tests:
+            gaps["served_f1_less_search"] = _less(own["served_f1"], tests[RIVAL]["f1"])
         found = {f"{name}_by_document": mean_of(each, documents) for name, each in gaps.items()}
         for name, each in (own | gaps).items():
             found[name] = mean_of(each)
@@ -44,7 +50,8 @@ def find(
         found |= _other_measures(seeds[arm], scorer, sum(sizes.values()))
         measures[arm] = {name: each for name, each in found.items() if each.n}
     writers = {arm: _writers(each[0]) for arm, each in seeds.items()}
-    tables = [*_arm_tables(list(kinds), measures, writers), _data(kinds, sizes, measures)]
+    alone, *rest = _arm_tables(list(kinds), measures, writers)
+    tables = [alone, _served_table(list(kinds), measures), *rest, _data(kinds, sizes, measures)]
     return Findings(measures, [each for each in tables if each.rows])
 
 
@@ -77,6 +84,10 @@ def _test_values(seeds: Sequence[RunFiles], scorer: Scorer) -> dict[str, Values]
     values["search_hits"] = 100 * np.array([[a.found for a in each] for each in answers], float)
     values["repeats"] = 100 * np.array([[bool(a.repeats) for a in e] for e in answers], float)
     values["f1_without_repeats"] = np.where(values["repeats"], np.nan, values["f1"])
+    for given, best in _SERVED_AND_BEST.items():
+        if all(getattr(each[0], given) is not None for each in answers):
+            served = _scores(answers, given, scorer) | {"f1": _scores(answers, best, scorer)["f1"]}
+            return values | {f"served_{name}": served[name] for name in (*REFUSAL_NAMES, "f1")}
     return values
 
 
@@ -92,13 +103,21 @@ def _other_measures(seeds: Sequence[RunFiles], scorer: Scorer, tokens: int) -> d
     if all(held := [files.read_held_back_answers() for files in seeds]):
         values["held_back"] = _scores(held, "after", scorer)["f1"]
     if all(general := [files.read_general_answers() for files in seeds]):
-        before = values["general_before"] = _scores(general, "before", scorer)["contains"]
-        after = values["general_after"] = _scores(general, "after", scorer)["contains"]
+        before = values["general_before"] = _general_right(general, "before")
+        after = values["general_after"] = _general_right(general, "after")
         values["general_kept"] = np.where(before > 0, after, np.nan)
         means["general_right_before"] = (before > 0).sum() / len(seeds)
         means["general_right_after"] = (after > 0).sum() / len(seeds)
     measures = {name: Measure(value=mean, n=len(seeds)) for name, mean in means.items()}
     return measures | {name: mean_of(each) for name, each in values.items()}
+
+
+def _general_right(seeds: Sequence[Sequence[AnswerRecord]], moment: Moment) -> Values:
+    right = [
+        [is_right(getattr(each, moment), each.answers, in_a_sentence=True) for each in records]
+        for records in seeds
+    ]
+    return np.where(right, 100.0, 0.0)
 
 
 def _writers(files: RunFiles) -> str:
@@ -164,6 +183,25 @@ def _arm_tables(
             "the interval resamples whole documents.",
         ),
     ]
+
+
+def _served_table(kinds: Sequence[str], measures: Mapping[str, Measures]) -> StoredTable:
+    names = REFUSAL_NAMES | {"f1": "F1, made to answer", "f1_less_search": "Less search"}
+    parts = {f"/{kind}": kind for kind in kinds if kinds[1:]} | {"": "all"}
+    return StoredTable(
+        header=["Served", *names.values()],
+        rows=[
+            [
+                f"{arm}, {kind}",
+                *(measure_with_interval(own.get(f"served_{n}{part}")) for n in names),
+            ]
+            for arm, own in measures.items()
+            if "served_f1" in own
+            for part, kind in parts.items()
+        ],
+        caption="An arm that trains answers in the mode checked, and search in its own, each with "
+        "its default threshold. Less search is the paired lead when both are made to answer.",
+    )
 
 
 def _table(
