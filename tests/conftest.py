@@ -18,6 +18,7 @@ from threading import Thread
 
 import httpx
 import pytest
+import stand_in
 import torch
 from hypothesis import settings
 from matplotlib.figure import Figure
@@ -37,15 +38,11 @@ from factloom.evaluation import retention
 from factloom.material.preparing import prepare_items
 from factloom.models.loading import open_model
 from factloom.models.tiny import write_tiny_model
-from factloom.pipeline.writers import rules_for
-from factloom.run.settings import Recipe
 from factloom.training import loop
 from factloom.training.curriculum import Curriculum
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
-# Otherwise `prepare` would fetch and run a writer of some gigabytes.
-os.environ["FACTLOOM_WRITER"] = "rules"
 # Search goes by words alone, unless a test asks for `tiny_search`.
 os.environ["FACTLOOM_EMBEDDER"] = os.environ["FACTLOOM_READER"] = "none"
 
@@ -79,7 +76,7 @@ def pytest_collection_finish():
 
 
 def material_of(corpus, *stages):
-    writer = rules_for(Recipe(stages=list(stages)))
+    writer = stand_in.StandInWriter() if any(each.reads_questions for each in stages) else None
     return list(prepare_items(corpus.documents, corpus.examples, writer))
 
 
@@ -271,6 +268,23 @@ def mock_endpoint():
             yield endpoint
         finally:
             listening.shutdown()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stand_in_endpoint():
+    """Otherwise each command, in a subprocess too, would fetch and run a real writer."""
+    with mock_endpoint() as endpoint, pytest.MonkeyPatch.context() as patch:
+        endpoint.answer = stand_in.reply
+        patch.setenv("no_proxy", ",".join(filter(None, [os.getenv("no_proxy"), "127.0.0.1"])))
+        patch.setenv("FACTLOOM_WRITER", endpoint.name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def stand_in_small_writer(request, monkeypatch):
+    if "pretrained" not in request.keywords:
+        for module in ("pipeline.writers", "api.mapping"):
+            monkeypatch.setattr(f"factloom.{module}.SmallWriter", stand_in.StandInWriter)
 
 
 @pytest.fixture

@@ -20,7 +20,6 @@ from factloom.models.encoding import Sample
 from factloom.models.loading import open_model
 from factloom.models.tiny import fit_tokenizer, write_untrained_model
 from factloom.pipeline.plan import Plan, make_plan
-from factloom.pipeline.writers import rules_for
 from factloom.run.recipes import change
 
 CORPORA = Path(__file__).parents[1] / "corpora"
@@ -67,7 +66,7 @@ class Workload:
         corpus = Corpus(documents, [replace(q, question=distinct(q.question)) for q in drawn])
         stage = plain_stage(data=self.data, steps=steps, batch_size=self.batch, learning_rate=1e-5)
         recipe = change(plain_recipe(stage, window=1024, cpu_bf16=False), settings)
-        material, _ = gather_material(corpus, rules_for(recipe))
+        material, _ = gather_material(corpus, None)
         return make_plan(recipe, corpus, material, open_model(self.model), find_device(), seed=0)
 
     def updates(self) -> list[list[Sample]]:

@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import pytest
+import stand_in
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import factloom
@@ -21,19 +22,13 @@ def test_the_map_example_copies_its_answers_and_keeps_the_words():
 
 
 @pytest.mark.parametrize("function", [factloom.reformat_batch, factloom.drill_batch])
-def test_a_rows_result_depends_on_the_seed_and_not_on_the_batch(function):
+def test_a_rows_result_depends_on_the_seed_and_not_on_the_batch(function, monkeypatch):
+    monkeypatch.setattr(stand_in, "quiz", lambda text, _: [(f"{n}?", text) for n in range(5)])
     texts = [f"Tower {n} was built in {1880 + n} by Ana Roe." for n in range(8)]
     together = function({"text": texts})
     for column, values in together.items():
         assert values == [value for text in texts for value in function({"text": [text]})[column]]
     assert function({"text": texts}, seed=1) != together
-
-
-def test_drills_leave_alone_what_a_sentence_only_claims():
-    texts = ["Ivo Pell falsely claimed that the mill was built in 1901.", "It opened in 1888."]
-    answers = " ".join(factloom.drill_batch({"text": texts, "title": ["Mill"] * 2})["answer"])
-    assert "1888" in answers
-    assert "1901" not in answers
 
 
 def test_the_sam_example_finds_the_weights():

@@ -5,12 +5,10 @@ import os
 import subprocess
 import sys
 from importlib.metadata import version
-from pathlib import Path
 
 import pytest
 
 import factloom
-from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.models.loading import open_model
 
 BRIEF = ("--set", "epochs=1", "--set", "evaluation.max_answer_tokens=12")
@@ -51,17 +49,11 @@ def test_demo_ends_with_a_table(cli, tiny, monkeypatch):
     assert "factloom ask 'my run'" in shown
 
 
-def test_a_demo_that_was_begun_on_the_rules_goes_on_with_them(cli, tiny):
-    given = "--model", tiny, *BRIEF, "--out", "old"
-    cli("teach", SAMPLE_DOCUMENTS, "--questions", SAMPLE_QUESTIONS, "--writer", "rules", *given)
-    Path("old/results.json").unlink()
-    resumed = cli("demo", *given, "--resume")
-    assert resumed.status == 0
-    assert "shortcut" not in resumed.stderr
-
-
 def test_preview_shows_what_teach_trains_on(cli, tiny, documents, questions, batches):
-    shown = cli("preview", documents, "--questions", questions, "--model", tiny, "--json").json
+    assert "No writer has run" in cli("preview", documents).stdout
+    cli("prepare", documents, "--out", "m.jsonl")
+    given = "--questions", questions, "--material", "m.jsonl", "--model", tiny
+    shown = cli("preview", documents, *given, "--json").json
     assert shown["documents"][0].keys() == {"id", "title", "text"}
     assert shown["questions"][2]["answers"] == ["40 metres", "40"]
 

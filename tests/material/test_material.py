@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from stand_in import StandInWriter
 
 import factloom
 from factloom import Document, Question
@@ -13,7 +14,6 @@ from factloom.data.sources import gather_corpus
 from factloom.material.files import read_numbered, write_material
 from factloom.material.items import by_document
 from factloom.material.preparing import prepare_items
-from factloom.material.rules.writer import RulesWriter
 from factloom.models.loading import open_model
 from factloom.run.folder import RunFiles
 
@@ -43,21 +43,6 @@ def teach(tiny, documents, tmp_path, batches):
     return run
 
 
-def test_each_question_rests_on_its_own_sentence_or_row_as_written(tmp_path):
-    rows = rows_of(factloom.prepare(GOLDEN, out=tmp_path / "m.jsonl"))
-    sources = {
-        row["answer"]: row["source"]
-        for row in rows
-        if row.get("doc_id") == "pump" and "answer" in row
-    }
-    assert sources["every 40 hours"] == "Oil the chain every 40 hours."
-    assert sources["30 litres"] == "| B2 | 30 litres | $140 |"
-    assert sources["2 years"] == "- Warranty: 2 years"
-    assert sources["Uma Dace"] == "Dr. Uma Dace bought\nsix of them."
-    assert "See [the list of parts](parts.md) first." in sources.values()
-    assert {row["by"] for row in rows} == {"document", "rules"}
-
-
 PIECES = [
     *("Ana Roe built it in 1888.", "Owner: Ivo Pell", "See [Lake Orn](orn.md).", "# Care", "Dr."),
     *(
@@ -74,23 +59,28 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).filter(str.strip))
 def test_passages_join_to_the_document_and_every_source_is_a_span_of_it(text):
     document = Document(text, "Orla", "d")
-    items = list(prepare_items([document], (), RulesWriter()))
+    items = list(prepare_items([document], (), StandInWriter()))
     assert by_document(items)[0][0].document == document
     assert all(item.source.strip() and item.source in text for item in items)
 
 
 def test_items_are_the_same_after_the_file(tmp_path):
     corpus = gather_corpus(GOLDEN, examples=[Question("Who?\u2028", "Zoë")])
-    items = list(prepare_items(corpus.documents, corpus.examples, RulesWriter()))
+    items = list(prepare_items(corpus.documents, corpus.examples, StandInWriter()))
     assert write_material(tmp_path / "m.jsonl", items).count == len(items)
     assert [item for _, item in read_numbered(tmp_path / "m.jsonl")] == items
 
 
-def test_a_drill_that_an_earlier_release_stored_is_still_a_drill():
-    path = Path(__file__).parents[1] / "stored/v3/default/seed-0/material.jsonl"
-    drills = [bool(item.drill) for _, item in read_numbered(path)]
-    assert drills == ["style" in row.get("drill", ()) for row in rows_of(path)]
-    assert any(drills)
+@pytest.mark.parametrize("version", [3, 4])
+def test_a_stored_drill_is_the_question_that_it_shows_and_yours_once_edited(version, jsonl):
+    rows = rows_of(Path(__file__).parents[1] / f"stored/v{version}/default/seed-0/material.jsonl")
+    drills = [row for row in rows if "drill" in row]
+    drills[0]["answer"] = "1901"
+    items = [item for _, item in read_numbered(jsonl("m.jsonl", drills))]
+    assert [(i.question, i.answer, i.source) for i in items] == [
+        (row["question"], row["answer"], row["source"]) for row in drills
+    ]
+    assert [each.by for each in items] == ["user"] + ["rules"] * 5
 
 
 def test_prepared_material_teaches_just_what_teach_would(teach, examples, tmp_path):
@@ -128,7 +118,7 @@ def test_a_later_run_rehearses_the_stored_material_with_its_edits(teach, rows, j
     assert not any(text.endswith("Answer: 1888") for text in trained)
 
 
-def test_a_run_without_drills_is_rehearsed_with_them(teach):
+def test_a_run_without_questions_is_rehearsed_with_them(teach):
     first, _ = teach("first", recipe="plain")
     settings = BRIEF | {"rehearsal": 1.0}
     _, trained = teach("second", Document("Bo Lind ran."), model=first.path, settings=settings)

@@ -16,7 +16,6 @@ from factloom.material.written import checks
 from factloom.material.written.excerpts import find_excerpts, joined
 from factloom.material.written.prompts import writing_request
 from factloom.material.written.replies import read_answers, read_quiz
-from factloom.material.written.small_prompts import language_of
 from factloom.models.loading import open_model
 from factloom.run.folder import RunFiles
 from factloom.speakers import endpoint
@@ -284,63 +283,3 @@ def test_a_writer_that_cannot_be_used_is_refused(cli, tiny, documents, words, ca
     failed = cli(*words, documents, *(["--model", tiny] if words[0] == "teach" else []))
     assert failed.status == 2
     assert cause in failed.stderr
-
-
-@pytest.mark.parametrize(
-    ("question", "answer", "grounded"),
-    [
-        ("Who sold the ferries at Osk?", "Ana Roe", True),
-        ("Who sold the ferry in 1902?", "Ana Roe", False),
-        ("Who painted the harbour wall?", "Ana Roe", False),
-        ("Did Ana Roe sell the ferry?", "yes", True),
-        ("Who sold the ferry?", "she", False),
-    ],
-)
-def test_a_small_writer_must_keep_to_the_words_of_the_text(question, answer, grounded):
-    (excerpt,) = find_excerpts(Document("Ana Roe sold the ferry in 1901.", "Osk"), 80)
-    assert checks.is_grounded(question, answer, excerpt) == grounded
-
-
-@pytest.mark.parametrize(
-    ("given", "kept"),
-    [
-        ("The river had silted up.", "The river had silted up"),
-        ("because the river silts up", "because the river had silted up"),
-        ("No, she did not.", "No"),
-        ("in 1902", "in 1902"),
-        ("the river had not silted up", "the river had not silted up"),
-    ],
-)
-def test_a_near_answer_becomes_the_texts_own_words_unless_the_meaning_would_change(given, kept):
-    assert checks.as_quoted(given, "She left in 1901, because the river had silted up.") == kept
-
-
-def test_a_small_writer_is_told_the_language_and_shown_again_what_it_passed_over(
-    mock, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(endpoint.Endpoint, "is_small", True)
-    built, burned = "Die Mühle wurde 1901 gebaut.", "Ein Feuer zerstörte das Dach im Jahr 1950."
-    quizzes = {
-        f"{built} {burned}": "Q: Wann wurde die Mühle gebaut?\nA: 1901\nOr: Wer malt Bilder?",
-        burned: "Q: Wann zerstörte ein Feuer das Dach?\nA: 1950",
-    }
-    mock.answer = scripted(quizzes.get, lambda question: 1950 if "Feuer" in question else 1901)
-    path = factloom.prepare(Document(f"{built} {burned}"), writer=mock.name, out=tmp_path / "m")
-    assert [row["answer"] for row in rows_of(path)[1:]] == ["1901", "1950"]
-    assert sum(each["messages"][-1]["content"].endswith("German.") for each in mock.requests) == 2
-
-
-@pytest.mark.parametrize(
-    ("text", "language"),
-    [
-        ("The German Bible was printed in German, and it shaped the German language.", "English"),
-        ("Die englische Sprache wird in England gesprochen, und viele lesen sie.", "German"),
-        ("The mill \x0c was built \x85 in 1901 \x01 by the people of the town.", "English"),
-        ("这座磨坊建于很久以前。后来一场大火烧毁了它的屋顶。", "Chinese"),
-        ("這座磨坊建於很久以前。後來一場大火燒毀了它的屋頂。", "Traditional Chinese"),
-        ("東京は日本の首都です。多くの人が英語を勉強しています。", "Japanese"),
-        ("7420 | 5432", "the language of the text"),
-    ],
-)
-def test_a_texts_language_is_not_the_one_that_it_is_about(text, language):
-    assert language_of(text) == language

@@ -1,4 +1,4 @@
-"""Formatting, facts, drills and EDA."""
+"""Formatting, facts and EDA."""
 
 from collections import Counter
 from random import Random
@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factloom.material.rules.facts import find_facts
-from factloom.material.rules.rough_questions import draw_question
+from factloom.evaluation.facts import find_facts
 from factloom.methods.eda import edit_words
 from factloom.methods.formatting import KINDS, reformat
 
@@ -46,49 +45,29 @@ def test_a_fifth_of_the_spaces_gain_a_neighbour():
 @pytest.mark.parametrize(
     ("text", "facts"),
     [
-        ("Vell Bridge opened on 3 May 1888.", [("3 May 1888", "date")]),
+        ("Vell Bridge opened on 3 May 1888.", ["3 May 1888"]),
         (
             "It shut on May 3, 1990, for six weeks.",
-            [("May 3, 1990", "date"), ("six weeks", "quantity")],
+            ["May 3, 1990", "six weeks"],
         ),
-        ("It cost $1,250.50 in all.", [("$1,250.50", "quantity")]),
-        ("Visitors love the Duke of Orn.", [("Duke of Orn", "name")]),
+        ("It cost $1,250.50 in all.", ["$1,250.50"]),
+        ("Visitors love the Duke of Orn.", ["Duke of Orn"]),
         (
             "It was drawn by Dr. N. Roe, Ivo Pell and Zoë Ash.",
-            [("Dr. N. Roe, Ivo Pell and Zoë Ash", "name")],
+            ["Dr. N. Roe, Ivo Pell and Zoë Ash"],
         ),
-        ("It was Ana Roe's idea.", [("Ana Roe", "name")]),
-        ("Мост построил Иван Петров.", [("Иван Петров", "name")]),
-        ("it is made of wrought iron.", [("made", "phrase"), ("wrought iron", "phrase")]),
+        ("It was Ana Roe's idea.", ["Ana Roe"]),
+        ("Мост построил Иван Петров.", ["Иван Петров"]),
+        ("it is made of wrought iron.", ["made", "wrought iron"]),
     ],
 )
 def test_facts_are_found(text, facts):
-    assert [(fact.text, fact.kind) for fact in find_facts(text, "Vell Bridge (Tarsk)")] == facts
+    assert [fact.text for fact in find_facts(text, "Vell Bridge (Tarsk)")] == facts
 
 
 def test_a_text_with_no_title_is_about_its_first_name():
     (fact,) = find_facts("Ana Roe was born in 1950.", None)
     assert (fact.subject, fact.text) == ("Ana Roe", "1950")
-
-
-@given(st.text() | SENTENCES, st.none() | SENTENCES, SEEDS)
-def test_a_drill_copies_its_answer_from_the_text(text, title, seed):
-    for fact in find_facts(text, title):
-        assert fact.text in " ".join(text.split())
-        assert draw_question(fact, Random(seed)).endswith("?")
-
-
-def test_a_drill_asks_by_its_own_clause_and_hides_its_answer():
-    text = "It was drawn by Ana Roe and painted by Ivo Pell."
-    rng = Random(0)
-    for fact, own, other in zip(
-        find_facts(text, "Vell Bridge"), ("drawn", "painted"), ("painted", "drawn"), strict=True
-    ):
-        drills = [draw_question(fact, rng) for _ in range(200)]
-        assert all("Vell Bridge" in each and other not in each for each in drills)
-        assert not any(word in each for each in drills for word in fact.text.split())
-        assert sum(own in each for each in drills) > 140
-        assert len(set(drills)) > 100
 
 
 def test_eda_inserts_deletes_and_swaps():

@@ -10,6 +10,7 @@ from factloom.api import comparing, teaching
 from factloom.console import Narrator
 from factloom.data.cache import cache_folder
 from factloom.models import default_model as choosing
+from factloom.models import speed
 
 
 @pytest.fixture
@@ -20,10 +21,10 @@ def choose(monkeypatch):
                 raise factloom.UserError("No network.")
 
         monkeypatch.setattr(choosing, "open_model", open_model)
-        monkeypatch.setattr(choosing, "matrix_rate", lambda *_: gflops * 1e9)
-        monkeypatch.setattr(choosing, "cpu_has_bf16", lambda: False)
-        monkeypatch.setattr(choosing, "has_bf16", lambda _: True)
-        monkeypatch.setattr(choosing, "describe_device", lambda each: each.type)
+        monkeypatch.setattr(speed, "matrix_rate", lambda *_: gflops * 1e9)
+        monkeypatch.setattr(speed, "cpu_has_bf16", lambda: False)
+        monkeypatch.setattr(speed, "has_bf16", lambda _: True)
+        monkeypatch.setattr(speed, "describe_device", lambda each: each.type)
         monkeypatch.setattr(choosing, "total_memory", lambda _: gib * 2**30)
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gib * 2**30, 80 * 2**30))
         return choosing.default_model(torch.device(device), [Document(text * tokens)], Narrator())
@@ -63,7 +64,7 @@ def test_noise_does_not_change_the_choice_but_a_faster_machine_does(choose):
 
 def test_measuring_leaves_the_random_state_alone():
     state = torch.get_rng_state()
-    assert choosing.matrix_rate(torch.device("cpu"), torch.float32, 16, 1) > 0
+    assert speed.matrix_rate(torch.device("cpu"), torch.float32, 16, 1) > 0
     assert torch.equal(torch.get_rng_state(), state)
 
 

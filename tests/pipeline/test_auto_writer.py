@@ -5,45 +5,52 @@ import pytest
 import factloom
 from factloom import Document
 from factloom.console import Narrator
-from factloom.models import devices
-from factloom.pipeline import auto_writer
-from factloom.pipeline.auto_writer import choose_writer
+from factloom.models import devices, speed
+from factloom.pipeline import writers
+from factloom.run.recipes import load_recipe
 
 NOTE = [Document("Vell Bridge was built in 1888.")]
 
 
 @pytest.fixture(autouse=True)
-def roomy_machine(monkeypatch, chatty):
+def nothing_is_named(monkeypatch):
     monkeypatch.delenv("FACTLOOM_WRITER")
-    monkeypatch.setattr(auto_writer, "LOCAL_WRITER", str(chatty))
-    monkeypatch.setattr(devices, "total_memory", lambda _: 2**40)
 
 
-def test_each_obstacle_leads_to_the_rules_and_is_named(chatty, tiny, monkeypatch, capfd):
-    def chosen(documents=NOTE, taught=None):
-        return choose_writer(documents, taught, Narrator()), " ".join(
-            capfd.readouterr().err.split()
-        )
-
-    def refused_for(cause, **given):
-        name, said = chosen(**given)
-        return name == "rules" and cause in said
-
-    assert chosen()[0] == str(chatty)
-    assert refused_for("would take roughly", documents=NOTE * 100_000)
-    assert refused_for("so small a model", taught=str(tiny))
-    monkeypatch.setattr(auto_writer, "LOCAL_WRITER", "./nowhere")
-    assert refused_for("could not be downloaded")
-    monkeypatch.setattr(devices, "total_memory", lambda _: 2**32)
-    assert refused_for("GiB of memory")
-    monkeypatch.setenv("FACTLOOM_WRITER", "mine")
-    assert chosen() == ("mine", "")
+def chosen(documents=NOTE, student=None, name="auto"):
+    writer = writers.open_writer(name, [load_recipe("default")], documents, student, Narrator())
+    return writer and writer.name
 
 
-def test_a_writer_that_nobody_asked_for_may_write_nothing(tmp_path, capfd):
-    path = factloom.prepare(NOTE, out=tmp_path / "m.jsonl")
-    assert len(path.read_text().splitlines()) == 1
-    assert "No question covers 1 of 1" in capfd.readouterr().err
+def test_a_chat_model_writes_only_where_a_gpu_has_the_speed_and_the_memory(chatty, monkeypatch):
+    monkeypatch.setattr(writers, "GPU_WRITER", str(chatty))
+    monkeypatch.setattr(devices, "free_memory", lambda _: 24 * 2**30)
+    monkeypatch.setattr(speed, "training_rate", lambda _: 1e9)
+    assert chosen() == "small"
+    monkeypatch.setattr(devices, "has_bf16", lambda _: True)
+    assert chosen() == str(chatty)
+    assert chosen(name="rules") == "small"
+    assert chosen(NOTE * 1_000_000) == "small"
+    with monkeypatch.context() as patch:
+        patch.setattr(writers, "GPU_WRITER", "./nowhere")
+        assert chosen() == "small"
+    monkeypatch.setattr(devices, "free_memory", lambda _: 15 * 2**30)
+    assert chosen() == "small"
+
+
+def test_a_student_too_small_to_answer_costs_no_writing_unless_a_writer_is_named(tiny, capfd):
+    assert chosen(student=str(tiny)) is None
+    assert "too small to answer" in capfd.readouterr().err
+    assert chosen(student=str(tiny), name="small") == "small"
+
+
+def test_a_run_goes_on_where_nothing_can_be_written(mock, tiny, tmp_path, monkeypatch, capfd):
+    mock.answer = lambda _: "None"
+    monkeypatch.setenv("FACTLOOM_WRITER", mock.name)
+    text = Document("这座磨坊建于很久以前。")
+    run = factloom.teach(text, model=tiny, settings={"epochs": 1}, out=tmp_path / "run")
+    assert run.results.train_steps == 1
+    assert "only the passages are taught" in capfd.readouterr().err
 
 
 def test_a_recipe_without_questions_needs_no_writer(tmp_path, capfd):

@@ -13,7 +13,7 @@ from data.test_examples import turns
 from pipeline.test_resume import after_step, outcome, press_ctrl_c
 
 import factloom
-from factloom.material.rules.writer import RulesWriter
+from factloom.material.written.writer import ModelWriter
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import SHIPPED
 
@@ -86,7 +86,7 @@ def test_a_run_that_an_earlier_release_began_finishes(
         given["examples"] = str(jsonl("chat.jsonl", [{"messages": turns(*said)}]))
     lines = 'factloom.teach(**given, out="whole")\nfrom factloom.runs.folder import RunFiles\n'
     lines += 'kill_at(RunFiles, "append_step", 5)'
-    run_until_killed(lines, given, tmp_path, PYTHONPATH=source)
+    run_until_killed(lines, given, tmp_path, PYTHONPATH=source, FACTLOOM_WRITER="rules")
     assert RunFiles(tmp_path / "killed").read_manifest().format_version == version
 
     another_default()
@@ -110,7 +110,7 @@ def test_a_run_that_an_earlier_release_began_finishes(
 @pytest.mark.parametrize(
     "lines",
     [
-        'from factloom.material.rules import writer\nkill_at(writer, "find_drills", 2)',
+        'from factloom.material.written import writer\nkill_at(writer, "remembered_replies", 2)',
         'from factloom.material import files\nkill_at(files, "to_line", 4)',
     ],
     ids=["preparing", "storing"],
@@ -133,12 +133,12 @@ def stopped(given, tmp_path, monkeypatch):
     return RunFiles(tmp_path / "run")
 
 
-def test_a_run_goes_on_though_the_default_and_the_rules_have_changed(
+def test_a_run_goes_on_though_the_default_and_the_writer_have_changed(
     given, stopped, tmp_path, monkeypatch, another_default
 ):
     whole = factloom.teach(**given, out=tmp_path / "whole")
     another_default()
-    monkeypatch.setattr(RulesWriter, "write", None)
+    monkeypatch.setattr(ModelWriter, "write", None)
     with pytest.raises(factloom.UserError, match=r"warmup was 0\.05 and is now 0\.5"):
         factloom.teach(**given | {"settings": {"warmup": 0.5}}, out=stopped.path, resume=True)
     resumed = factloom.teach(**given | {"settings": {}}, out=stopped.path, resume=True)

@@ -62,10 +62,10 @@ def test_what_a_stored_run_taught_can_be_read():
     assert taught.questions[2].answers == ("40 metres", "40")
 
 
-def test_stored_material_can_be_read_and_its_drills_are_still_drills():
+def test_stored_material_can_be_read_and_its_drills_are_questions():
     items = read_stored(RunFiles(STORED / "v3/default/seed-0"))
     assert items[0].text == DOCUMENTS[0]["text"]
-    assert [bool(each.drill) for each in items] == [each.kind == "question" for each in items]
+    assert [bool(each.question) for each in items] == [each.kind == "question" for each in items]
 
 
 def test_a_newer_format_is_refused(run):

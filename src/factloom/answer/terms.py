@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 
-from factloom.material.rules.facts import FUNCTION_WORDS
+from factloom.data.words import FUNCTION_WORDS
 from factloom.material.written.checks import agree
 
 _STEM = 5

@@ -16,7 +16,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.models.default_model import default_model
 from factloom.models.devices import find_device
 from factloom.pipeline.running import new_folder
-from factloom.pipeline.writers import open_model_writer, require_keys_apart, require_one_source
+from factloom.pipeline.writers import open_writer, require_keys_apart, require_one_source
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import load_recipe
 from factloom.run.records import Comparison
@@ -59,7 +59,7 @@ def compare(
     if model is None and out is not None:  # The default may have changed since.
         model = ComparisonFiles(Path(out)).model()
     taught = str(model or default_model(find_device(), corpus.documents, narrator))
-    named = writer if material is None else "rules"
+    wanted = list(recipes.values()) if material is None else []
     study = Study(
         title="Recipes compared",
         corpus=lambda _seed: corpus,
@@ -70,7 +70,7 @@ def compare(
         },
         chosen=list(recipes),
         material=material,
-        writer=open_model_writer(named, recipes.values(), corpus.documents, taught, narrator),
+        writer=open_writer(writer, wanted, corpus.documents, taught, narrator),
         judge=open_judge(judge, corpus.questions, narrator),
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )

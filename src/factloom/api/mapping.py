@@ -1,15 +1,17 @@
-"""Formatting and drills for other people's training code, as `datasets.map` takes them.
+"""Formatting and questions for other people's training code, as `datasets.map` takes them.
 
 A row's result depends only on that row and the seed, however the rows are batched.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle, islice
 from random import Random
 from typing import Any
 
+from factloom.console import Narrator
 from factloom.data.corpus import Document
-from factloom.material.rules.rough_questions import word_drill
-from factloom.material.rules.slot_finding import find_drills
+from factloom.material.items import Item, wordings_by_fact
+from factloom.material.small.writer import SmallWriter
 from factloom.methods.formatting import KINDS, reformat
 
 Batch = Mapping[str, Sequence[Any]]
@@ -21,11 +23,19 @@ def reformat_batch(batch: Batch, *, seed: int = 0) -> dict[str, list[str]]:
 
 
 def drill_batch(batch: Batch, *, per_fact: int = 3, seed: int = 0) -> dict[str, list[str]]:
-    """Turn rows with `text`, and perhaps `title`, into rows with `question` and `answer`."""
+    """Turn rows with `text`, and perhaps `title`, into rows with `question` and `answer`.
+
+    The small writer words each fact, and the seed draws `per_fact` of its wordings.
+    """
     texts = batch["text"]
-    pairs = []
-    for text, title in zip(texts, batch.get("title", [None] * len(texts)), strict=True):
-        rng = Random(f"{seed}/{title}/{text}")
-        drills = find_drills(Document(text, title)) * per_fact
-        pairs += [word_drill(drill, rng) for drill, _ in drills]
-    return {"question": [pair[0] for pair in pairs], "answer": [pair[1] for pair in pairs]}
+    documents = list(map(Document, texts, batch.get("title", [None] * len(texts))))
+    drawn: list[Item] = []
+    written = SmallWriter(Narrator(quiet=True)).write(documents, [])
+    for document, items in zip(documents, written, strict=True):
+        rng = Random(f"{seed}/{document.title}/{document.text}")
+        for wordings in wordings_by_fact(items):
+            drawn += islice(cycle(rng.sample(wordings, len(wordings))), per_fact)
+    return {
+        "question": [each.question for each in drawn],
+        "answer": [each.answer for each in drawn],
+    }

@@ -15,7 +15,7 @@ from factloom.errors import TrainingError, UserError
 from factloom.material.files import write_material
 from factloom.material.gathering import build_material
 from factloom.material.items import Item
-from factloom.pipeline.writers import open_writer
+from factloom.pipeline.writers import open_writer, require_use_for
 from factloom.run.recipes import load_recipe
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -40,10 +40,11 @@ def prepare(
     path, narrator = Path(out), Narrator(quiet)
     _require_new(path)
     chosen = load_recipe(recipe, settings)
+    require_use_for(writer, chosen)
     corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
     for remark in files_read(corpus.files) + remarks_on(corpus):
         narrator.say(remark)
-    author = open_writer(writer, chosen, corpus.documents, None, narrator)
+    author = open_writer(writer, [chosen], corpus.documents, None, narrator)
     kinds: Counter[str] = Counter()
     remarks: list[str] = []
 

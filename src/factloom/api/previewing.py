@@ -12,7 +12,6 @@ from factloom.data.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.material.earlier import find_earlier
 from factloom.material.gathering import gather_material
 from factloom.models.prompts import PromptFormat
-from factloom.pipeline.writers import rules_for
 from factloom.run.recipes import load_recipe
 from factloom.training.curriculum import Curriculum, build_curricula
 from factloom.training.epochs import linked_groups
@@ -59,8 +58,13 @@ def preview(
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
     earlier, remarks = (None, []) if model is None else find_earlier(corpus, model)
     corpus = replace(corpus, earlier=earlier.kept if earlier else None)
-    items, more = gather_material(corpus, rules_for(chosen), material, earlier)
+    items, more = gather_material(corpus, None, material, earlier)
     remarks = [*remarks_on(corpus), *remarks, *more]
+    if material is None and chosen.reads_questions:
+        remarks.append(
+            "No writer has run, so the written questions are not shown or counted. "
+            "To see them, give --material a file from `factloom prepare`."
+        )
     curricula: Sequence[Curriculum]
     if model is None:
         longest = chosen.window * _CHARACTERS_A_TOKEN

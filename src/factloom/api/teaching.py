@@ -30,7 +30,12 @@ from factloom.pipeline.plan import make_plan
 from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
 from factloom.pipeline.running import carry_out, new_folder, require_available
 from factloom.pipeline.stored_input import input_to_resume
-from factloom.pipeline.writers import open_writer, require_keys_apart, require_one_source
+from factloom.pipeline.writers import (
+    open_writer,
+    require_keys_apart,
+    require_one_source,
+    require_use_for,
+)
 from factloom.run.folder import Run, RunFiles
 from factloom.run.recipes import SHIPPED, load_recipe
 
@@ -65,9 +70,8 @@ def teach(
             A table of questions and answers will do.
         questions: For measuring only. They never reach training.
         examples: Question-answer pairs to train on.
-        writer: What makes the questions that are trained on: "rules", "self", a model's name or
-            folder, or an endpoint as MODEL@URL. "auto" is a small local model if this machine
-            can run it within an hour, and otherwise "rules".
+        writer: What makes the questions that are trained on: "small", "self", a chat model's name
+            or folder, or an endpoint as MODEL@URL. "auto" is the best that is quick here.
         material: A file from `prepare`, perhaps edited, to train on in place of new material.
         encoding: That of every text file.
         columns: Your tables' names for our columns, such as `{"text": "body"}`.
@@ -95,6 +99,7 @@ def teach(
     begun = resume and on_first(files.has_begun)
     settings = settings or {}
     chosen = recipe_to_resume(files, recipe, settings) if begun else load_recipe(recipe, settings)
+    require_use_for(writer, chosen)
     reader = Reader(encoding, columns or {})
     corpus = gather_corpus(documents, questions, examples, reader)
     corpus, restored = on_first(input_to_resume, files, corpus, reader) if begun else (corpus, [])
@@ -112,8 +117,8 @@ def teach(
 
     items: Material | None = None
     if material is not None or not (begun and on_first(files.material.exists)):
-        named = "rules" if material is not None else writer
-        author = open_writer(named, chosen, corpus.documents, str(model), narrator)
+        wanted = [chosen] if material is None or earlier else []
+        author = open_writer(writer, wanted, corpus.documents, str(model), narrator)
         items, more = on_first(gather_material, corpus, author, material, earlier)
         remarks += more
     is_stored = items is None

@@ -10,6 +10,7 @@ from factloom.comparison.running import FLOOR, run_study
 from factloom.comparison.study import Study
 from factloom.data.corpus import Corpus
 from factloom.models.tiny import write_tiny_model
+from factloom.pipeline.writers import AUTO, open_writer
 from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import change
@@ -36,12 +37,16 @@ def run_questioning(name: str, benchmark: Benchmark, choices: Choices) -> Compar
     arms = choices.arms_from([FLOOR, *known] if benchmark.floor else known, preset.left_out)
     corpus = cache(lambda seed: benchmark.corpus(preset, list(map(Path, choices.data)), seed))
     taught, asked = len({each.id for each in corpus(0).documents}), len(corpus(0).questions)
+    model = str(choices.model or preset.model or tiny_model_in(choices.folder, corpus(0)))
+    chosen = [label for label in arms if label != FLOOR]
+    recipes = [known[label].recipe for label in chosen]
     study = Study(
         title=f"{benchmark.title}, {choices.preset} preset",
         corpus=corpus,
-        model=str(choices.model or preset.model or tiny_model_in(choices.folder, corpus(0))),
+        model=model,
         arms=known,
-        chosen=[label for label in arms if label != FLOOR],
+        chosen=chosen,
+        writer=open_writer(AUTO, recipes, corpus(0).documents, model, choices.narrator),
         floor=benchmark.floor,
         notes=[
             f"Each seed teaches {taught:,} documents and asks {asked:,} questions.",

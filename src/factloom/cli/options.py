@@ -29,7 +29,7 @@ Writer = Annotated[
     str,
     Option(
         metavar="NAME",
-        help="What writes the questions to train on: auto, rules, self, a model or MODEL@URL.",
+        help="What writes the questions to train on: auto, small, self, a model or MODEL@URL.",
     ),
 ]
 Material = Annotated[

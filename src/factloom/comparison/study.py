@@ -14,7 +14,6 @@ from factloom.material.items import Material
 from factloom.material.writers import Writer
 from factloom.models.loading import ModelSource
 from factloom.pipeline.plan import Plan, make_plan
-from factloom.pipeline.writers import rules_for
 from factloom.reports.findings import Findings, Runs
 from factloom.run.recipes import change
 from factloom.run.settings import Recipe
@@ -64,13 +63,15 @@ class Study:
     material: PathLike | None = None
     """A file for every arm, in place of what each would prepare."""
     writer: Writer | None = None
-    """In place of the rules, for the arms that train on questions."""
+    """For the arms that train on questions."""
     remarks: list[str] = field(default_factory=list)
     """On the material, once it is built."""
     judge: Speaker | None = None
     served: bool = False
     """Whether the arms that train are also tested in the mode `checked`."""
-    _prepared: dict[tuple[int, Writer], tuple[Corpus, Material]] = field(default_factory=dict)
+    _prepared: dict[tuple[int, Writer | None], tuple[Corpus, Material]] = field(
+        default_factory=dict
+    )
 
     def runs(self) -> list[tuple[str, int]]:
         """The arm and seed of each run, a whole seed at a time, with the arms they start from."""
@@ -92,8 +93,7 @@ class Study:
     def _shared_inputs(self, arm: Arm, seed: int) -> tuple[Corpus, Material]:
         """Arms and seeds that can share material do."""
         corpus = (arm.corpus or self.corpus)(seed)
-        rules = rules_for(arm.recipe)
-        writer = self.writer if self.writer and rules.is_wanted else rules
+        writer = self.writer if arm.recipe.reads_questions else None
         if (key := (id(corpus), writer)) not in self._prepared:
             items, remarks = gather_material(corpus, writer, self.material)
             self.remarks.extend(remarks)

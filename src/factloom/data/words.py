@@ -9,6 +9,17 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """Scripts that put no spaces between words, and so are compared a letter at a time."""
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
 _SHORTEST_QUOTATION = 3
+FUNCTION_WORDS = frozenset(
+    """a about above across after again against all along also although among an and another any
+    are around as at be because been before behind being below beside between both but by can
+    could did do does during each either even ever every few for from had has have he her here
+    hers him his how however i if in inside instead into is it its just later many may me might
+    more most much must my near neither never no nor not now of off on once one only onto or
+    other our out outside over own per several shall she should since so some still such than
+    that the their them then there these they this those though through to today too toward
+    towards under unless until up upon us very was we were what when where whereas which while who
+    whom whose why will with within without would yet you your""".split()
+)
 
 
 def words(text: str) -> list[str]:

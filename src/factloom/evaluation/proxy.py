@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from factloom.data.corpus import Document
-from factloom.material.rules.facts import (
+from factloom.evaluation.facts import (
     Fact,
-    find_facts_and_sources,
+    find_facts,
     is_content_word,
     is_name_or_number,
     short_subject,
@@ -36,7 +36,7 @@ def fact_tests(document: Document) -> list[FactTest]:
 
 
 def _candidates(document: Document) -> Iterator[FactTest]:
-    for fact, _ in find_facts_and_sources(document.text, document.title):
+    for fact in find_facts(document.text, document.title):
         lead_in = _lead_in(fact)
         context = f"One more detail about {short_subject(fact.subject) or 'this'}: {lead_in}"
         if lead_in and fact.text.casefold() not in context.casefold():

@@ -29,14 +29,14 @@ class EarlierRun:
     """For each document that stays. One whose id is now taken gets another."""
     replaced: Sequence[tuple[Document, Document]]
 
-    def items(self, writer: Writer, remarks: list[str]) -> Iterator[Item]:
+    def items(self, writer: Writer | None, remarks: list[str]) -> Iterator[Item]:
         """Its stored material, edits included. `writer` makes only what it lacks."""
         stored = read_stored(self.files)
         if stored is None:
             items = list(prepare_items(self.kept.documents, self.kept.examples, writer, remarks))
         else:
             items = list(self._still_true(stored))
-            if not any(stage.reads_questions for stage in load_recipe(self.files.recipe).stages):
+            if not load_recipe(self.files.recipe).reads_questions:
                 bare = (group for group in by_document(items) if not group[0].questions)
                 documents = [each.document for group in bare for each in group]
                 written = prepare_items(documents, (), writer, remarks)

@@ -15,7 +15,7 @@ from factloom.material.writers import Writer
 
 def gather_material(
     corpus: Corpus,
-    writer: Writer,
+    writer: Writer | None,
     file: PathLike | None = None,
     earlier: EarlierRun | None = None,
 ) -> tuple[list[Item], list[str]]:
@@ -27,7 +27,7 @@ def gather_material(
 
 def build_material(
     corpus: Corpus,
-    writer: Writer,
+    writer: Writer | None,
     remarks: list[str],
     file: PathLike | None = None,
     earlier: EarlierRun | None = None,
@@ -41,7 +41,7 @@ def build_material(
     for item in sifting.without_tested_rows(own, corpus):
         if items or item.question or item.earlier or item.kind == "restatement":
             items.append(item)
-        else:  # Nothing below bears on passages and drills, so a vast corpus need not be held.
+        else:  # Nothing below bears on passages, so a vast corpus need not be held.
             yield item
     if earlier and not any(each.earlier for each in items):
         items += _unless_among(earlier.items(writer, remarks), examples_in(items))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from factloom.data.corpus import Document, Question
-from factloom.material.rules.slots import Drill
 
 Kind = Literal["passage", "restatement", "question", "example"]
 USER = "user"
@@ -24,8 +23,6 @@ class Item:
     text: str = ""
     question: str = ""
     answer: str = ""
-    drill: Drill | None = None
-    """In place of `question`: the parts from which each step words a new one."""
     paraphrase: int = 0
     """Which of the documents with this id it comes from."""
     earlier: bool = False
@@ -65,6 +62,15 @@ def by_document(items: Iterable[Item]) -> list[list[DocumentItems]]:
             lists = {"passage": own.passages, "restatement": own.restatements}
             lists.get(item.kind, own.questions).append(item)
     return [[group[number] for number in sorted(group)] for group in groups.values()]
+
+
+def wordings_by_fact(items: Iterable[Item]) -> list[list[Item]]:
+    """The questions of one document that share a source and an answer."""
+    facts: dict[tuple[str, str], list[Item]] = {}
+    for item in items:
+        if item.question:
+            facts.setdefault((item.source or item.question, item.answer), []).append(item)
+    return list(facts.values())
 
 
 def examples_in(items: Iterable[Item], *, earlier: bool = False) -> list[Item]:

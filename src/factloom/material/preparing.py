@@ -16,7 +16,7 @@ _WHITE_SPACE, _WORD = re.compile(r"\s*"), re.compile(r"\S*")
 def prepare_items(
     documents: Sequence[Document],
     examples: Sequence[Question],
-    writer: Writer,
+    writer: Writer | None,
     remarks: list[str] | None = None,
 ) -> Iterator[Item]:
     """Yield each document's passages and written items, and then the examples. Add to `remarks`."""
@@ -25,7 +25,8 @@ def prepare_items(
         for place, group in enumerate(group_paraphrases(documents), start=1)
         for paraphrase, each in enumerate(group)
     ]
-    written = writer.write([each for _, each in numbered], [] if remarks is None else remarks)
+    texts, remarks = [each for _, each in numbered], [] if remarks is None else remarks
+    written: Iterator[list[Item]] = writer.write(texts, remarks) if writer else ([] for _ in texts)
     pairs = {pair_text(each.question, each.answers[0]): each.question for each in examples}
     for (paraphrase, document), questions in zip(numbered, written, strict=True):
         passages = (

@@ -1,27 +1,14 @@
 """An item as a line of material.jsonl, and back."""
 
-import hashlib
 import json
-from random import Random
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from factloom.material.items import USER, Item, Kind
-from factloom.material.rules.facts import Fact
-from factloom.material.rules.rough_questions import word_drill
-from factloom.material.rules.slots import Slot
+from factloom.run.migrations import migrate_row
 
-_SLOT, _FACT = TypeAdapter(Slot), TypeAdapter(Fact)
 _PROSE = ("passage", "restatement")
-
-
-class _StoredDrill(BaseModel):
-    """Earlier releases also stored a `style`, which is passed over."""
-
-    parts: dict[str, Any]
-    seal: str
-    """A digest of the parts and of the wording shown. It no longer matches once a user edits."""
 
 
 class _Row(BaseModel):
@@ -38,7 +25,8 @@ class _Row(BaseModel):
     paraphrase: int = Field(0, ge=0)
     earlier: bool = False
     held_back: bool = False
-    drill: _StoredDrill | None = None
+
+    _migrate = model_validator(mode="before")(migrate_row)
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
@@ -56,35 +44,21 @@ class _Row(BaseModel):
 
 
 def to_line(item: Item) -> str:
-    """What people read comes first in the row. A drill shows one of its wordings."""
+    """What people read comes first in the row."""
     row: dict[str, Any] = {"kind": item.kind}
     if item.kind == "passage" or item.title:
         row["title"] = item.title
     if item.kind in _PROSE:
         row["text"] = item.text
     else:
-        row["question"], row["answer"] = shown_pair(item)
+        row["question"], row["answer"] = item.question, item.answer
     row |= {"doc_id": item.doc_id, "source": item.source, "by": item.by}
     row |= {
         name: value
         for name in ("paraphrase", "earlier", "held_back")
         if (value := getattr(item, name))
     }
-    if drill := item.drill:
-        parts = (
-            _SLOT.dump_python(drill, exclude_defaults=True)
-            if isinstance(drill, Slot)
-            else _FACT.dump_python(drill)
-        )
-        seal = _seal(row["question"], row["answer"], parts)
-        row["drill"] = {"parts": parts, "seal": seal}
     return json.dumps(row, ensure_ascii=False) + "\n"
-
-
-def shown_pair(item: Item) -> tuple[str, str]:
-    if item.drill is None:
-        return item.question, item.answer
-    return word_drill(item.drill, Random(item.source))
 
 
 def from_line(line: str) -> Item:
@@ -96,27 +70,8 @@ def from_line(line: str) -> Item:
 
 
 def _item(row: _Row) -> Item:
-    question, answer, stored = row.question or "", row.answer or "", row.drill
-    common: dict[str, Any] = {"paraphrase": row.paraphrase, "earlier": row.earlier}
-    common |= {"doc_id": row.doc_id, "source": row.source or "", "by": row.by or USER}
-    common["held_back"] = row.held_back
-    if (
-        stored
-        and row.kind == "question"
-        and not row.held_back
-        and stored.seal == _seal(question, answer, stored.parts)
-    ):
-        drill = (_SLOT if "role" in stored.parts else _FACT).validate_python(stored.parts)
-        return Item(row.kind, drill=drill, **common)
-    if stored or (row.kind == "passage" and row.text != row.source):
-        common["by"] = USER
-    text = row.text or ""
-    return Item(row.kind, title=row.title, text=text, question=question, answer=answer, **common)
-
-
-def _seal(question: str, answer: str, parts: dict[str, Any]) -> str:
-    sealed = json.dumps([question, answer, parts], sort_keys=True)
-    return hashlib.sha256(sealed.encode()).hexdigest()[:8]
+    is_edited = row.kind == "passage" and row.text != row.source
+    return Item(**row.model_dump(exclude_none=True) | {"by": USER if is_edited else row.by or USER})
 
 
 def _reason(error: ValidationError) -> str:

@@ -13,7 +13,7 @@ import regex
 
 from factloom.data.corpus import Document
 from factloom.data.passages import heading_of
-from factloom.material.rules.facts import FUNCTION_WORDS
+from factloom.data.words import FUNCTION_WORDS
 
 LARGEST_GROUP = 8
 

@@ -30,6 +30,11 @@ def total_memory(device: torch.device) -> int:
     return int(psutil.virtual_memory().total) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
 
 
+def free_memory(device: torch.device) -> int:
+    """Other programs may hold a part of a GPU. Elsewhere the system makes room."""
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else total_memory(device)
+
+
 def describe_device(device: torch.device) -> str:
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)

@@ -8,6 +8,7 @@ import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,10 @@ class ModelSource:
     @property
     def layers(self) -> int:
         return int(self.config.get_text_config().num_hidden_layers)
+
+    @cached_property
+    def weights(self) -> int:
+        return sum(each.numel() for each in self.skeleton().parameters())
 
     @property
     def _kind(self) -> Any:

@@ -23,7 +23,7 @@ def check_lengths(recipe: Recipe, material: Material, codec: Codec) -> None:
     """A passage can be cut to fit the model, but a question and its answer cannot."""
     trained = {
         "example": any(stage.reads_examples for stage in recipe.stages),
-        "question": any(stage.reads_questions for stage in recipe.stages),
+        "question": recipe.reads_questions,
     }
     seen: Counter[str] = Counter()
     for item in material:

@@ -1,4 +1,4 @@
-"""Open the writer that a user names."""
+"""Open the writer that a user names, or choose the best that this machine runs quickly."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -6,61 +6,96 @@ from collections.abc import Iterable, Sequence
 from factloom.console import Narrator
 from factloom.data.corpus import Document
 from factloom.errors import UserError
-from factloom.material.rules.writer import RulesWriter
-from factloom.material.writers import Writer
+from factloom.material.small.writer import SmallWriter
 from factloom.material.written.large_writer import LargeModelWriter
-from factloom.material.written.small_writer import SmallModelWriter
 from factloom.material.written.writer import ModelWriter
-from factloom.pipeline.auto_writer import WRITER_VARIABLE, choose_writer
 from factloom.run.settings import Recipe
 from factloom.speakers.keys import require_own_keys
 from factloom.speakers.opening import open_speaker
 
-AUTO = "auto"
-
-
-def rules_for(recipe: Recipe) -> RulesWriter:
-    return RulesWriter(any(stage.reads_questions for stage in recipe.stages))
-
-
-def open_model_writer(
-    name: str,
-    recipes: Iterable[Recipe],
-    documents: Sequence[Document],
-    model: str | None,
-    narrator: Narrator,
-) -> ModelWriter | None:
-    """None stands for the rules. `model` is the taught one."""
-    is_named = name != AUTO
-    if not is_named:
-        if not any(rules_for(each).is_wanted for each in recipes):
-            return None
-        name = choose_writer(documents, model, narrator)
-    if name == RulesWriter.name:
-        return None
-    if name == "self" and model is None:
-        raise UserError("prepare teaches no model, so name the model itself as --writer.")
-    speaker = open_speaker(model if model and name == "self" else name, narrator)
-    kind = SmallModelWriter if speaker.is_small else LargeModelWriter
-    return kind(speaker, narrator, must_succeed=is_named)
+AUTO, WRITER_VARIABLE = "auto", "FACTLOOM_WRITER"
+SMALL = ("small", "rules")
+GPU_WRITER = "Qwen/Qwen3-4B-Instruct-2507"
+_GIB_FOR_GPU_WRITER, _LONGEST_SECONDS_ON_A_GPU = 20, 600
+_FEWEST_WEIGHTS_TO_ANSWER = 5e7
 
 
 def open_writer(
-    name: str, recipe: Recipe, documents: Sequence[Document], model: str | None, narrator: Narrator
-) -> Writer:
-    rules = rules_for(recipe)
-    if name not in (AUTO, RulesWriter.name) and not rules.is_wanted:
+    name: str,
+    recipes: Iterable[Recipe],
+    documents: Sequence[Document],
+    student: str | None,
+    narrator: Narrator,
+) -> ModelWriter | None:
+    """None if no question would be learned. `student` is the model that is taught, if any is."""
+    is_named = name != AUTO
+    if not any(each.reads_questions for each in recipes):
+        return None
+    if (name := _named(name)) == AUTO:
+        return _choose(documents, student, narrator)
+    if name in SMALL:
+        return SmallWriter(narrator)
+    if name == "self" and student is None:
+        raise UserError("prepare teaches no model, so name the model itself as --writer.")
+    speaker = open_speaker(student if student and name == "self" else name, narrator)
+    return LargeModelWriter(speaker, narrator, must_succeed=is_named)
+
+
+def require_use_for(writer: str, recipe: Recipe) -> None:
+    if writer not in (AUTO, *SMALL) and not recipe.reads_questions:
         raise UserError(
             "This recipe trains on no questions, so it has no use for --writer. "
             "Leave that out, or set drills.per_fact."
         )
-    return open_model_writer(name, [recipe], documents, model, narrator) or rules
 
 
 def require_keys_apart(writer: str, judge: str | None) -> None:
-    require_own_keys(os.environ.get(WRITER_VARIABLE) if writer == AUTO else writer, judge)
+    require_own_keys(_named(writer), judge)
 
 
 def require_one_source(writer: str, material: object) -> None:
     if material is not None and writer != AUTO:
         raise UserError("--material is already written, so it has no use for --writer. Give one.")
+
+
+def _named(writer: str) -> str:
+    return os.environ.get(WRITER_VARIABLE) or AUTO if writer == AUTO else writer
+
+
+def _choose(
+    documents: Sequence[Document], student: str | None, narrator: Narrator
+) -> ModelWriter | None:
+    from factloom.models.loading import open_model  # An endpoint needs no torch.
+
+    if student and open_model(student).weights < _FEWEST_WEIGHTS_TO_ANSWER:
+        narrator.say(
+            "This model is too small to answer questions, so none are written, and it only reads "
+            "the passages. --writer small writes them all the same."
+        )
+        return None
+    if writer := _quick_on_a_gpu(documents, narrator):
+        narrator.say(
+            f"{GPU_WRITER} will write the questions. Its first use downloads 8 GB. "
+            "--writer small is quicker, but teaches less."
+        )
+        return writer
+    narrator.say(
+        "The small writer will write the questions. Its first use downloads 1 GB. "
+        "An endpoint, as --writer MODEL@URL, teaches more."
+    )
+    return SmallWriter(narrator)
+
+
+def _quick_on_a_gpu(documents: Sequence[Document], narrator: Narrator) -> ModelWriter | None:
+    from factloom.models.devices import find_device, free_memory, has_bf16
+    from factloom.models.speed import training_rate
+
+    device = find_device()
+    if not has_bf16(device) or free_memory(device) < _GIB_FOR_GPU_WRITER * 2**30:
+        return None
+    try:
+        writer = LargeModelWriter(open_speaker(GPU_WRITER), narrator)
+    except UserError:  # It cannot be downloaded.
+        return None
+    seconds = writer.seconds_for(documents, training_rate(device))
+    return writer if seconds <= _LONGEST_SECONDS_ON_A_GPU else None

@@ -8,7 +8,6 @@ from factloom.data.corpus import Document, group_paraphrases
 from factloom.evaluation.grading import is_right
 from factloom.material.files import read_numbered
 from factloom.material.items import USER, Item
-from factloom.material.rows import shown_pair
 from factloom.reports.causes import Graded
 from factloom.run.folder import RunFiles
 
@@ -42,7 +41,7 @@ class DocumentView:
             start = end
 
     def add(self, item: Item, most: int) -> None:
-        question, answer = shown_pair(item)
+        question, answer = item.question, item.answer
         self.item_count += 1
         if len(self.items) < most:
             self.items.append((question or f"(a {item.kind})", answer or item.text, item.by))

@@ -1,5 +1,7 @@
 """Bring what earlier releases stored up to date. docs/run-format.md describes the formats."""
 
+import hashlib
+import json
 from typing import Any
 
 from factloom.data.corpus import Corpus
@@ -50,6 +52,22 @@ def migrate_recipe(fields: Fields) -> tuple[Fields, list[str]]:
         _pop(fields, "evaluation.search")
     stages = [overlaid(_BEFORE_THE_STAGES_SETTING, each) for each in stages]
     return overlaid(_BEFORE_THE_SETTING, fields | {"stages": stages}), []
+
+
+def migrate_row(row: Any) -> Any:
+    """A drill of material.jsonl becomes the one question that its row shows.
+
+    Its seal is a digest of that question and its parts, and no longer matches once a user edits.
+    """
+    if not (isinstance(row, dict) and "drill" in row):
+        return row
+    drill = row["drill"] if isinstance(row["drill"], dict) else {}
+    sealed = json.dumps(
+        [row.get("question"), row.get("answer"), drill.get("parts")], sort_keys=True
+    )
+    is_edited = drill and drill.get("seal") != hashlib.sha256(sealed.encode()).hexdigest()[:8]
+    dropped = {"drill", "by"} if is_edited else {"drill"}
+    return {key: value for key, value in row.items() if key not in dropped}
 
 
 def had_other_readers(manifest: Manifest) -> bool:

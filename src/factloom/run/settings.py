@@ -133,3 +133,7 @@ class Recipe(Settings):
     cascade: Cascade = Cascade()
     evaluation: Evaluation = Evaluation()
     stages: list[Stage]
+
+    @property
+    def reads_questions(self) -> bool:
+        return any(stage.reads_questions for stage in self.stages)

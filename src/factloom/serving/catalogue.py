@@ -11,10 +11,9 @@ from factloom.answer.shelf import Shelf
 from factloom.data.corpus import Document
 from factloom.data.refusals import is_refusal
 from factloom.material.items import Item
-from factloom.material.rows import shown_pair
 from factloom.material.written.checks import agree, key_of
 
-_SHOWN, _TRIED, _SAMPLED = 4, 12, 60
+_SHOWN, _TRIED = 4, 12
 _LONGEST_BYTES = 150
 
 
@@ -38,20 +37,13 @@ class Catalogue:
 def catalogue_of(shelf: Shelf) -> Catalogue:
     tests = {key_of(each.question) for each in shelf.tests}
     tests |= {key_of(each.question) for each in shelf.material if each.held_back}
-
-    def pairs(items: list[Item]) -> list[tuple[str, str]]:
-        usable = (
-            (question, answer)
-            for question, answer in map(shown_pair, _across_documents(items))
-            if len(question.encode()) <= _LONGEST_BYTES
-            and not (key_of(question) in tests or is_refusal(answer))
-        )
-        return list(islice(usable, _SAMPLED))
-
-    written = pairs([each for each in shelf.material if each.question])
-    # The rules word their questions roughly, and the short ones least so.
-    drills = sorted(pairs([each for each in shelf.material if each.drill]), key=lambda p: len(p[0]))
-    trained = dict([*written, *drills][:_TRIED])
+    usable = (
+        (each.question, each.answer)
+        for each in _across_documents([each for each in shelf.material if each.question])
+        if len(each.question.encode()) <= _LONGEST_BYTES
+        and not (key_of(each.question) in tests or is_refusal(each.answer))
+    )
+    trained = dict(islice(usable, _TRIED))
     return Catalogue({each.id: each for each in shelf.documents}, trained)
 
 

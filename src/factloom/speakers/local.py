@@ -15,19 +15,17 @@ from factloom.errors import UserError
 from factloom.models.cursors import CausalCursor
 from factloom.models.devices import find_device, has_bf16, total_memory
 from factloom.models.encoding import shared_length
-from factloom.models.int8 import has_int8, use_int8
 from factloom.models.language_model import LanguageModel
 from factloom.models.loading import open_model
 from factloom.models.prompts import question_prompt
 from factloom.models.shared_prefix import RowsAfterPrefix
+from factloom.models.speed import Speed
 from factloom.speakers.speaker import Reply, Request, Speaker
 
 _MOST_ROWS = 64
 _MEMORY_SHARE = 0.35
 """For the rows' keys and values, if every row ran to its limit."""
-_FEWEST_WEIGHTS_OF_LARGE = 3.5e9  # Given the full request, SmolLM3-3B strays from the excerpt.
 _LIKELIEST = 40
-_NARROWEST_FOR_INT8 = 512  # Below this, rounding the inputs costs more than it saves.
 _USUAL_SHARE_OF_LIMIT = 0.6
 _PLAIN_TURN_END = "\n\n"
 
@@ -57,18 +55,16 @@ class LocalSpeaker(Speaker):
         if self._codec.feeds_an_encoder:
             raise UserError(f"{description} is not a causal model. Choose one that chats.")
         self.name, self.identity = description, self._source.revision
-        size = sum(each.numel() for each in self._source.skeleton().parameters())
-        self.is_small = size < _FEWEST_WEIGHTS_OF_LARGE
         self._dtype = torch.bfloat16 if has_bf16(self._device) else torch.float32
-        self._in_int8 = has_int8(self._device) and self._source.width >= _NARROWEST_FOR_INT8
 
     @cached_property
     def _model(self) -> LanguageModel:
-        model = self._source.load(self._device, torch.bfloat16 if self._in_int8 else self._dtype)
-        if self._in_int8:
-            _ = model.attends_by_text  # Found out by a trial, which rounding would spoil.
-            use_int8(model.network)
-        return model
+        return self._source.load(self._device, self._dtype)
+
+    def tokens_a_second(self, replies: int, operations_per_second: float) -> float:
+        rows = min(replies, _MOST_ROWS)
+        speed = Speed(self._source.weights, self._device, operations_per_second)
+        return rows / speed.decoding(rows, 1)
 
     def release(self) -> None:
         vars(self).pop("_model", None)

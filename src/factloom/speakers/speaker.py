@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from factloom.errors import TrainingError
 
+_USUAL_TOKENS_A_SECOND, _USUAL_AT_ONCE = 50, 8
+
 
 @dataclass(frozen=True, slots=True)
 class Request:
@@ -30,8 +32,6 @@ class Speaker(ABC):
     """Safe to store: it holds no secret."""
     identity: str
     """Speakers that have the same would give the same replies."""
-    is_small = False
-    """Whether it is known to need simple requests."""
 
     @abstractmethod
     def replies(self, requests: Sequence[Request]) -> Iterator[dict[int, Reply]]:
@@ -40,6 +40,10 @@ class Speaker(ABC):
     @abstractmethod
     def cost(self, requests: Sequence[Request]) -> str:
         """What these would cost, in a few words."""
+
+    def tokens_a_second(self, replies: int, operations_per_second: float) -> float:
+        """Over all of so many replies. Of a service, only the usual speed is known."""
+        return _USUAL_TOKENS_A_SECOND * min(replies, _USUAL_AT_ONCE)
 
     def release(self) -> None:  # noqa: B027 - most have nothing to free.
         """Free what it holds, until it is asked again."""

@@ -12,7 +12,7 @@ from factloom.data.corpus import Blocks
 from factloom.errors import UserError
 from factloom.material.items import Material, examples_in
 from factloom.run.settings import Stage
-from factloom.training.epochs import Entry, gather_entries, kind_of
+from factloom.training.epochs import Entry, gather_entries
 from factloom.training.wording import Text, text_of
 
 _MAX_AUTO_BATCH = 256
@@ -49,7 +49,7 @@ class Curriculum:
     def counts(self) -> Counter[str]:
         """The texts of each kind in an epoch. Paraphrases take turns, so the first one counts."""
         first_turns = (entry for turns in self._turns for entry in turns[0])
-        return Counter(map(kind_of, chain(first_turns, self._examples, self._rehearsed(0))))
+        return Counter(each.kind for each in chain(first_turns, self._examples, self._rehearsed(0)))
 
     @cached_property
     def batch_size(self) -> int:
@@ -108,7 +108,7 @@ class Curriculum:
     def pairs(self) -> Iterator[tuple[str, str]]:
         """Every question that the stage trains on, as it is worded there, with its answer."""
         yield from ((each.question, each.answer) for each in self._examples)
-        if self.stage.reads_questions:  # Drills differ from step to step.
+        if self.stage.reads_questions:
             texts = chain.from_iterable(map(self.batch, range(self.steps)))
             yield from ((each.unaugmented, each.answer) for each in texts if each.answer)
 

@@ -1,14 +1,13 @@
 """What a stage's epoch is made of: the material, cut and joined as the stage and the model need."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from random import Random
 
 from factloom.data.corpus import Document, group_paraphrases
 from factloom.data.passages import heading_of, split_at_headings, split_document
-from factloom.material.items import DocumentItems, Item, Material, by_document
-from factloom.material.rules.slots import Drill, mark_unique
+from factloom.material.items import DocumentItems, Item, Material, by_document, wordings_by_fact
 from factloom.methods.linking import find_groups, has_an_order, join, join_under_name
 from factloom.run.settings import Stage
 
@@ -32,20 +31,15 @@ class Passage:
         return heading_of(joined) + joined.text
 
 
-Entry = Passage | Drill | Item
-"""An item here is a question or an example whose wording is fixed."""
+Entry = Passage | Item
+"""An item here is a question or an example."""
 Turns = list[list[Entry]]
 """The entries of one document, in each of its paraphrases. Epochs take them in turn."""
-
-
-def kind_of(entry: Entry) -> str:
-    return entry.kind if isinstance(entry, Passage | Item) else "question"
 
 
 def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]) -> list[Turns]:
     groups = by_document(material) if stage.reads_documents else []
     groups = [group if stage.paraphrases else group[:1] for group in groups]
-    questions = iter(_questions(stage, [each for group in groups for each in group]))
     with_text = (group[0].document for group in groups if group[0].passages)
     linked = find_groups(list(with_text)) if stage.link else []
     # Joined text already holds all its documents, so each needs to be read alone only now and then.
@@ -56,8 +50,12 @@ def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]
         texts = [_passages(stage, each.document, fits) if each.passages else [] for each in group]
         if group[0].doc_id in taking_turns:
             alone[group[0].doc_id], texts = texts, [[] for _ in group]
-        restated = (_restatements(stage, each, fits) for each in group)
-        entries.append([[*text, *next(restated), *next(questions)] for text in texts])
+        entries.append(
+            [
+                [*text, *_restatements(stage, each, fits), *_questions(stage, each)]
+                for text, each in zip(texts, group, strict=True)
+            ]
+        )
     for members in linked:
         joined = _joined_passages(stage, members, fits)
         parts = [text for each in members for text in alone.get(each.id, ())]
@@ -99,18 +97,8 @@ def _joined_passages(
     return [replace(passages[0], unordered=group)]
 
 
-def _questions(stage: Stage, documents: Sequence[DocumentItems]) -> Iterator[list[Entry]]:
-    marked = mark_unique([[i.drill for i in each.questions if i.drill] for each in documents])
+def _questions(stage: Stage, document: DocumentItems) -> Iterator[Item]:
+    """Ask each fact `per_fact` times, or once in each wording if it has more."""
     times = stage.drills.per_fact
-    for document, drills in zip(documents, marked, strict=True):
-        written = _in_rotation([item for item in document.questions if not item.drill], times)
-        yield [*list(drills) * times, *written]
-
-
-def _in_rotation(questions: Sequence[Item], times: int) -> Iterator[Item]:
-    """Ask each fact `times` times, or once in each wording if it has more."""
-    facts: dict[Hashable, list[Item]] = {}
-    for item in questions if times else ():
-        facts.setdefault((item.source or item.question, item.answer), []).append(item)
-    for wordings in facts.values():
+    for wordings in wordings_by_fact(document.questions) if times else ():
         yield from islice(cycle(wordings), max(times, len(wordings)))

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from random import Random
 
 from factloom.material.items import Item
-from factloom.material.rules.rough_questions import word_drill
 from factloom.methods.eda import edit_words
 from factloom.methods.formatting import reformat
 from factloom.run.settings import Stage
-from factloom.training.epochs import Entry, Passage
+from factloom.training.epochs import Entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,9 +27,6 @@ def text_of(entry: Entry, stage: Stage, rng: Random) -> Text:
     kinds = stage.formatting.kinds
     if isinstance(entry, Item):
         return Text(reformat(entry.question, kinds, rng), entry.question, entry.answer)
-    if isinstance(entry, Passage):
-        text = entry.draw(rng)
-        edited = edit_words(text, rng) if stage.eda else text
-        return Text(reformat(edited, kinds, rng), entry.text, title_lines=entry.heading_lines)
-    question, answer = word_drill(entry, rng)
-    return Text(question, question, answer)
+    text = entry.draw(rng)
+    edited = edit_words(text, rng) if stage.eda else text
+    return Text(reformat(edited, kinds, rng), entry.text, title_lines=entry.heading_lines)

@@ -24,7 +24,7 @@ def first_wordings(count: int, material: Material) -> Material:
     seen: Counter[tuple[str | None, str, str]] = Counter()
     kept = []
     for item in material:
-        is_wording = item.kind == "question" and not (item.held_back or item.drill)
+        is_wording = item.kind == "question" and not item.held_back
         seen[fact := (item.doc_id, item.source, item.answer)] += is_wording
         if not is_wording or seen[fact] <= count:
             kept.append(item)

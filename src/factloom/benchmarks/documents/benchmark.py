@@ -26,7 +26,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.material.writers import Writer
 from factloom.models.devices import CPU_MODEL
 from factloom.models.loading import ModelSource, open_model
-from factloom.pipeline.writers import open_model_writer, require_keys_apart
+from factloom.pipeline.writers import open_writer, require_keys_apart
 from factloom.run.folder import RunFiles, fingerprint
 from factloom.run.recipes import load_recipe
 from factloom.run.records import Comparison
@@ -79,7 +79,7 @@ def run_documents(choices: Choices) -> Comparison:
     # An arm that trains needs the material of the arm that sets its budget.
     if writer is None and any(arms[name].recipe.stages for name in chosen):
         recipes = [arms[DEFAULT].recipe]
-        writer = open_model_writer(named, recipes, corpus.documents, model, choices.narrator)
+        writer = open_writer(named, recipes, corpus.documents, model, choices.narrator)
     notes = [
         f"This preset takes from {_HALVES[preset.half]}.",
         "The kinds are taught as one corpus. "

@@ -25,6 +25,7 @@ from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
 from factloom.methods.linking import find_groups, reading_order
 from factloom.models.loading import open_model
+from factloom.pipeline.writers import AUTO, open_writer
 from factloom.reports.comparison_page import write_comparison
 from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
@@ -128,9 +129,11 @@ def run_epik(choices: Choices) -> Comparison:
             sizes[name + suffix] = size
         has_no_cascade = source.codec.feeds_an_encoder and choices.arms is None
         picked += [name + suffix for name in chosen if not (has_no_cascade and name == "cascade")]
+    corpus, recipes = partial(_corpus, dataset, True, True), [arms[each].recipe for each in picked]
     study = Study(
         title=f"EpiK-Eval, {choices.preset} preset",
-        corpus=partial(_corpus, dataset, True, True),
+        corpus=corpus,
+        writer=open_writer(AUTO, recipes, corpus(0).documents, models[-1], choices.narrator),
         model=", ".join(models),
         arms=arms,
         chosen=picked,

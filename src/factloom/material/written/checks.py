@@ -1,19 +1,12 @@
 """What a written question has to pass. None of it needs a model."""
 
 import re
-from collections import Counter
-
-import regex
 
 from factloom.data.normalising import strict_words
-from factloom.data.words import UNSPACED, words
-from factloom.material.rules.facts import FUNCTION_WORDS
+from factloom.data.words import words
 from factloom.material.written.excerpts import Excerpt
 
 _SUPPORTED_SHARE, _AGREEING_SHARE = 0.8, 0.6
-_STEM, _STRANGE_SHARE = 4, 0.7
-_QUOTING_F1 = 0.6
-_PIECE = regex.compile(rf"[{UNSPACED}]|[^\s{UNSPACED}]+")
 _LONGEST_QUESTION, _LONGEST_ANSWER = 300, 300
 _YES = frozenset("yes ja oui sí sim sì tak да evet نعم हाँ 是 是的 对 はい 네 예".split())
 _NO = frozenset("no nein non não nee nej nie нет لا नहीं 否 不 不是 いいえ 아니요".split())
@@ -22,7 +15,6 @@ _NEGATIONS = frozenset(
 )
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()
 _IN_DIGITS = {word: str(number) for number, word in enumerate(_NUMBERS)}
-_PRONOUNS = frozenset("he she it they him her them this that".split())
 EXACT = re.compile(r"\d|^-|[+#]$")
 _LEANS_ON_THE_TEXT = re.compile(
     r"\b(?:in|according to|does) (?:the|this) (?:text|passage|excerpt)(?: say| mention|[,?]|$)",
@@ -49,38 +41,6 @@ def is_askable(question: str, answer: str) -> bool:
         return False
     gives_away = f" {' '.join(strict_words(answer))} " in f" {' '.join(strict_words(question))} "
     return not (_LEANS_ON_THE_TEXT.search(question) or (gives_away and not _polarity(answer)))
-
-
-def is_grounded(question: str, answer: str, excerpt: Excerpt) -> bool:
-    """Whether the question keeps near the text. A small writer that strays far is inventing."""
-    said = {word[:_STEM] for word in words(excerpt.with_surroundings)}
-    asked = [word for word in words(question) if word not in FUNCTION_WORDS]
-    strange = [word for word in asked if word[:_STEM] not in said]
-    few = len(strange) <= _STRANGE_SHARE * len(asked) and not any(map(EXACT.search, strange))
-    return bool(asked) and few and answer.casefold() not in _PRONOUNS
-
-
-def as_quoted(answer: str, text: str) -> str:
-    """The text's own words for an answer that only comes close to them. Otherwise, the answer."""
-    first, comma, _ = answer.partition(",")
-    if comma and _polarity(first):
-        return first
-    answer = answer.removesuffix(".") if answer.count(".") == 1 else answer
-    held = set(strict_words(text))
-    missing = [word for word in strict_words(answer) if word not in held]
-    if not missing or _polarity(answer) or any(map(_changes_meaning, missing)):
-        return answer
-    wanted = Counter(word[:_STEM] for word in strict_words(answer))
-    pieces = list(_PIECE.finditer(text))
-    stems = [Counter(word[:_STEM] for word in strict_words(each[0])) for each in pieces]
-    best, quoted = _QUOTING_F1, answer
-    for start in (n for n, each in enumerate(stems) if each & wanted):
-        span: Counter[str] = Counter()
-        for end in range(start, min(len(pieces), start + 2 * wanted.total() + 1)):
-            span += stems[end]
-            if (f1 := 2 * (span & wanted).total() / (span.total() + wanted.total())) > best:
-                best, quoted = f1, text[pieces[start].start() : pieces[end].end()]
-    return quoted.rstrip(',.;:!?"')
 
 
 def agree(one: str, other: str) -> bool:

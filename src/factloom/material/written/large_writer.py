@@ -1,10 +1,11 @@
-"""A large model as the writer: five wordings of each fact, and restatements of each statement."""
+"""A chat model as the writer: five wordings of each fact, and restatements of each statement."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Literal
 
+from factloom.data.corpus import Document
 from factloom.material.items import Item
 from factloom.material.written import checks, meaning, prompts
 from factloom.material.written.batches import SMALLEST_BATCH, in_batches, size_of
@@ -16,6 +17,7 @@ from factloom.speakers.speaker import Reply, Request
 
 _MOST_SENT = 7
 """In times the text's bytes. It leaves room under 8 for a tokenizer and a chat's own tokens."""
+_TOKENS_WRITTEN_A_BYTE, _USUAL_BATCH = 3.5, 1500
 _BYTES_OF_A_NUMBER = len("\n10. ")
 
 
@@ -42,6 +44,12 @@ class _Quiz:
 
 class LargeModelWriter(ModelWriter):
     _shortest_excerpt = 1  # Each statement is one, so that a source is no longer than it must be.
+
+    def seconds_for(self, documents: Sequence[Document], operations_per_second: float) -> float:
+        size = sum(len(each.text.encode()) for each in documents)
+        replies = 1 + size // _USUAL_BATCH
+        tokens = _TOKENS_WRITTEN_A_BYTE * size
+        return tokens / self._speaker.tokens_a_second(replies, operations_per_second)
 
     def _items(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
         quizzes = list(self._quizzes(excerpts))

@@ -1,4 +1,4 @@
-"""What a large model is asked, as the writer and as the reader.
+"""What a chat model is asked, as the writer and as the reader.
 
 The instructions are sent with every request, so they are short, and a request holds much.
 """
@@ -46,10 +46,6 @@ that answer it, or say only yes or no, in its language. If the text does not tel
 
 """
 _TAG = re.compile(r"<(?=\s*/?\s*(?:title|before|text)\b|\d[\d -]*>)", re.IGNORECASE)
-
-
-def tagged(**parts: str) -> str:
-    return _in_tags(**{name: _as_data(text) for name, text in parts.items()})
 
 
 def numbered(lines: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Document
@@ -15,13 +15,18 @@ from factloom.speakers.speaker import Reply, Request, Speaker
 
 NOT_IN_THE_TEXT = "had an answer that is not in the text"
 UNASKABLE = "gave the answer away or did not stand alone"
+_WITHOUT_QUESTIONS = (
+    "With no questions, only the passages are taught, and the model will answer little by itself. "
+    "Give --writer a chat model or an endpoint that knows the documents' language, or give your "
+    "own pairs as --examples."
+)
 _MOST_NAMED, _LONGEST_QUOTED = 5, 60
 
 
 class ModelWriter(ABC):
     _shortest_excerpt: int
 
-    def __init__(self, speaker: Speaker, narrator: Narrator, *, must_succeed: bool = True) -> None:
+    def __init__(self, speaker: Speaker, narrator: Narrator, *, must_succeed: bool = False) -> None:
         """A writer that the user did not ask for may write nothing, and stop no run."""
         self.name, self._must_succeed = speaker.name, must_succeed
         self._speaker, self._narrator = speaker, narrator
@@ -33,7 +38,7 @@ class ModelWriter(ABC):
         found = [
             (number, each)
             for number, document in enumerate(documents)
-            for each in self._excerpts(document)
+            for each in find_excerpts(document, self._shortest_excerpt)
         ]
         excerpts = [each for _, each in found]
         try:
@@ -47,17 +52,20 @@ class ModelWriter(ABC):
         account = list(self._account(excerpts, written))
         if self._must_succeed and excerpts and not kinds["question"]:
             raise TrainingError(f"{self.name} wrote no usable question. {' '.join(account)}")
+        if excerpts and not kinds["question"]:
+            account.append(_WITHOUT_QUESTIONS)
         restated = f" and {counted(n, 'restatement')}" if (n := kinds["restatement"]) else ""
         wrote = f"{self.name} wrote {counted(kinds['question'], 'usable question')}{restated}."
         remarks += [wrote, *account]
         return map(list, by_document)
 
     @abstractmethod
+    def seconds_for(self, documents: Sequence[Document], operations_per_second: float) -> float:
+        """At the rate that `training_rate` gives, if nothing was written before."""
+
+    @abstractmethod
     def _items(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
         """For each excerpt, the checked items that rest on it. One item may rest on several."""
-
-    def _excerpts(self, document: Document) -> Iterable[Excerpt]:
-        return find_excerpts(document, self._shortest_excerpt)
 
     def _ask(self, label: str, requests: Sequence[Request]) -> list[Reply]:
         replies = remembered_replies(self._speaker, requests, self._narrator, label)

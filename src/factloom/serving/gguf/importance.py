@@ -12,7 +12,6 @@ from random import Random
 from factloom.console import Narrator
 from factloom.material.files import read_stored
 from factloom.material.items import Item
-from factloom.material.rules.rough_questions import word_drill
 from factloom.models.encoding import Codec
 from factloom.models.loading import ModelSource
 from factloom.run.folder import RunFiles
@@ -55,8 +54,7 @@ def calibration_text(files: RunFiles, codec: Codec) -> str:
         if item.text:
             tokens += codec.document(item.text).tokens[:_TOKENS_A_CHUNK]
         else:
-            pair = word_drill(item.drill, rng) if item.drill else (item.question, item.answer)
-            tokens += codec.exchange(*pair).tokens
+            tokens += codec.exchange(item.question, item.answer).tokens
     return str(codec.tokenizer.decode(tokens, clean_up_tokenization_spaces=False))
 
 

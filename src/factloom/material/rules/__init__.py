@@ -1,1 +1,0 @@
-"""Drills: questions made from a text's own words, by rules for English."""
