@@ -12,8 +12,8 @@ from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum
 from factloom.training.wording import Text
 
-# Rates for SmolLM2-135M. Without drills to hold it, a model loses the form of an answer sooner.
-_RATE_WITH_DRILLS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
+# Rates for SmolLM2-135M. Without questions to hold it, a model loses the form of an answer sooner.
+_RATE_WITH_QUESTIONS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
 _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
 # Pins allow a higher rate, as far as the batch is large enough to steady it.
@@ -67,7 +67,7 @@ def _usual_rate(curriculum: Curriculum, source: ModelSource, weights: Weights) -
     if not stage.reads_documents:
         rate = _RATE_FOR_EXAMPLES
     else:
-        rate = _RATE_WITH_DRILLS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
+        rate = _RATE_WITH_QUESTIONS if stage.drills.per_fact else _RATE_FOR_DOCUMENTS
     if weights.trained == "upper-mlps":
         rate *= _RATE_FACTOR_FOR_UPPER_MLPS
     if weights.lora:
