@@ -79,7 +79,7 @@ def measure_preparing(
     write = samples.write_text if suffix == ".txt" else samples.write_markdown
     write(path, 10_000)
     write(path, round(10_000 * megabytes * 1e6 / path.stat().st_size))
-    flags = ["--writer=rules", f"--recipe={recipe}", f"--out={folder / 'material.jsonl'}"]
+    flags = [f"--recipe={recipe}", f"--out={folder / 'material.jsonl'}"]
     command = [sys.executable, "-m", "factloom", "prepare", path, *flags]
     limit = partial(resource.setrlimit, resource.RLIMIT_CPU, (seconds, seconds))
     status = subprocess.run(command, preexec_fn=limit if seconds else None).returncode
@@ -100,7 +100,7 @@ if __name__ == "__main__":
     parser.add_argument("--tries", type=int, default=3)
     parser.add_argument("--prepare", type=float, metavar="MEGABYTES")
     parser.add_argument("--suffix", choices=[".txt", ".md"], default=".txt")
-    parser.add_argument("--recipe", default="default")
+    parser.add_argument("--recipe", default="plain")
     parser.add_argument("--stop-after", type=int, metavar="CPU_SECONDS")
     given = parser.parse_args()
     with TemporaryDirectory() as temporary:
