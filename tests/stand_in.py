@@ -9,7 +9,7 @@ from factloom.material.items import Item
 
 def quiz(text, title):
     """One question for each name or number, made of the words before it."""
-    for fact in find_facts(text, title):
+    for fact in find_facts(text, title or "this"):
         opener = "When" if re.fullmatch(r"\d{4}", fact.text) else "What"
         cues = " ".join(word for word in fact.before.split()[-3:] if word not in fact.subject)
         yield " ".join(f"{opener} {cues} {fact.subject}?".split()), fact.text

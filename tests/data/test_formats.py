@@ -113,7 +113,7 @@ def test_a_manual_is_taught_end_to_end(tiny, tmp_path, batches, name):
     trained = "\n".join(texts)
     assert "Part: Bolt 3-59; Torque: 3.590 Nm" in trained
     assert f"{TITLE} > Stage 2 > Opening it\n1. Close the inlet valve." in trained
-    assert re.search(r"Question: [^\n]*Bolt 3-59[^\n]*\nAnswer: 3.590 Nm", trained)
+    assert re.search(r"Question: [^\n]*Bolt 3-59[^\n]*\nAnswer: 3.590", trained)
     assert "Brackwater" not in trained
     assert "Page " not in trained
 

@@ -66,8 +66,11 @@ def test_an_earlier_runs_examples_are_not_rehearsed_once_they_are_the_test(
     assert second.results.leaks.share == 50
 
 
-def test_a_question_that_the_rules_can_make_is_counted_and_scored_apart(tiny, tmp_path):
-    asked = [Question("Who built Vell Bridge?", "Ana Roe"), Question("Name its maker.", "Ana Roe")]
+def test_a_question_that_the_writer_nearly_wrote_is_counted_and_scored_apart(tiny, tmp_path):
+    asked = [
+        Question("When was Vell Bridge built?", "1888"),
+        Question("Name its maker.", "Ana Roe"),
+    ]
     run = factloom.teach(
         DOCUMENTS[:1], questions=asked, model=tiny, settings=BRIEF, out=tmp_path / "r"
     )

@@ -109,7 +109,9 @@ def test_an_earlier_runs_test_stays_one_unless_the_user_teaches_it(tiny, tmp_pat
     write_material(path, [Item("passage", "mill", MILL.text, text=MILL.text), CLASHING[2]])
     given = {"material": path, "examples": tests[1:], "model": first.path, "settings": BRIEF}
     files = RunFiles(factloom.teach(MILL, out=tmp_path / "b", **given).path)
-    assert trained(item for _, item in read_numbered(files.material)) == [("When?", "1888")]
+    assert trained(i for _, i in read_numbered(files.material) if not i.earlier) == [
+        ("When?", "1888")
+    ]
     asked = map(json.loads, files.earlier_answers.read_text().splitlines())
     assert [each["question"] for each in asked] == ["Who built it?"]
 

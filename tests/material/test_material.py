@@ -93,7 +93,7 @@ def test_prepared_material_teaches_just_what_teach_would(teach, examples, tmp_pa
 
 def test_edited_added_and_removed_rows_are_what_is_trained(teach, rows, jsonl):
     year = next(row for row in rows if row.get("answer") == "1888")
-    year["answer"] = 1901
+    year.update(answer=1901, by=None)
     rows[0]["text"] = "Vell Bridge is green."
     rows = [row for row in rows if row["doc_id"] != "c"]
     rows.append({"kind": "question", "question": "Who sweeps it?", "answer": "Bo Lind"})

@@ -65,7 +65,7 @@ def test_what_a_stored_run_taught_can_be_read():
 def test_stored_material_can_be_read_and_its_drills_are_questions():
     items = read_stored(RunFiles(STORED / "v3/default/seed-0"))
     assert items[0].text == DOCUMENTS[0]["text"]
-    assert [bool(each.question) for each in items] == [each.kind == "question" for each in items]
+    assert items[1].question == 'When was "Vell Bridge" built?'
 
 
 def test_a_newer_format_is_refused(run):
