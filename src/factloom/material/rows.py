@@ -70,8 +70,10 @@ def from_line(line: str) -> Item:
 
 
 def _item(row: _Row) -> Item:
+    fields = row.model_dump(exclude_none=True)
     is_edited = row.kind == "passage" and row.text != row.source
-    return Item(**row.model_dump(exclude_none=True) | {"by": USER if is_edited else row.by or USER})
+    fields["by"] = USER if is_edited else row.by or USER
+    return Item(**fields)
 
 
 def _reason(error: ValidationError) -> str:
