@@ -78,7 +78,7 @@ def test_a_question_that_the_writer_nearly_wrote_is_counted_and_scored_apart(tin
     assert "built" in repeated.repeats
     assert fresh.repeats is None
     assert (run.results.leaks.share, run.results.leaks.after_without.n) == (50, 1)
-    assert "1 nearly repeat a trained one" in run.report_path.read_text()
+    assert "nearly repeat a trained one: 1." in run.report_path.read_text()
 
 
 @pytest.mark.parametrize(

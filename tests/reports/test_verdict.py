@@ -90,7 +90,7 @@ def test_the_served_answers_are_counted_and_each_miss_has_its_cause(tmp_path, ca
     assert verdict.headline == "As served: 2 right, 5 wrong and 2 withheld, of 9 test questions."
     assert verdict.counts["The model alone"] == Counts(right=1, wrong=8)
     assert [each.cause and each.cause.label for each in verdict.answers] == [
-        *("Withheld", None, "Not read", "Not written", "Not learned", "Not learned"),
+        *("Right but withheld", None, "Not read", "Not written", "Not learned", "Not learned"),
         *("Overruled", "Unanswerable", None),
     ]
     show_run(Run(files.path), as_json=False)

@@ -16,31 +16,31 @@ Texts = Iterator[tuple[str | None, str]]
 
 
 class Cause(Enum):
-    """What happened, and what to do about it. They are in the order of a fact's way."""
+    """What happened, and what to do about it."""
 
     NOT_READ = (
         "No stored passage has the words of the accepted answer.",
-        "See what factloom preview reads of the file, or state the fact in a document.",
+        "See what `factloom preview` reads of the file, or state the fact in a document.",
     )
     NOT_WRITTEN = (
         "The documents have the answer, but no training question was written about it.",
-        "Teach again with a stronger --writer, or add such questions with --examples.",
+        "Teach again with a stronger `--writer`, or add such questions with `--examples`.",
     )
     NOT_LEARNED = (
         "The model did not take the fact in, or did not find it from these words.",
-        "Teach a larger --model, or add more ways to ask it with --examples.",
+        "Teach a larger `--model`, or add more ways to ask it with `--examples`.",
     )
     OVERRULED = (
         "The model knew the answer, but the check against the documents did not keep it.",
         "Make the document say it plainly, in one sentence that names its subject.",
     )
-    WITHHELD = (
-        "It had the right answer, but was not sure enough to give it.",
-        "A lower --min-confidence gives more answers, and more wrong ones.",
+    RIGHT_BUT_WITHHELD = (
+        "It was not sure enough of its best guess.",
+        "A lower `--min-confidence` gives more answers, and more wrong ones.",
     )
     UNANSWERABLE = (
         "The documents do not answer the question, and it answered anyway.",
-        "Serve it with a higher --min-confidence, or add the answer to a document.",
+        "Serve it with a higher `--min-confidence`, or add the answer to a document.",
     )
     NOT_TAUGHT = ("This run's recipe trains nothing.", "Teach with the default recipe.")
 
@@ -80,7 +80,7 @@ def grade_answers(
     def cause(place: int, record: AnswerRecord) -> Cause:
         reasons = (
             (Cause.UNANSWERABLE, not record.answerable),
-            (Cause.WITHHELD, is_right(record.best_guess or "", record.answers)),
+            (Cause.RIGHT_BUT_WITHHELD, is_right(record.best_guess or "", record.answers)),
             (Cause.OVERRULED, is_right(record.after, record.answers)),
             (Cause.NOT_READ, place in unread),
             (Cause.NOT_TAUGHT, not trained),

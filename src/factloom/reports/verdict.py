@@ -61,10 +61,11 @@ def verdict_on(files: RunFiles) -> Verdict:
     first: Moment = next(iter(ways)) if ways else "after"
     general = right_before(files.read_general_answers())
     findings = [
-        *_caveats(results, records, tested=bool(tests)),
+        *([] if tests else [_untested(results, has_written=bool(records))]),
         *_against_search(results, records, tested=bool(tests)),
         *_unanswerable(records, first),
         *_learning(results, records),
+        *_repeats(tests),
         *_forgetting(results, general, files.read_earlier_answers()),
     ]
     return Verdict(
@@ -86,20 +87,20 @@ def _headline(counts: dict[str, Counts], noun: str) -> str:
     return f"{name}: {tally}, of {asked}."
 
 
-def _caveats(
-    results: Results, records: Sequence[AnswerRecord], *, tested: bool
-) -> Iterator[Finding]:
-    remedy = "For a real test, write questions as your readers would, and give them as --questions."
-    if records and not tested:
+def _untested(results: Results, *, has_written: bool) -> Finding:
+    remedy = "For a real test, give `--questions` that are worded as your readers would ask."
+    if has_written:
         reason = "factloom wrote these questions, and trained on other wordings of each."
-        yield Finding("These counts flatter it.", f"{reason} {remedy}")
-    elif not tested:
-        proxy = results.proxy_after
-        finished = proxy and f"It finishes {proxy.contains:.0f}% of {counted(proxy.n, 'fact')} "
-        hint = f"{finished}from their first words, which is only a proxy. " if proxy else ""
-        yield Finding("What it learned is unknown.", hint + remedy)
-    elif repeats := sum(each.repeats is not None for each in records):
-        detail = f"Of the test questions, {repeats:,} nearly repeat a trained one."
+        return Finding("These counts flatter it.", f"{reason} {remedy}")
+    if proxy := results.proxy_after:
+        share = f"{proxy.contains:.0f}% of {counted(proxy.n, 'fact')}"
+        remedy = f"It finishes {share} from their first words, which is only a proxy. {remedy}"
+    return Finding("What it learned is unknown.", remedy)
+
+
+def _repeats(tests: Sequence[AnswerRecord]) -> Iterator[Finding]:
+    if repeats := sum(each.repeats is not None for each in tests):
+        detail = f"Test questions that nearly repeat a trained one: {repeats:,}."
         yield Finding("The counts may flatter it.", detail)
 
 
@@ -109,7 +110,7 @@ def _against_search(
     if not (records and results.train_steps):
         return
     if records[0].served is None:
-        remedy = "To test them, run factloom eval with --mode checked, and with --mode search."
+        remedy = "Test them with `factloom eval` and `--mode checked`."
         yield Finding("This run did not test its served answers.", remedy)
     if records[0].served is None or records[0].search_served is None:
         return
@@ -120,7 +121,7 @@ def _against_search(
         _lead(*each, g) for g, each in (("right", right), ("wrong", wrong)) if each
     )
     if worse and not better:
-        remedy = "Serve it with --mode search until that changes."
+        remedy = "Serve it with `--mode search` until that changes."
         yield Finding("It is worse than search alone.", f"It gives {clear}. {remedy}", "bad")
     elif not (results.search_models and results.search_models.reader):
         reason = "The model that picks answers out of passages could not be loaded."
@@ -177,15 +178,14 @@ def _forgetting(
     if results.train_steps and not general:
         reason = "No general question was asked, or the model got none right before."
         yield Finding("What the model forgot is unknown.", reason)
-    for subject, noun, known in (
-        ("its general knowledge", "general question", general),
-        ("the earlier documents", "earlier question", right_before(earlier)),
+    for subject, kind, known, remedy in (
+        ("its general knowledge", "general", general, "Ask the original model those."),
+        ("the earlier documents", "earlier", right_before(earlier), "Teach all in one run."),
     ):
         if known and results.train_steps:
-            kept = sum(still for _, still in known)
-            asked = counted(len(known), noun)
+            asked, kept = counted(len(known), f"{kind} question"), sum(still for _, still in known)
             detail = f"Of {asked} that it got right before, it still gets {kept:,}."
             if 100 * kept >= _LEAST_PERCENT_KEPT * len(known):
                 yield Finding(f"The model kept {subject}.", detail, "good")
             else:
-                yield Finding(f"The model forgot some of {subject}.", detail, "bad")
+                yield Finding(f"The model forgot some of {subject}.", f"{detail} {remedy}", "bad")
