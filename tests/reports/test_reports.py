@@ -36,7 +36,7 @@ def holds(opened, stored):
     return opened == stored
 
 
-@pytest.mark.parametrize("version", ["v1", "v2", "v3", "v4"])
+@pytest.mark.parametrize("version", ["v1", "v2", "v3", "v4", "v5"])
 def test_a_stored_format_still_opens(version, tmp_path):
     (stored_run,) = (STORED / version).glob("*/seed-0")
     run = shutil.copytree(stored_run, tmp_path / "run")
