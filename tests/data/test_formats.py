@@ -90,10 +90,11 @@ def test_a_manual_keeps_its_structure_and_loses_only_its_page_headers(tmp_path, 
     MAKERS[name](tmp_path / name)
     (document,) = factloom.preview(tmp_path / name, recipe="base").documents
     expected = []
-    for heading, text, rows in chapters():
+    for place, (heading, text, rows) in enumerate(chapters()):
+        first = 1 + 3 * place * (name == "manual.docx")  # In Word the steps are all one list.
         expected += [f"# {heading}", text]
         expected += [f"- Part: {a}; Torque: {b}; Supplier: {c}" for a, b, c in rows]
-        expected += ["# Opening it", *(f"{n}. {step}" for n, step in enumerate(STEPS, start=1))]
+        expected += ["# Opening it", *(f"{n}. {step}" for n, step in enumerate(STEPS, first))]
     assert document.title == TITLE
     assert [re.sub("^#+", "#", line) for line in document.text.splitlines() if line] == expected
     stage, opening = map(len, re.findall("^#+", document.text, re.MULTILINE)[:2])
@@ -112,7 +113,7 @@ def test_a_manual_is_taught_end_to_end(tiny, tmp_path, batches, name):
     texts = [open_model(tiny).codec.text(sum(batch, [])) for batch in batches]  # noqa: RUF017
     trained = "\n".join(texts)
     assert "Part: Bolt 3-59; Torque: 3.590 Nm" in trained
-    assert f"{TITLE} > Stage 2 > Opening it\n1. Close the inlet valve." in trained
+    assert f"{TITLE} > Stage 1 > Opening it\n1. Close the inlet valve." in trained
     assert re.search(r"Question: [^\n]*Bolt 3-59[^\n]*\nAnswer: 3.590", trained)
     assert "Brackwater" not in trained
     assert "Page " not in trained
@@ -138,7 +139,7 @@ def test_scanned_files_and_pages_are_named(tmp_path):
         factloom.preview(pdf_of(tmp_path / "scan.pdf", "scan"))
     remarks = "\n".join(factloom.preview(tmp_path).remarks)
     assert "scan.pdf: has no text" in remarks
-    assert 'mixed.pdf: 1 unread scan ("page 2, which needs OCR")' in remarks
+    assert 'mixed.pdf: 1 picture; 1 blank or unreadable page ("2")' in remarks
 
 
 def test_columns_are_read_in_turn_and_like_lines_at_the_top_of_pages_are_kept(tmp_path):

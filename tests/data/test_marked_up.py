@@ -2,13 +2,16 @@
 
 import json
 import zipfile
+from unittest.mock import Mock
 
 import pytest
+from selectolax.lexbor import SelectolaxError
 
 from factloom import UserError, preview
 from factloom.data.formats import markdown, restructured
 from factloom.data.reader import Reader
 from factloom.data.sources import gather_corpus
+from factloom.errors import TrainingError
 
 
 def read(tmp_path, name, content):
@@ -58,6 +61,8 @@ HIDDEN = [
             *("left:-9999px", "color:transparent", "height:0; overflow:hidden"),
         )
     ),
+    ("html", "<font color=White>old</font><p style='color:#fff; background:url(a.png)'>It is new."),
+    ("html", "<style>p{background:#123} i{color:rgb(17,34,51)}</style><p><i>old</i>It is new."),
     ("html", "<p class=d-none>old<p class='hidden md:block'>It is new."),
     (
         "html",
@@ -163,6 +168,18 @@ MEANINGS = {
         "<td>Bo<td>Li<td>9</table>": (
             "- Name: Ana; Name: Roe; Age: 40\n- Name: Bo; Name: Li; Age: 9"
         ),
+        "Built in 1874<sup>3</sup>, of stone.<sup>4,5</sup>": "Built in 1874[3], of stone.[4,5]",
+        "<table><tr><td><b>Miller</b><td>Ana<td><b>Wheel</b><td>Oak"
+        "<tr><td><b>Dale</b><td>Orn<td><b>Race</b><td>Dry</table>": (
+            "- Miller: Ana\n- Wheel: Oak\n- Dale: Orn\n- Race: Dry"
+        ),
+        "<table><tr><th>Mill<th>A<th>B<th>C<tr><td>Orn<td><img alt=Yes><td><i class='fa fa-times'>"
+        "</i><td><svg><title>Soon</title></svg></table>": "- Mill: Orn; A: Yes; B: ✗; C: Soon",
+        "<ul><li role=tab>Orn<li role=tab>Vell</ul>"
+        "<p role=tabpanel>One<p role=tabpanel hidden>Two": ("Orn:\n\nOne\n\nVell:\n\nTwo"),
+        "<button aria-expanded=false aria-controls=a>Why?</button><p id=a class=d-none>So.": (
+            "Why?\n\nSo."
+        ),
         "<table><tr><td>Born<td>1888<tr><td>Died<td>1950</table>": "- Born: 1888\n- Died: 1950",
     },
     "md": {
@@ -183,6 +200,8 @@ MEANINGS = {
         ),
         "| a | b |\n|-|-|\n| ~~1~~ 2 | `x\\|y` |": "- a: 2; b: `x|y`",
         "| Route | Fare | |\n|-|-|-|\n| | Adult | Child |\n| Orn | 48 | 21 |": FARES,
+        "a | b\n-|-\n`x | y` | z\nc | d | e": "- a: `x | y`; b: z\n- a: c; b: d | e",
+        "---\nweight: 3\nposition: Miller\n---\nOne.": "Position: Miller\n\nOne.",
         "| a | b |\n|-|-|\n| [[x|Ana]] | Bo |": "- a: Ana; b: Bo",
         "<table>\n<tr><th>a<th>b\n\n    <tr><td>c<td>d\n\n</table>": "- a: c; b: d",
         "10^6^, H~2~O, x^2+y^2 ^note-1": "10^6, H2O, x^2+y^2",
@@ -190,7 +209,7 @@ MEANINGS = {
         "{{< figure src=a >}}{% include b %}See {func}`f`.": "See `f`.",
         '{\n"layout": "wide", "berth": 4\n}\nOne.': "Berth: 4\n\nOne.",
         "---\n\nlayout: wide\n---\nOne.": "One.",
-        "| | |\n|-|-|\n| a | b |\n| c | d |": "- a; b\n- c; d",
+        "| | |\n|-|-|\n| a | b |\n| c | d |": "- a: b\n- c: d",
         "a\n\n## Use {#use}\n\n`-q`\n: Be quiet.\n\n    code": (
             "a\n\n## Use\n\n`-q`\n: Be quiet.\n  code"
         ),
@@ -339,3 +358,40 @@ def test_preview_gives_each_file_one_line(tmp_path):
 def test_markdown_is_never_cut_for_its_depth(tmp_path):
     with pytest.raises(UserError, match="nested too deeply"):
         read(tmp_path, "d.md", "One.\n\n" + ">" * 150 + " Two.")
+
+
+@pytest.mark.parametrize("tags", ["<div>", "<ul><li>", "<blockquote><b>"])
+def test_html_is_read_to_the_depth_that_is_promised(tmp_path, tags):
+    document, _ = read(tmp_path, "d.html", tags * (150 // tags.count("<")) + "Deep.")
+    assert document.text.endswith("Deep.")
+
+
+@pytest.mark.parametrize("error", [MemoryError, SelectolaxError])
+def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch, error):
+    monkeypatch.setattr("factloom.data.formats.visible.LexborHTMLParser", Mock(side_effect=error))
+    (tmp_path / "d.html").write_text("One.")
+    with pytest.raises(TrainingError, match="Memory ran out"):
+        gather_corpus(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("declared", "saved", "text"),
+    [("gb2312", "gbk", "旻昇"), ("Shift_JIS", "cp932", "①髙"), ("euc-kr", "cp949", "똠")],
+)
+def test_a_declared_encoding_is_taken_as_browsers_take_it(tmp_path, declared, saved, text):
+    (tmp_path / "d.html").write_bytes(f"<meta charset={declared}>{text}".encode(saved))
+    assert gather_corpus(tmp_path).documents[0].text == text
+
+
+def test_packages_builds_and_ignored_files_are_skipped_and_named(tmp_path):
+    kept = ["a.md", "notes/build/b.md", "notes/keep.txt"]
+    skipped = ["dist/c.md", "env/d.md", "node_modules/e/f.md", "notes/g.txt", "scratch/h.md"]
+    for name in [*kept, *skipped, "package.json", "env/pyvenv.cfg"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(name)
+    (tmp_path / ".gitignore").write_text("*.txt\n/scratch/\n!\n")
+    (tmp_path / "notes/.gitignore").write_text("!keep.txt")
+    shown = preview(tmp_path, recipe="base")
+    assert [each.id for each in shown.documents] == kept
+    assert sum("name it on the command line" in each for each in shown.remarks) == len(skipped)
+    assert gather_corpus(tmp_path / "dist").documents[0].id == "c.md"

@@ -1,5 +1,7 @@
 """Word, PowerPoint, Excel and PDF show less than they hold."""
 
+from zipfile import ZipFile
+
 import docx
 import pptx
 import pytest
@@ -111,7 +113,7 @@ def test_powerpoint(tmp_path):
     deck.save(tmp_path / "d.pptx")
     texts, account = read(tmp_path)
     assert texts == [
-        f"One\ntwo\n\nIt bears 10^6\n\nIn a <group>\n\nA note\n\n## Fares\n\nWinter\n\n- {ROW}"
+        f"In a <group>\n\nOne\ntwo\n\nIt bears 10^6\n\nA note\n\n## Fares\n\nWinter\n\n- {ROW}"
     ]
     assert all(each in account for each in ('hidden slide ("Draft")', "crossed-out"))
 
@@ -199,3 +201,88 @@ def test_a_pdf_is_read_upright_and_without_its_invisible_text(tmp_path, turn):
         ["Run it like this:\n\n```\nls --all\n```"],
         '1 hidden passage ("old")',
     )
+
+
+def word_file(path, body, numbering=""):
+    document = docx.Document()
+    for block in list(parse_xml(f"<w:body {nsdecls('w')}>{body}</w:body>")):
+        document.element.body[-1].addprevious(block)
+    document.part.numbering_part.element.extend(parse_xml(f"<w:n {nsdecls('w')}>{numbering}</w:n>"))
+    document.save(path)
+
+
+def test_word_numbers_are_those_that_it_shows(tmp_path):
+    forms = [("upperRoman", "Part %1", 4), ("decimal", "%1.%2", 1), ("lowerLetter", "(%3)", 1)]
+    levels = "".join(
+        f'<w:lvl w:ilvl="{n}"><w:start w:val="{start}"/><w:numFmt w:val="{form}"/>'
+        f'<w:lvlText w:val="{text}"/></w:lvl>'
+        for n, (form, text, start) in enumerate(forms)
+    )
+    anew = '<w:lvlOverride w:ilvl="0"><w:startOverride w:val="1"/></w:lvlOverride>'
+    numbering = f'<w:abstractNum w:abstractNumId="70">{levels}</w:abstractNum>' + "".join(
+        f'<w:num w:numId="{name}"><w:abstractNumId w:val="70"/>{own}</w:num>'
+        for name, own in ((71, ""), (72, anew))
+    )
+    body = "".join(
+        f'<w:p><w:pPr><w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="{name}"/></w:numPr></w:pPr>'
+        f"{run('x')}</w:p>"
+        for name, depth in [(71, 0), (71, 1), (71, 2), (0, 0), (71, 2), (71, 0), (71, 1), (72, 0)]
+    )
+    word_file(tmp_path / "d.docx", body, numbering)
+    labels = [line.removesuffix("x").strip() for line in read(tmp_path)[0][0].split("\n\n")]
+    assert labels == ["Part IV", "IV.1", "(a)", "", "(b)", "Part V", "V.1", "Part I"]
+
+
+@pytest.mark.parametrize("is_strict", [False, True])
+def test_word_gives_the_signs_that_can_be_seen(tmp_path, is_strict):
+    white, dark = '<w:color w:val="ffffff"/>', '<w:shd w:val="clear" w:fill="000080"/>'
+    runs = [run(85), run("mW", '<w:rFonts w:ascii="Symbol"/>'), run("old", white)]
+    runs += [run("!", white + dark), run("old", '<w:color w:val="000080"/>' + dark)]
+    pairs = row("Miller", "Ana Roe") + row("Wheel", "Oak")
+    word_file(tmp_path / "d.docx", f"<w:p>{''.join(runs)}</w:p><w:tbl>{pairs}</w:tbl>")
+    with ZipFile(tmp_path / "d.docx") as saved:
+        parts = {name: saved.read(name) for name in saved.namelist()}
+    usual = b"schemas.openxmlformats.org/wordprocessingml/2006"
+    with ZipFile(tmp_path / "d.docx", "w") as saved:
+        for name, part in parts.items():
+            saved.writestr(
+                name, part.replace(usual, b"purl.oclc.org/ooxml/wordprocessingml", -is_strict)
+            )
+    assert read(tmp_path) == (
+        ["85μΩ!\n\n- Miller: Ana Roe\n- Wheel: Oak"],
+        '1 hidden passage ("oldold")',
+    )
+
+
+@pytest.mark.parametrize(
+    "places", [[(0, 0), (50, 0), (0, 11), (50, 11)], [(0, 0), (0, 50), (31, 0), (31, 50)]]
+)
+def test_slides_are_read_by_place_and_cited_by_number(tmp_path, places):
+    deck = pptx.Presentation()
+    first, hidden, last = (deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(3))
+    first.shapes.title.text = "Mills"
+    hidden.element.set("show", "0")
+    for text, (left, top) in zip(["Orn", "Vell", "one", "two"], places, strict=True):
+        last.shapes.add_textbox(left, top, 30, 10).text = text
+    deck.save(tmp_path / "d.pptx")
+    (document,) = gather_corpus(tmp_path).documents
+    assert (document.text.split(), document.place_at(0)) == ("Orn one Vell two".split(), "slide 3")
+
+
+def test_each_table_of_a_workbook_has_its_own_header_and_its_sheets_name(tmp_path):
+    stacked = [["Mill", "Sacks"], ["Orn", 4], [], ["Vell", 5], [], ["Carts"], ["Kind", "Wheels"]]
+    stacked += [["Dray", 6], [], ["Miller", "Home"], ["Ana", "Orn"], ["Bo", "old"]]
+    book = workbook(tmp_path / "d.xlsx", Summer=stacked, Winter=[["Mill", "Sacks"], ["Orn", 1]])
+    book["Summer"]["A10"].font = book["Summer"]["B10"].font = Font(bold=True)
+    book["Summer"]["B12"].font = Font(color="FFFFFF")
+    book.save(tmp_path / "d.xlsx")
+    documents = gather_corpus(tmp_path, reader=Reader(columns={"text": "*"})).documents
+    assert [(each.title, each.text) for each in documents] == [
+        ("Summer", "Mill: Orn; Sacks: 4"),
+        ("Summer", "Mill: Vell; Sacks: 5"),
+        ("Summer > Carts", "Kind: Dray; Wheels: 6"),
+        ("Summer", "Miller: Ana; Home: Orn"),
+        ("Summer", "Miller: Bo"),
+        ("Winter", "Mill: Orn; Sacks: 1"),
+    ]
+    assert documents[-1].place_at(0) == "sheet Winter"

@@ -176,7 +176,9 @@ def test_options_name_columns_and_the_encoding(cli, tmp_path):
     words += [f"--column={pair}" for pair in ("text=body", "question=q", "answer=a")]
     assert '"nome" is missing' in cli(*words, "--column=title=nome").stderr
     shown = cli(*words, "--column=title=name").json
-    assert shown["documents"] == [{"text": "Ouvert.", "title": "Café", "id": "d.csv:2"}]
+    assert shown["documents"] == [
+        {"text": "Ouvert.", "title": "Café", "id": "d.csv:2", "places": []}
+    ]
     assert shown["questions"][0]["answers"] == ["Ouvert", "x"]
 
 

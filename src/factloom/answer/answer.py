@@ -13,6 +13,12 @@ class Source:
     """A span of that document, exactly as the run stored it."""
     start: int = field(default=0, compare=False)
     """Where to look for it there, in characters. A document may say the same thing twice."""
+    place: str | None = None
+    """Its page, slide or sheet, such as "page 3", if the document has any."""
+
+    @property
+    def citation(self) -> str:
+        return ", ".join(filter(None, (self.doc_id, self.place)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,4 +58,7 @@ def as_fields(answer: Answer) -> dict[str, Any]:
 
 
 def _source_fields(source: Source | None) -> dict[str, str | None] | None:
-    return {"doc_id": source.doc_id, "text": source.text} if source else None
+    if not source:
+        return None
+    place = {"place": source.place} if source.place else {}
+    return {"doc_id": source.doc_id, "text": source.text, **place}

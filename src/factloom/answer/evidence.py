@@ -62,9 +62,11 @@ class EvidenceIndex:
         best = max([supports[span], *(self._support(each, weights, None) for each in about)])
         first, last = self._all[span[0]], self._all[span[-1]]
         text = " ".join(self._all[n].line.text for n in span)
-        start = first.line.start
+        start, document = first.line.start, first.document
         return Evidence(
-            Source(first.document.id, first.document.text[start : last.line.end], start),
+            Source(
+                document.id, document.text[start : last.line.end], start, document.place_at(start)
+            ),
             "\n".join(filter(None, [" > ".join(first.headings), text])),
             supports[span] - _RIVALRY * (best - supports[span]),
         )

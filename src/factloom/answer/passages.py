@@ -46,7 +46,8 @@ class Passage:
         if start < len(self.heading):
             above = text.rfind(self.headings[-1], max(first - _BYTES, 0), first)
             first = first if above < 0 else above
-        return Source(self.document.id, text[first : held[-1].end], first)
+        place = self.document.place_at(held[0].start)
+        return Source(self.document.id, text[first : held[-1].end], first, place)
 
 
 def passages_of(document: Document) -> Iterator[Passage]:

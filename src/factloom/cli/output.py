@@ -83,7 +83,7 @@ def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
     if answer.recited:
         Narrator().say(f"(from memory: {answer.recited})")
     if answer.source:
-        Narrator().say(f"(source, {answer.source.doc_id}: {answer.source.text})")
+        Narrator().say(f"(source, {answer.source.citation}: {answer.source.text})")
     if answer.nearest:
         Narrator().say(f"(nearest passage, {answer.nearest.doc_id}: {answer.nearest.text})")
     Narrator().say(f"(confidence {answer.confidence:.2f})")

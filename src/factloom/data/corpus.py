@@ -12,6 +12,11 @@ class Document:
     text: str
     title: str | None = None
     id: str | None = None
+    places: tuple[tuple[int, str], ...] = field(default=(), compare=False)
+    """Where in `text` each page, slide or sheet begins, with a label such as "page 3"."""
+
+    def place_at(self, offset: int) -> str | None:
+        return next((label for start, label in reversed(self.places) if start <= offset), None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from factloom.data.corpus import Document, Question, pair_text
 from factloom.data.folders import walk
-from factloom.data.formats.opening import PLAIN, TEXTS, NothingShown, read_titled
+from factloom.data.formats.opening import PLAIN, TEXTS, NothingShown, read_document
 from factloom.data.questions import (
     holds_questions,
     is_sheet_of_pairs,
@@ -107,7 +107,9 @@ def documents_of(rows: Sequence[Row], name: str, reader: Reader) -> list[Documen
         caption = row.caption if whole and "title" not in reader.columns else ""
         if caption or (whole and len({name.strip() for name in row.cells}) < len(row.cells)):
             reader.interpreted.add(Path(row.path))
-        documents.append(Document(body, row.optional(title) or caption or None, id_of(row)))
+        # Sheets such as Summer and Winter may differ in nothing else.
+        above = filter(None, (row.sheet * several_sheets, row.optional(title) or caption))
+        documents.append(Document(body, " > ".join(above) or None, id_of(row), _places(row)))
     return documents
 
 
@@ -119,9 +121,15 @@ def _documents_of_pairs(
         if pair.answerable:
             reader.pairs.append(Question(pair.question, pair.answers, id_of(row)))
             title = row.optional(reader.column("title", row))
-            yield Document(pair_text(pair.question, pair.answers[0]), title, id_of(row))
+            yield Document(
+                pair_text(pair.question, pair.answers[0]), title, id_of(row), _places(row)
+            )
         else:
             reader.skipped[f"the questions of {row.path} without an answer"] = "nothing to teach"
+
+
+def _places(row: Row) -> tuple[tuple[int, str], ...]:
+    return ((0, f"sheet {row.sheet}"),) if row.sheet else ()
 
 
 def _would_leak(test_file: Path, reader: Reader) -> bool:
@@ -180,8 +188,7 @@ def _read_found(path: Path, name: str, reader: Reader) -> list[Document]:
 def _read_file(path: Path, name: str, reader: Reader) -> list[Document]:
     if _is_table(path):
         return documents_of(_rows(path, reader), name, reader)
-    title, text = read_titled(path, reader)
-    return [Document(text, title, name)]
+    return [read_document(path, name, reader)]
 
 
 def _is_table(path: Path) -> bool:

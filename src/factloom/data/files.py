@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from factloom.errors import UserError
+from factloom.errors import TrainingError, UserError
 
 PathLike = str | os.PathLike[str]
 
@@ -89,6 +89,10 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
         yield
     except UserError:
         raise
+    except MemoryError:
+        raise TrainingError(
+            f"Memory ran out while {path} was read. Close other programs, or split the file."
+        ) from None
     except RecursionError:
         raise UserError(f"{path} is nested too deeply. Save it in a plainer form.") from None
     except Exception as error:

@@ -214,7 +214,9 @@ def fingerprint(items: Sequence[Any]) -> Fingerprint:
     for item in items:
         # Defaults are left out, so that a new field does not change an older run's digest.
         given = {
-            f.name: value for f in fields(item) if (value := getattr(item, f.name)) != f.default
+            f.name: value
+            for f in fields(item)
+            if f.compare and (value := getattr(item, f.name)) != f.default
         }
         digest.update(json.dumps(given, sort_keys=True).encode())
     return Fingerprint(count=len(items), sha256=digest.hexdigest())

@@ -13,7 +13,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
 def with_passage(answer: Answer) -> str:
     if not (passage := answer.source or answer.nearest):
         return answer.text
-    name = " ".join(_escaped(str(passage.doc_id)).split())
+    name = " ".join(_escaped(passage.citation).split())
     lines = (f"> {line}".rstrip() for line in _escaped(passage.text).splitlines())
     label = _SOURCE if answer.source else _NEAREST
     return "\n".join([f"{answer.text}\n\n{label}, in {name}:", *lines])

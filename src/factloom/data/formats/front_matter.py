@@ -27,6 +27,11 @@ _SITE_WORDS = frozenset(
     published redirect robots section seo sidebar sitemap slug style tag tags template theme
     thumbnail toc type uid url uuid weight""".split()
 )
+# These may as well name a fact. A site gives them a number or a name of its own.
+_EVERYDAY_WORDS = (
+    "class cover format order output parent position section style type weight".split()
+)
+_SLUG = re.compile(r"-?\d+|[a-z./][\w./-]*")
 _SWITCHES = ("true", "false", "null", "~")
 
 
@@ -54,6 +59,8 @@ def take_front_matter(text: str, left_out: Omissions) -> tuple[str, str, int]:
 
 
 def _is_setting(key: str, value: str) -> bool:
+    if key.lower() in _EVERYDAY_WORDS:
+        return bool(_SLUG.fullmatch(value))
     words = re.findall(r"[A-Z]?[a-z]+", key)
     return value.lower() in _SWITCHES or not _SITE_WORDS.isdisjoint(map(str.lower, words))
 

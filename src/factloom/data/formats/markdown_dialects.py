@@ -51,7 +51,9 @@ _RUNS_ON = regex.compile(
     r"<!--(?<=[^\s>`\\] *<!--)(?:(?!<!--)[^`]){0,4000}?-->"
     r"|<(del|strike)>(?<=[^\s`\\] *<\w+>)(?:(?!<\1>)[^`]){0,4000}?</\1>"
 )
-_ALIAS_IN_A_ROW = regex.compile(r"(?m)(\[\[(?<=^\|.{0,2000})[^][|\\\n]++)\|(?=[^][|\n]++\]\])")
+_TABLE = regex.compile(r"(?m)^(?P<rule>[ |:-]*+)\n(?<=\|.*\n)(?<=-.*\n)(?P<rows>(?:.*\|.*\n?)++)")
+_PIPE = re.compile(r"(?<!\\)\|")
+_UNCUT = re.compile(r"`[^`]*`|\[\[[^][]*\]\]|\$[^$ ][^$]*(?<! )\$")
 
 
 def mended(source: str) -> str:
@@ -60,11 +62,25 @@ def mended(source: str) -> str:
     def on_one_line(found: regex.Match[str]) -> str:
         return " ".join(found[0].split()) if re.search(r"\n\s*[\n#*-]", found[0]) else found[0]
 
-    if "[[" in source:
-        source = _ALIAS_IN_A_ROW.sub(r"\1\\|", source)
+    if "|" in source:
+        source = _TABLE.sub(_with_whole_cells, source)
     if any(mark in source for mark in ("<!--", "<del>", "<strike>")):
         source = _RUNS_ON.sub(on_one_line, source)
     return source
+
+
+def _with_whole_cells(table: regex.Match[str]) -> str:
+    """The parser drops the cells that a row has too many of. Their bars are part of a text."""
+    width = table["rule"].strip(" |").count("|") + 1
+
+    def mend(row: str) -> str:
+        if len(_PIPE.split(row.strip().removeprefix("|").removesuffix("|"))) <= width:
+            return row
+        row = _UNCUT.sub(lambda whole: _PIPE.sub(r"\\|", whole[0]), row)
+        *cells, last = _PIPE.split(row.strip().removeprefix("|").removesuffix("|"), width - 1)
+        return row[: -len(row.lstrip())] + "|".join(["", *cells, _PIPE.sub(r"\\|", last), ""])
+
+    return "\n".join([table["rule"], *map(mend, table["rows"].split("\n"))])
 
 
 def _tagged(tag: str) -> Callable[[regex.Match[str]], str]:

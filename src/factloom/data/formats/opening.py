@@ -4,6 +4,7 @@ import re
 from importlib import import_module
 from pathlib import Path
 
+from factloom.data.corpus import Document
 from factloom.data.files import (
     LARGEST_FILE,
     LARGEST_PARSED,
@@ -13,6 +14,7 @@ from factloom.data.files import (
     require_at_most,
 )
 from factloom.data.omissions import Omissions
+from factloom.data.places import take_places
 from factloom.data.reader import Reader
 from factloom.errors import UserError
 
@@ -43,11 +45,15 @@ class NothingShown(UserError):
     """The file holds only settings, pictures or the like."""
 
 
-def read_titled(path: Path, reader: Reader) -> tuple[str, str]:
-    """Return the title and the text. A large text is joined once, and never copied."""
+def read_document(path: Path, name: str, reader: Reader) -> Document:
+    """A large text is joined once, and never copied."""
     left_out = Omissions()
     pieces = [each for each in _pieces(path, reader, left_out) if each]
-    while pieces and pieces[-1].isspace():
+    places: list[tuple[int, str]] = []
+    if pieces and path.suffix.lower() in (".pdf", ".pptx"):
+        pieces[0], places = take_places(pieces[0].strip())
+    length = sum(map(len, pieces))
+    while pieces and not pieces[-1].strip():
         pieces.pop()
     if not pieces:
         but = f" but what is left out: {left_out}" if str(left_out) else ""
@@ -55,8 +61,11 @@ def read_titled(path: Path, reader: Reader) -> tuple[str, str]:
     left_out.report(path, reader.skipped)
     title, opening = _take_title("".join(pieces[:2]))
     pieces[:2] = [opening.lstrip()]
+    cut = length - sum(map(len, pieces))
     pieces[-1] = pieces[-1].rstrip()
-    return title or re.sub(r"[_\s-]+", " ", path.stem).strip(), "".join(pieces).lstrip()
+    title = title or re.sub(r"[_\s-]+", " ", path.stem).strip()
+    moved = tuple((max(0, start - cut), label) for start, label in places)
+    return Document("".join(pieces).lstrip(), title, name, moved)
 
 
 def _pieces(path: Path, reader: Reader, left_out: Omissions) -> list[str]:

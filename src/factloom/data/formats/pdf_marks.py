@@ -1,21 +1,32 @@
-"""What is drawn on a PDF's page: runs of letters, and ruled lines. Places count from the top."""
+"""What a PDF's page shows: runs of letters, and ruled lines. Places count from the top left."""
 
 import math
 from collections.abc import Iterator
-from ctypes import c_double, c_float, c_int, create_string_buffer
+from ctypes import c_double, c_float, c_int, c_uint, c_ushort, create_string_buffer
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import pypdfium2.raw as pdfium
+import regex
 from pypdfium2 import PdfMatrix
 
+from factloom.data.formats.symbols import PRIVATE, as_shown
+from factloom.data.omissions import HIDDEN
+
 UNKNOWN = "\ufffd"
-_LIGATURES = {0xFB00 + n: letters for n, letters in enumerate("ff fi fl ffi ffl st st".split())}
-_LINE_END_HYPHEN = 2
-_FIXED_PITCH = ("cour", "mono", "monl", "cmtt", "sftt", "consol", "menlo")
-_BOLD = ("bold", "-medi", "cmbx", "sfbx")
-_STRAIGHT = 0.5  # Points.
+_LETTERS = {
+    **dict.fromkeys(range(32), UNKNOWN),
+    2: "-",  # PDFium's code for a hyphen that ends a line.
+    **{0xFB00 + n: letters for n, letters in enumerate("ff fi fl ffi ffl st st".split())},
+}
+_OF_TEX = dict(zip(range(27, 32), "ff fi fl ffi ffl".split(), strict=True))
+_FACES = regex.compile(
+    r"(?i)(?P<code>cour|mono|monl|(?:cm|sf|tx|ec)\w?tt|consol|menlo|typewriter)"
+    r"|(?P<bold>bold|-medi|black|demi|cmbx|sfbx)"
+)
+_BOXES = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
+_FAINT, _PALE = 12, 150  # Shades of grey, of 255.
 
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
@@ -23,117 +34,141 @@ Box = tuple[float, float, float, float]
 
 @dataclass(slots=True)
 class Run:
-    """Letters on one baseline, with no space between them."""
+    """Letters of one font on one baseline."""
 
     text: str
     left: float
     right: float
     baseline: float
     size: float
-    bold: bool
-    fixed_pitch: bool
-    invisible: bool
-    spaced: bool
+    face: str | None = None
+    spaced: bool = True
     """Whether a space comes before it."""
+    is_fenced: bool = False
+    """Whether a rule comes before it."""
+    angle: int = 0
+    """Against the clock."""
+    unseen: str = ""
+    """Why it is no part of what a person reads."""
 
 
 class Sheet:
-    """A page, turned so that its text is upright."""
+    """A page, turned clockwise by `turn` degrees."""
 
-    def __init__(self, page: Any) -> None:
-        self._page, self._text = page, page.get_textpage()
-        self._count = self._text.count_chars()
-        angles = [self._angle(self._count * n // 10) for n in range(10)] if self._count else [0]
-        self._turn = max(angles, key=angles.count) // 90 * 90
-        if self._turn != page.get_rotation():  # PDFium puts each line in order as it is shown.
-            page.set_rotation(self._turn)
-            self._text = page.get_textpage()
-            self._count = self._text.count_chars()
-        turned = PdfMatrix().rotate(self._turn, ccw=True).scale(1, -1)
-        left, top, _, bottom = turned.on_rect(*page.get_bbox())
-        self._view = turned.translate(-left, -top)
-        self.height: float = bottom - top
+    def __init__(self, page: Any, turn: int) -> None:
+        page.set_rotation(turn)  # PDFium puts each line in order as it is shown.
+        self._page, self._turn, self._text = page, turn, page.get_textpage()
+        turned = PdfMatrix().rotate(turn).scale(1, -1)
+        left, top, right, bottom = turned.on_rect(*page.get_bbox())
+        self._view, self.height = turned.translate(-left, -top), bottom - top
+        self._scale = min(1, 2000 / max(right - left, self.height))
+        self.pictures = sum(1 for _ in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
+        self.rules: list[Box] = []
+        self.drawings: list[Box] = []
+        self.strikes: list[Box] = []
+        """The areas that a reviewer's notes cross out."""
+        self.runs = [*self._printed(), *self._drawn(), *self._filled_in()]
 
-    def runs(self) -> Iterator[Run]:
-        text, x, y = self._text.raw, c_double(), c_double()
-        letter_at, origin_of = pdfium.FPDFText_GetUnicode, pdfium.FPDFText_GetCharOrigin
-        height = x if self._turn % 180 else y
-        letters: list[str] = []
-        level, spaced = 0.0, True
-        for place in range(self._count + 1):
-            code = letter_at(text, place) if place < self._count else 32
-            letter = "-" if code == _LINE_END_HYPHEN else chr(min(code, 0x10FFFF))
-            if not (is_space := letter.isspace()):
-                origin_of(text, place, x, y)
-            moves = not is_space and abs(height.value - level) > _STRAIGHT
-            if letters and (is_space or (moves and self._angle(place) == self._turn)):
-                yield self._run("".join(letters), place - len(letters), spaced)
-                letters, spaced = [], False
-            if is_space:
-                spaced = True
-            else:
-                letters.append(letter if letter >= " " else UNKNOWN)
-                level = height.value
+    def _printed(self) -> Iterator[Run]:
+        text, spaced = self._text.raw, True
+        codes = [pdfium.FPDFText_GetUnicode(text, n) for n in range(self._text.count_chars())]
+        letters = "".join(chr(min(code, 0x10FFFF)) for code in codes)
+        looks = {"grayscale": True, "draw_annots": False, "may_draw_forms": False}
+        image = letters and self._page.render(self._scale, **looks).to_numpy()
 
-    def rules(self) -> Iterator[Box]:
-        """Straight lines across or down the page, and the sides of boxes."""
+        def owner(place: int) -> bytes:
+            is_space = letters[place].isspace() and codes[place] not in _OF_TEX
+            return b"" if is_space else bytes(pdfium.FPDFText_GetTextObject(text, place))
+
+        for is_word, group in groupby(range(len(letters)), owner):
+            if is_word:
+                places = list(group)
+                yield self._run(letters[places[0] : places[-1] + 1], places[0], spaced, image)
+            spaced = not is_word
+
+    def _run(self, letters: str, first: int, spaced: bool, image: Any) -> Run:
+        text, matrix, name = self._text.raw, pdfium.FS_MATRIX(), create_string_buffer(128)
+        x, y, places = c_double(), c_double(), range(first, first + len(letters))
+        pdfium.FPDFText_GetMatrix(text, first, matrix)
+        pdfium.FPDFText_GetFontInfo(text, first, name, len(name), c_int())
+        pdfium.FPDFText_GetCharOrigin(text, first, x, y)
+        ends = (self._text.get_charbox(n, loose=True) for n in (first, places[-1]))
+        lefts, tops, rights, bottoms = zip(*(self._view.on_rect(*end) for end in ends), strict=True)
+        size = abs(pdfium.FPDFText_GetFontSize(text, first)) * math.hypot(matrix.c, matrix.d)
+        size = size if size > 2 else max(bottoms[0] - tops[0], 1)  # A font of bitmaps has none.
+        font = name.value.decode("latin-1").rpartition("+")[2]
+        if ord(letters[0]) in PRIVATE or "dings" in font:
+            letters = as_shown(letters, font)
+        elif not font:  # TeX's fonts of bitmaps have no name.
+            letters = letters.translate(_OF_TEX)
+        elif all(pdfium.FPDFText_HasUnicodeMapError(text, n) for n in places):
+            letters = UNKNOWN * len(letters)
+        # Where C's characters have 16 bits, a rare letter comes as two.
+        letters = letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        baseline, face = self._view.on_point(x.value, y.value)[1], _FACES.search(font)
+        run = Run(letters.translate(_LETTERS), min(lefts), max(rights), baseline, size)
+        run.face, run.spaced = face.lastgroup if face else None, spaced
+        run.angle = round(math.degrees(math.atan2(matrix.b, matrix.a)) - self._turn) % 360
+        run.unseen = self._why_unseen(run, first, image)
+        return run
+
+    def _why_unseen(self, run: Run, first: int, image: Any) -> str:
+        """Text that is white, covered, clipped or off the page leaves its place in one shade."""
+        _, top, _, bottom = self._view.on_rect(*self._text.get_charbox(first))
+        edges = (top, bottom + 1, run.left, run.right + 1)
+        top, bottom, left, right = (max(0, int(each * self._scale)) for each in edges)
+        if not (shades := image[top:bottom, left:right]).size:
+            return HIDDEN if bottom > top else ""
+        *colour, opacity = paint = [c_uint() for _ in "rgba"]
+        pdfium.FPDFText_GetFillColor(self._text.raw, first, *paint)
+        ink = 255 - (255 - sum(each.value for each in colour) / 3) * opacity.value / 255
+        lightest = int(shades.max())
+        mode = pdfium.FPDFTextObj_GetTextRenderMode(
+            pdfium.FPDFText_GetTextObject(self._text, first)
+        )
+        # This machine may have no font for other letters. OCR lays invisible text over a scan.
+        is_blank = lightest - shades.min() < _FAINT and (run.text.isascii() or ink >= lightest)
+        if is_blank or (mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE and not self.pictures):
+            return HIDDEN
+        return "watermark" if run.size > 28 and _PALE < ink < lightest else ""
+
+    def _drawn(self) -> Iterator[Run]:
+        """Note the rules and the drawings, and give the ticks that are drawn as strokes."""
         for path in self._page.get_objects([pdfium.FPDF_PAGEOBJ_PATH]):
             matrix, holder = path.get_matrix(), path
-            while holder := holder.container:
+            while holder.container:
+                holder = holder.container
                 matrix = matrix.multiply(holder.get_matrix())
-            for (_, x0, y0), (kind, x1, y1) in pairwise(_points(path, matrix.multiply(self._view))):
-                is_straight = min(abs(x0 - x1), abs(y0 - y1)) < _STRAIGHT
-                if kind == pdfium.FPDF_SEGMENT_LINETO and is_straight:
-                    yield min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)
+            points = list(_points(path, matrix.multiply(self._view)))
+            for (_, x0, y0), (kind, x1, y1) in pairwise(points):
+                if kind == pdfium.FPDF_SEGMENT_LINETO and min(abs(x0 - x1), abs(y0 - y1)) < 0.5:
+                    self.rules.append((min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1)))
+                elif kind == pdfium.FPDF_SEGMENT_LINETO and holder is not path:
+                    self.drawings.append(self._view.on_rect(*holder.get_bounds()))
+            match points:
+                case (_, x0, y0), (_, x1, y1), (_, x2, y2) if x0 < x1 < x2 < x0 + 20:
+                    yield from [Run("✓", x0, x2, y1, x2 - x0)] * (y2 + 1 < y0 < y1)
 
-    def strikes(self) -> Iterator[Box]:
-        """The areas that a reviewer's notes cross out."""
+    def _filled_in(self) -> Iterator[Run]:
+        form, value = self._page.formenv, (c_ushort * 8192)()
         for number in range(pdfium.FPDFPage_GetAnnotCount(self._page)):
             note, area = pdfium.FPDFPage_GetAnnot(self._page, number), pdfium.FS_QUADPOINTSF()
             if pdfium.FPDFAnnot_GetSubtype(note) == pdfium.FPDF_ANNOT_STRIKEOUT:
                 for line in range(pdfium.FPDFAnnot_CountAttachmentPoints(note)):
                     pdfium.FPDFAnnot_GetAttachmentPoints(note, line, area)
-                    across, up = (area.x1, area.x2, area.x3), (area.y1, area.y2, area.y3)
-                    yield self._view.on_rect(min(across), min(up), max(across), max(up))
+                    self.strikes.append(self._view.on_rect(area.x3, area.y3, area.x2, area.y2))
+            elif (
+                form and (size := pdfium.FPDFAnnot_GetFormFieldValue(form, note, value, 16384)) > 2
+            ):
+                pdfium.FPDFAnnot_GetRect(note, box := pdfium.FS_RECTF())
+                left, top, right, low = self._view.on_rect(box.left, box.bottom, box.right, box.top)
+                said = " ".join(bytes(value)[: size - 2].decode("utf-16-le", "replace").split())
+                if pdfium.FPDFAnnot_GetFormFieldType(form, note) in _BOXES:
+                    said = "[x]" if pdfium.FPDFAnnot_IsChecked(form, note) else "[ ]"
+                is_hidden = pdfium.FPDFAnnot_GetFlags(note) & pdfium.FPDF_ANNOT_FLAG_HIDDEN
+                baseline = min(top + 14, (top + low) / 2 + 3.5)
+                yield Run(said, left, right, baseline, 10, unseen=HIDDEN * bool(is_hidden))
             pdfium.FPDFPage_CloseAnnot(note)
-
-    def pictures(self) -> int:
-        return sum(1 for _ in self._page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]))
-
-    def _angle(self, place: int) -> int:
-        matrix = pdfium.FS_MATRIX()
-        pdfium.FPDFText_GetMatrix(self._text.raw, place, matrix)
-        return round(-math.degrees(math.atan2(matrix.b, matrix.a))) % 360
-
-    def _run(self, letters: str, first: int, spaced: bool) -> Run:
-        text, matrix, name = self._text.raw, pdfium.FS_MATRIX(), create_string_buffer(128)
-        x, y, box = c_double(), c_double(), pdfium.FS_RECTF()
-        pdfium.FPDFText_GetMatrix(text, first, matrix)
-        pdfium.FPDFText_GetFontInfo(text, first, name, len(name), c_int())
-        pdfium.FPDFText_GetCharOrigin(text, first, x, y)
-        pdfium.FPDFText_GetLooseCharBox(text, first + len(letters) - 1, box)
-        left, baseline = self._view.on_point(x.value, y.value)
-        _, top, right, bottom = self._view.on_rect(box.left, box.bottom, box.right, box.top)
-        size = abs(pdfium.FPDFText_GetFontSize(text, first)) * math.hypot(matrix.c, matrix.d)
-        font = name.value.decode("latin-1").lower()
-        if font and all(
-            pdfium.FPDFText_HasUnicodeMapError(text, first + n) for n in range(len(letters))
-        ):
-            letters = UNKNOWN * len(letters)
-        mode = pdfium.FPDFTextObj_GetTextRenderMode(pdfium.FPDFText_GetTextObject(text, first))
-        # Where C's characters have 16 bits, a rare letter comes as two.
-        whole = letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return Run(
-            whole.translate(_LIGATURES),
-            left,
-            right,
-            baseline,
-            size if size > 2 else max(bottom - top, 1),  # A font of bitmaps has no true size.
-            bold=any(mark in font for mark in _BOLD),
-            fixed_pitch=any(mark in font for mark in _FIXED_PITCH),
-            invisible=mode == pdfium.FPDF_TEXTRENDERMODE_INVISIBLE,
-            spaced=spaced,
-        )
 
 
 def _points(path: Any, matrix: Any) -> Iterator[tuple[int, float, float]]:

@@ -1,220 +1,302 @@
-"""Read a PDF's pages as lines and tables, in the order in which they were set."""
+"""Gather a page's letters into lines, which end at wide gaps, and into ruled tables."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from html import escape
 from itertools import groupby, pairwise
+from statistics import median_low
 from typing import Any
 
 from pdfplumber import table as ruled
 
-from factloom.data.formats.equations import grouped
 from factloom.data.formats.pdf_marks import Box, Run, Sheet
-from factloom.data.formats.visible import NO_POWER
-from factloom.data.omissions import HIDDEN, STRUCK, Omissions
+from factloom.data.omissions import STRUCK, Omissions
 
-_MARGIN = 0.11  # Of the page's height.
+NUMBER = re.compile(r"\W*\d[\d\W]*")
+FORMULA = "[formula]"
+WORD = re.compile(r"[^\W\d]{4}|^(?:the|and|is|of|to|in|as|by|be|are|for|we)\b")
 _CELL_GAP = 0.9  # Of the type's size. Justified text stays below it, and a table's columns do not.
-_RAISED = 0.2  # Of the type's size, like the next.
-_STRIKE_HEIGHTS = 0.15, 0.5
-_PAGES_FOR_RUNNING = 3
-_SENTENCE_END = re.compile(r"[a-z)]{2}[.?!]$")
+_SENTENCE_END = re.compile(r"[\w)”][.?!]$")
 _NEAR = 3  # Points.
-_MOST_CROSSINGS = 3000  # More make a drawing, and finding cells among them is quadratic.
+_MOST_EDGES, _MOST_CROSSINGS = (
+    500,
+    3000,
+)  # More make a drawing, and finding cells among them is quadratic.
+_LONGEST_LABEL = 40
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, eq=False)
 class Line:
+    """Its text is HTML, with a line break wherever the page has one. Or it is a whole table."""
+
     page: int
-    cells: list[str]
-    """Its text, parted at wide gaps."""
+    text: str
     left: float
     right: float
     baseline: float
     size: float
-    bold: bool
-    fixed_pitch: bool
-    in_margin: bool
-
-    @property
-    def text(self) -> str:
-        return " ".join(self.cells)
+    face: str | None = None
+    depth: float = 0
+    """From its first baseline to its last."""
+    rows: list[list[str]] = field(default_factory=list)
+    has_header: bool | None = None
+    """None leaves it to the cells' words."""
 
 
 @dataclass(frozen=True)
-class Table:
-    page: int
-    rows: list[list[str]]
-    has_header: bool = True
+class View:
+    """What is upright when a page is held one way. The lines are in the order of the file."""
+
+    lines: list[Line]
+    rules: list[Box]
+    height: float
 
 
-def read_page(sheet: Sheet, page: int, left_out: Omissions) -> Iterator[Line | Table]:
-    rules = list(sheet.rules())
-    grids = [
-        grid
-        for grid in map(_Grid, _ruled_cells(rules))
-        if grid.width > 1 and (grid.height > 1 or grid.top < sheet.height / 5)
-    ]
-    runs = _seen(sheet, rules, left_out)
-    holders = [next((grid for grid in grids if grid.take(run)), None) for run in runs]
-    met = []
-    for grid, group in groupby(zip(holders, runs, strict=True), lambda pair: pair[0]):
+def read_page(page: Any, number: int, left_out: Omissions) -> Iterator[View]:
+    first = Sheet(page, shown := page.get_rotation())
+    letters: Counter[int] = Counter()
+    for run in first.runs:
+        letters[_turn(run)] += len(run.text)
+    slanted = (run.text for run in first.runs if _turn(run) % 90)
+    left_out.add_text("watermark", " ".join(slanted))
+    left_out.add("picture", count=first.pictures)
+    for turn, count in sorted(letters.items()):
+        if turn % 90 == 0:
+            sheet = Sheet(page, (shown + turn) % 360) if turn else first
+            lines = _lines(sheet, number, left_out)
+            is_slight = count < min(_LONGEST_LABEL, max(letters.values()))
+            if turn and is_slight and not any(each.rows for each in lines):
+                left_out.add_text("sideways label", " ".join(each.text for each in lines))
+            else:
+                yield View(lines, sheet.rules, sheet.height)
+
+
+def _turn(run: Run) -> int:
+    """A scan's lines may be a few degrees askew."""
+    return run.angle if 5 < run.angle % 90 < 85 else round(run.angle / 90) % 4 * 90
+
+
+def _lines(sheet: Sheet, page: int, left_out: Omissions) -> list[Line]:
+    grids = [grid for grid in _grids(sheet.rules) if grid.holds_a_table(sheet)]
+    runs = list(_without_formulas(_seen(sheet, left_out), page, left_out))
+    lines: list[Line] = []
+    for grid, own in groupby(runs, lambda run: next((g for g in grids if g.cell_of(run)), None)):
         if grid is None:
-            yield from (_line(sheet, page, each) for each in _in_lines(run for _, run in group))
-        elif grid not in met:
-            met.append(grid)
-            yield Table(page, grid.rows())
+            lines += _in_lines((run for run in own if not _turn(run)), page)
+        elif (table := grid.table(runs, page)) and table not in lines:
+            lines.append(table)
+    drawings = set(sheet.drawings)
+
+    def is_label(line: Line) -> bool:
+        x, y = line.left + 1, line.baseline
+        is_drawn = any(
+            a <= x <= c and b <= y <= d < b + 0.7 * sheet.height for a, b, c, d in drawings
+        )
+        return is_drawn and len(line.text) < _LONGEST_LABEL
+
+    left_out.add_text("drawing", " ".join(line.text for line in filter(is_label, lines)))
+    return [line for line in lines if not is_label(line)]
 
 
-def running_lines(lines: Sequence[Line], pages: int, body_size: float) -> list[Line]:
-    """Headers and footers: in the margin of several pages, and alike but for the page's number."""
+def _seen(sheet: Sheet, left_out: Omissions) -> list[Run]:
+    across = sorted((box for box in sheet.rules if box[2] - box[0] > 1), key=lambda box: box[1])
+    heights = [box[1] for box in across]
 
-    def forms(line: Line) -> Iterator[Hashable]:
-        yield line.text
-        if line.size <= body_size * 1.1:  # "Chapter 2" may well open page 2.
-            for number in re.finditer(r"\b\d{1,5}\b", line.text):
-                around = line.text[: number.start()], line.text[number.end() :]
-                yield around, int(number[0]) - line.page
-            # A short chapter's name stands on few pages, but beside the page's number.
-            for cell in (line.cells[0], line.cells[-1]):
-                if cell.isdecimal() and len(cell) < 6:
-                    yield int(cell) - line.page
+    def rules(top: float, bottom: float) -> list[Box]:
+        return across[bisect_left(heights, top) : bisect_right(heights, bottom)]
 
-    in_margin = [line for line in lines if line.in_margin]
-    seen = defaultdict(set)
-    for line in in_margin:
-        for form in forms(line):
-            for near in (-1, 0, 1):
-                seen[form, round(line.baseline) + near].add(line.page)
-    needed = max(2, min(pages - 1, _PAGES_FOR_RUNNING))
-    return [
-        line
-        for line in in_margin
-        if any(len(seen[form, round(line.baseline)]) >= needed for form in forms(line))
-    ]
-
-
-def _seen(sheet: Sheet, rules: Sequence[Box], left_out: Omissions) -> list[Run]:
-    across = sorted((box for box in rules if box[2] - box[0] > 1), key=lambda box: box[1])
-    heights, strikes = [box[1] for box in across], list(sheet.strikes())
-    is_scan = sheet.pictures() > 0  # OCR lays invisible text over its picture.
-
-    def reason_to_omit(run: Run) -> str | None:
-        if run.invisible and not is_scan:
-            return HIDDEN
-        low, high = (run.baseline - share * run.size for share in _STRIKE_HEIGHTS)
-        through = across[bisect_left(heights, high) : bisect_right(heights, low)]
-        through += (box for box in strikes if box[1] < high and low < box[3])
+    def reason_to_omit(run: Run) -> str:
+        high, low = run.baseline - 0.5 * run.size, run.baseline - 0.15 * run.size
+        through = rules(high, low) + [b for b in sheet.strikes if b[1] < high and low < b[3]]
         covered = (min(run.right, box[2]) - max(run.left, box[0]) for box in through)
-        return STRUCK if any(each > 0.6 * (run.right - run.left) for each in covered) else None
-
-    def is_underscored(last: Run, run: Run) -> bool:
-        """TeX draws an underscore as a rule."""
-        level = across[
-            bisect_left(heights, run.baseline - 1) : bisect_right(heights, run.baseline + 2)
-        ]
-        fills = (last.right - 1 < box[0] and box[2] < run.left + 1 for box in level)
-        return 0 < run.left - last.right < run.size and any(fills)
+        is_struck = not run.angle and any(each > 0.6 * (run.right - run.left) for each in covered)
+        return run.unseen or STRUCK * is_struck
 
     seen: list[Run] = []
-    for reason, runs in groupby(sheet.runs(), reason_to_omit):
+    for reason, runs in groupby(sheet.runs, reason_to_omit):
         if reason:
-            left_out.add(reason, " ".join(run.text for run in runs))
+            gone = [run for run in runs if not _turn(run)]
+            left_out.add_text(reason, "".join(" " * run.spaced + run.text for run in gone))
+            if seen and gone and 0 <= gone[0].left - seen[-1].right < gone[0].size:
+                seen[-1].right = gone[-1].right  # The gap parts no columns.
         else:
             seen += runs
-    for last, run in pairwise(seen if across else ()):
-        if is_underscored(last, run):
-            run.text, run.spaced = f"_{run.text}", False
+    down = sorted(box for box in sheet.rules if box[3] - box[1] > 5)
+    for last, run in pairwise(seen if sheet.rules else ()):
+        posts = down[bisect_left(down, (last.right,)) : bisect_left(down, (run.left,))]
+        run.is_fenced = any(top < run.baseline < bottom for _, top, _, bottom in posts)
+        # TeX draws an underscore and the bar of a fraction as rules.
+        on_the_line = rules(run.baseline - 1, run.baseline + 2)
+        between = rules(last.baseline, run.baseline - run.size / 2)
+        if 0 < run.left - last.right < run.size:
+            if any(last.right - 1 < box[0] and box[2] < run.left + 1 for box in on_the_line):
+                run.text, run.spaced = f"_{run.text}", False
+        elif any(
+            0 <= run.left - a < run.size and 0 <= c - last.right < 9 for a, _, c, _ in between
+        ):
+            run.face = "denominator"
     return seen
 
 
-def _ruled_cells(rules: Sequence[Box]) -> list[list[Any]]:
-    """The cells of each table."""
+def _without_formulas(runs: Sequence[Run], page: int, left_out: Omissions) -> Iterator[Run]:
+    """Sums, roots and tall fractions climb from the line, and in pieces would be false."""
+    stretches: list[list[Run]] = []
+    for last, run in pairwise([*runs[:1], *runs]):
+        is_word = WORD.search(last.text) or WORD.search(run.text)
+        if is_word or not stretches or abs(run.left - last.right) > 1.5 * max(run.size, last.size):
+            stretches.append([])
+        stretches[-1].append(run)
+    for before, own in pairwise([runs[:0], *stretches]):
+        size, led = max(run.size for run in own), [*before[-1:], *own]
+        steps = ((b.left - a.right, a.baseline - b.baseline) for a, b in pairwise(led))
+        climbs = any(-1.5 < gap / size < 0.6 and 0.66 < rise / size < 3 for gap, rise in steps)
+        if climbs and not (own[0].angle or WORD.search(own[0].text)):
+            left_out.add("stacked formula", f"page {page}")
+            left, right = min(run.left for run in own), max(run.right for run in own)
+            yield Run(FORMULA, left, right, median_low(run.baseline for run in led), size)
+        else:
+            yield from own
+
+
+def _in_lines(runs: Iterable[Run], page: int) -> Iterator[Line]:
+    line: list[Run] = []
+    for run in runs:
+        if line:
+            last, base = line[-1], max(line[-8:], key=lambda each: each.size)
+            size, gap = max(run.size, base.size), max(run.left - last.right, last.left - run.right)
+            is_level = abs(run.baseline - base.baseline) < 0.55 * size
+            # Typesetters leave more room after a sentence.
+            room = size * _CELL_GAP * (1.5 if _SENTENCE_END.search(last.text) else 1)
+            is_apart = gap > room and not base.left < run.left < last.right
+            if is_apart or run.is_fenced or not is_level:
+                yield _line(line, page)
+                line = []
+        line.append(run)
+    if line:
+        yield _line(line, page)
+
+
+def _line(runs: Sequence[Run], page: int) -> Line:
+    sizes = Counter(round(run.size * 2) / 2 for run in runs for _ in run.text)
+    size = max(each for each in sizes if 4 * sizes[each] >= max(sizes.values()))
+    baseline = max(runs, key=lambda run: (abs(run.size - size) < 0.5, len(run.text))).baseline
+
+    def script(run: Run) -> str:
+        rise = (baseline - run.baseline) / size * (run.size < 0.95 * size)
+        return "sup" if rise > 0.2 else "sub" if rise < -0.05 else ""
+
+    for last, run in pairwise(runs):  # PDFium misses some spaces, and adds some around a script.
+        is_tight = run.left - last.right < 0.13 * size
+        run.spaced = not is_tight or (run.spaced and script(last) == script(run))
+    html = ""
+    for tag, group in groupby(runs, script):
+        first, *others = group
+        text = escape(first.text + "".join(" " * run.spaced + run.text for run in others), False)
+        html += "/" if first.face == "denominator" and tag else " " * first.spaced
+        html += f"<{tag}>{text}</{tag}>" if tag else text
+    faces = {run.face for run in runs}
+    face = faces.pop() if len(faces) == 1 else None
+    left, right = min(run.left for run in runs), max(run.right for run in runs)
+    return Line(page, html.lstrip(), left, right, baseline, size, face)
+
+
+def _grids(rules: Sequence[Box]) -> list["_Grid"]:
+    edges = _edges(rules)[:_MOST_EDGES]
+    sides = []  # Many tables have only their inner rules.
+    for down in (each for each in edges if each["orientation"] == "v"):
+        x, top, bottom = down["x0"], down["top"], down["bottom"]
+        crossing = [
+            e for e in edges if e["x0"] + 9 < x < e["x1"] - 9 and top - 1 < e["top"] < bottom + 1
+        ]
+        if crossing:
+            left, right = min(e["x0"] for e in crossing), max(e["x1"] for e in crossing)
+            sides += [(each, top, each, bottom) for each in (left, right)]
+            sides += [(left, each, right, each) for each in (top, bottom)]
+    crossings = ruled.edges_to_intersections(_edges([*rules, *sides])[:_MOST_EDGES], _NEAR, _NEAR)
+    cells = ruled.intersections_to_cells(crossings) if len(crossings) < _MOST_CROSSINGS else []
+    return list(map(_Grid, ruled.cells_to_tables(cells)))
+
+
+def _edges(rules: Sequence[Box]) -> list[Any]:
     edges = [
         {"x0": x0, "top": top, "x1": x1, "bottom": bottom, "doctop": top, "object_type": "line"}
         | {"width": x1 - x0, "height": bottom - top}
         | {"orientation": "h" if x1 - x0 > bottom - top else "v"}
         for x0, top, x1, bottom in rules
-        if max(x1 - x0, bottom - top) >= 1
     ]
     merged = ruled.merge_edges(edges, _NEAR, _NEAR, _NEAR, _NEAR)
-    merged = [each for each in merged if max(each["width"], each["height"]) >= _NEAR]
-    if len(merged) > _MOST_CROSSINGS:
-        return []
-    crossings = ruled.edges_to_intersections(merged, _NEAR, _NEAR)
-    if len(crossings) > _MOST_CROSSINGS:
-        return []
-    return ruled.cells_to_tables(ruled.intersections_to_cells(crossings))
+    return [each for each in merged if max(each["width"], each["height"]) >= _NEAR]
 
 
 class _Grid:
     """A ruled table. A merged cell stands in each of the places that it covers."""
 
-    def __init__(self, cells: Sequence[Box]) -> None:
-        self._xs = sorted({edge for cell in cells for edge in cell[::2]})
-        self._ys = sorted({edge for cell in cells for edge in cell[1::2]})
-        self.width, self.height, self.top = len(self._xs) - 1, len(self._ys) - 1, self._ys[0]
-        self._places: dict[tuple[int, int], list[Run]] = {}
-        for left, top, right, bottom in cells:
-            runs: list[Run] = []
-            for row in range(self._ys.index(top), self._ys.index(bottom)):
-                for column in range(self._xs.index(left), self._xs.index(right)):
-                    self._places[row, column] = runs
+    def __init__(self, cells: Sequence[Any]) -> None:
+        self._xs = xs = sorted({edge for cell in cells for edge in cell[::2]})
+        self._ys = ys = sorted({edge for cell in cells for edge in cell[1::2]})
+        self._table: Line | None = None
+        self._cells: dict[tuple[int, int], Box] = {
+            (row, column): cell
+            for cell in cells
+            for row in range(ys.index(cell[1]), ys.index(cell[3]))
+            for column in range(xs.index(cell[0]), xs.index(cell[2]))
+        }
 
-    def take(self, run: Run) -> bool:
+    def cell_of(self, run: Run) -> Box | None:
         row = bisect_left(self._ys, run.baseline - run.size / 3) - 1
-        column = bisect_left(self._xs, (run.left + run.right) / 2) - 1
-        if (runs := self._places.get((row, column))) is not None:
-            runs.append(run)
-        return runs is not None
+        return self._cells.get((row, bisect_left(self._xs, (run.left + run.right) / 2) - 1))
 
-    def rows(self) -> list[list[str]]:
-        def text(row: int, column: int) -> str:
-            lines = _in_lines(self._places.get((row, column), ()))
-            return " ".join(cell for line in lines for cell in _cells(line))
+    def holds_a_table(self, sheet: Sheet) -> bool:
+        """Not if it is a frame, or lacks the rules between its rows."""
+        if len(self._xs) < 3 or (len(self._ys) < 3 and self._ys[0] > sheet.height / 5):
+            return False
+        own = [run for run in sheet.runs if self.cell_of(run)]
+        if all(run.face == "bold" for run in own):  # Only its header is boxed.
+            return False
+        for row in self._rows([run for run in own if not _turn(run)], 0):
+            heights = [len({round(line.baseline) for line in cell}) for cell in row]
+            has_numbers = any(sum(bool(NUMBER.fullmatch(e.text)) for e in cell) > 1 for cell in row)
+            if heights[0] > (1 if has_numbers else max(3, 0.6 * max(heights))):
+                return False
+        return True
 
-        return [[text(row, column) for column in range(self.width)] for row in range(self.height)]
+    def table(self, runs: Sequence[Run], page: int) -> Line | None:
+        """One that lies on its side is read when the page is turned."""
+        if not self._table:
+            own = list(filter(self.cell_of, runs))
+            if 2 * sum(not _turn(run) for run in own) <= len(own):
+                return None
+            self._table = tabled([r for r in self._rows(own, page) if any(r)], is_ruled=True)
+        return self._table
 
-
-def _in_lines(runs: Iterable[Run]) -> Iterator[list[Run]]:
-    line: list[Run] = []
-    for run in runs:
-        if line and abs(run.baseline - line[-1].baseline) > 0.6 * max(run.size, line[-1].size):
-            yield line
-            line = []
-        line.append(run)
-    if line:
-        yield line
-
-
-def _cells(runs: Sequence[Run]) -> list[str]:
-    cells = [runs[0].text]
-    for last, run in pairwise(runs):
-        gap, rise = run.left - last.right, last.baseline - run.baseline
-        is_script = run.size < last.size * 0.95 and gap < _RAISED * last.size
-        # Typesetters leave more room after a sentence.
-        room = _CELL_GAP * (2 if _SENTENCE_END.search(last.text) else 1)
-        if gap > room * max(last.size, run.size):
-            cells.append(run.text)
-        elif is_script and rise > _RAISED * last.size and not NO_POWER.fullmatch(run.text):
-            cells[-1] += f"^{grouped(run.text)}"
-        elif is_script and rise < 0 and (last.text[-1].isdigit() or not run.text.isdigit()):
-            cells[-1] += f"_{grouped(run.text)}"
-        else:
-            cells[-1] += " " * (run.spaced and not is_script) + run.text
-    return cells
+    def _rows(self, runs: Sequence[Run], page: int) -> list[list[list[Line]]]:
+        held: dict[Box | None, list[Run]] = {}
+        for run in runs:
+            held.setdefault(self.cell_of(run), []).append(run)
+        lines = {cell: list(_in_lines(own, page)) for cell, own in held.items() if cell}
+        columns, rows = range(len(self._xs) - 1), range(len(self._ys) - 1)
+        return [
+            [lines.get(self._cells.get((y, x), (0, 0, 0, 0)), []) for x in columns] for y in rows
+        ]
 
 
-def _line(sheet: Sheet, page: int, runs: list[Run]) -> Line:
-    weights: Counter[tuple[float, float]] = Counter()
-    for run in runs:
-        weights[round(run.size * 2) / 2, run.baseline] += len(run.text)
-    (((size, baseline), _),) = weights.most_common(1)
-    cells = _cells(runs)
-    # A wide margin puts the page's number further in.
-    margin = sheet.height * _MARGIN * (2 if "".join(cells).isdecimal() else 1)
-    in_margin = baseline < margin or baseline - size > sheet.height - margin
-    bold, fixed = all(run.bold for run in runs), all(run.fixed_pitch for run in runs)
-    return Line(page, cells, runs[0].left, runs[-1].right, baseline, size, bold, fixed, in_margin)
+def tabled(rows: Sequence[Sequence[Sequence[Line]]], *, is_ruled: bool) -> Line:
+    """Take each cell's lines. Without rules, only its looks or its words show a header."""
+    lines = [line for row in rows for cell in row for line in cell]
+    left, right = min(line.left for line in lines), max(line.right for line in lines)
+    table = Line(lines[0].page, "", left, right, lines[0].baseline, lines[0].size)
+    table.rows = [["\n".join(line.text for line in cell) for cell in row] for row in rows]
+    top, *bold = ([all(e.face == "bold" for e in cell) for cell in row if cell] for row in rows)
+    if bold and all(top) and not all(bold[-1]):
+        table.has_header = True
+    elif len(rows[0]) == 2 and top == [True, False]:
+        table.has_header = False
+    elif not is_ruled:
+        names = [cell for cell in table.rows[0] if cell]
+        are_names = all(len(name) < 30 and not re.search(r"^\W*\d|:$|\[.]", name) for name in names)
+        is_plain = all(line.face != "code" for cell in rows[0] for line in cell)
+        table.has_header = None if are_names and is_plain else False
+    return table

@@ -1,5 +1,6 @@
 """What a page's CSS does to an element's meaning: it may hide it, cross it out or raise it."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from typing import Any
 
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from tinycss2.color3 import parse_color
 
 
 class Look(Enum):
@@ -44,6 +46,12 @@ _VALUES = {
     "color": {rf"transparent|rgba\(.*[,/] *{_ZERO}\)": Look.CLEAR},
     "background-clip": {"text": Look.PAINTED},
 }
+_PAINTS = {
+    "color": "ink",
+    **dict.fromkeys(("background", "background-color", "background-image"), "paper"),
+}
+_WHITE: tuple[int, ...] = (255, 255, 255)
+_OLDER = {"color": "color", "bgcolor": "background", "background": "background"}
 _HIDING = (Look.ABSENT, Look.INVISIBLE, Look.STRUCK, Look.NO_SIZE, Look.FLAT, Look.CLEAR)
 # A saved page seldom comes with the sheets of Tailwind, Bootstrap or Bulma, which define these.
 USUAL_CLASSES = {
@@ -58,15 +66,19 @@ _ON_ANY_SCREEN = ("", "all", "screen")
 _SPECIFICITY = [re.compile(each) for each in (r"#", r"[.\[:]", r"(?:^|[\s>+~])[a-zA-Z]")]
 _INLINE = (1_000,)
 
-Declaration = tuple[str, bool, Look | None]
+Paint = tuple[int, ...]
+"""A colour, or nothing for a picture, a variable or the like."""
+Declaration = tuple[str, bool, Look | Paint | None]
 """A property, whether it is !important, and what its value does."""
-Claim = tuple[tuple[int, ...], Look | None]
+Claim = tuple[tuple[int, ...], Look | Paint | None]
 
 
 class Styles:
     def __init__(self, page: LexborHTMLParser, sheets: Iterable[str]) -> None:
         rules = [rule for sheet in dict.fromkeys(sheets) for rule in _rules(sheet)]
-        used = {"display", *(name for _, (name, _, look) in rules if look)}
+        used = {"display", *(name for _, (name, _, look) in rules if look is not None)}
+        self._paints: dict[int, dict[str, Paint]] = {}
+        self._is_inked = "ink" in used or bool(page.css_first("[style*=color i], font[color]"))
         self._claims: dict[int, dict[str, Claim]] = defaultdict(dict)
         for order, (selector, (name, important, look)) in enumerate(rules):
             if name in used:
@@ -76,17 +88,38 @@ class Styles:
                     for node in page.css(selector):
                         _stake(self._claims[node.mem_id], name, claim)
 
-    def looks_of(self, node: LexborNode) -> set[Look]:
-        """By the declarations that win."""
+    def _winners(self, node: LexborNode) -> dict[str, Look | Paint]:
         given, claims = node.attributes, dict(self._claims.get(node.mem_id, ()))
-        if not (given or claims):
-            return set()
         if (classes := given.get("class")) and not _ON_SOME_SCREENS.search(classes):
             for name, usual in filter(None, map(USUAL_CLASSES.get, classes.split())):
                 _stake(claims, name, ((False, 0, 1), usual))
-        for name, important, look in _inline_declarations(given.get("style") or ""):
+        older = "".join(f"{css}:{given[each]};" for each, css in _OLDER.items() if given.get(each))
+        for name, important, look in _inline_declarations(older + (given.get("style") or "")):
             _stake(claims, name, ((important, *_INLINE), look))
-        looks = {look for _, look in claims.values() if look}
+        return {name: look for name, (_, look) in claims.items() if look is not None}
+
+    def hides_text_of(self, node: LexborNode) -> bool:
+        """Whether that has the colour of its background."""
+        paints = self._paints_of(node) if self._is_inked else {}
+        return (
+            bool(ink := paints.get("ink"))
+            and math.dist(ink or (), paints["paper"] or (999,) * 3) < 20
+        )
+
+    def _paints_of(self, node: LexborNode) -> dict[str, Paint]:
+        if node.mem_id not in self._paints:
+            outer = node.parent if node.tag != "html" else None
+            paints = dict(self._paints_of(outer)) if outer else {"paper": _WHITE}
+            if "bg-" in (node.attrs.get("class") or ""):  # From a sheet that was not saved.
+                paints["paper"] = ()
+            own = self._winners(node).items()
+            self._paints[node.mem_id] = paints | {n: e for n, e in own if isinstance(e, tuple)}
+        return self._paints[node.mem_id]
+
+    def looks_of(self, node: LexborNode) -> set[Look]:
+        if not (node.attributes or node.mem_id in self._claims):
+            return set()
+        looks = {each for each in self._winners(node).values() if isinstance(each, Look)}
         # Layouts give a container a size of 0, and its children their own.
         is_tiny = Look.NO_SIZE in looks and node.text(deep=False).strip()
         is_clear = Look.CLEAR in looks and Look.PAINTED not in looks
@@ -122,7 +155,9 @@ def _flattened(rules: Iterable[Any]) -> Iterator[tuple[str, Declaration]]:
                 yield from _flattened(tinycss2.parse_rule_list(rule.content))
             elif is_media and "print" not in condition:  # What some screens show is kept.
                 inner = _flattened(tinycss2.parse_rule_list(rule.content))
-                yield from (each for each in inner if each[1][2] not in _HIDING)
+                yield from (
+                    each for each in inner if each[1][2] not in _HIDING and each[1][0] != "ink"
+                )
 
 
 @lru_cache(maxsize=1024)
@@ -135,7 +170,12 @@ def _declarations(content: Any) -> Iterator[Declaration]:
         if each.type != "declaration":
             continue
         name = each.lower_name.removeprefix("-webkit-").removesuffix("-line")
+        value = tinycss2.serialize(each.value).strip().lower()
         if name in _VALUES:
-            value = tinycss2.serialize(each.value).strip().lower()
             looks = (look for form, look in _VALUES[name].items() if re.fullmatch(form, value))
             yield name, each.important, next(looks, None)
+        if name in _PAINTS and value not in ("none", "transparent", "inherit"):
+            colour = parse_color(value)
+            is_solid = getattr(colour, "alpha", 0) == 1
+            paint = tuple(round(255 * part) for part in colour[:3]) if is_solid else ()
+            yield _PAINTS[name], each.important, paint

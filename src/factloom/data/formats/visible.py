@@ -8,9 +8,10 @@ import textwrap
 from collections.abc import Callable, Iterator
 from itertools import pairwise, takewhile
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from factloom.data.formats.equations import from_mathml, grouped
+from factloom.data.formats.panels import panel_labels
 from factloom.data.formats.styles import Look, Styles, is_for_screens
 from factloom.data.omissions import COMMENT, HIDDEN, PICTURE, STRUCK, Omissions
 from factloom.data.tables.headers import Across, has_digit, spell_out_pairs, spell_out_table
@@ -34,7 +35,10 @@ _LEFT_OUT = {
 }
 _MENU_ROLES = ("navigation", "search", "doc-toc")
 _ANCHOR_MARKS = frozenset("¶#§🔗↩↑\uf0c1")
-NO_POWER = re.compile(r"st|nd|rd|th|er|re|TM|[®™©°†‡*]+")
+_NO_POWER = re.compile(r"st|nd|rd|th|er|re|TM|[®™©°†‡*]+")
+# A number that is raised after a word, a stop or a year marks a note.
+_NO_BASE = re.compile(r"(?:[^\W\d]{5}|[.,;:!?”\"]|(?<![\d.,])(?:1[5-9]|20)\d\d)$")
+_CITATION = re.compile(r"\d{1,3}(?:[,–-] ?\d{1,3})*")
 _SPACES, _LINE_END = re.compile(r"\s+"), re.compile(r" ?\n[ \n]*")
 _SELF_CLOSED = re.compile(r"<([a-zA-Z][\w:-]*)((?:\s[^<>]*)?)/>")
 # Man pages write a flag's dashes as minus signs, which nobody types.
@@ -43,6 +47,7 @@ TYPED = str.maketrans("\u2212\u2010\u2011\u2044\xa0", "---/ ", "\xad\u200b\u2060
 _STROKED = re.compile(r"(?:[^\n][\u0335\u0336])+")
 _PICTURE_DATA = re.compile(r"data:[\w/+.-]{3,80};base64,[\w+/=]{20,}")
 _MATH_CLASS = re.compile(r"\b(?:math|latex|tex|equation|formula)", re.IGNORECASE)
+_SIGN = re.compile(r"\b(?:(check|tick|yes)(?:mark)?|times|xmark|cross|close|x|no)\b")
 _MOST_COLUMNS = 200  # Beyond them spans are ignored, or a small file could make a vast grid.
 
 Linked = Callable[[str], str]
@@ -90,7 +95,10 @@ class _Flow:
 
 class Page:
     def __init__(self, html: str, left_out: Omissions, linked: Linked = lambda _: "") -> None:
-        self._page = LexborHTMLParser(html)
+        try:
+            self._page = LexborHTMLParser(html)
+        except SelectolaxError as error:  # Any text at all can be parsed as HTML.
+            raise MemoryError from error
         self._left_out = left_out
         sheets = [
             each.text() if each.tag == "style" else linked(each.attrs.sget("href"))
@@ -98,6 +106,7 @@ class Page:
             if is_for_screens(each.attrs.get("media")) and not _is_fallback(each)
         ]
         self._styles = Styles(self._page, sheets)
+        self._labels = panel_labels(self._page)
 
     def title(self) -> str:
         title = self._page.css_first("head > title")
@@ -127,7 +136,9 @@ class Page:
 
     def _shown(self, node: LexborNode) -> Iterator[LexborNode]:
         for child in node.iter(include_text=True):
-            if child.is_text_node:
+            if child.is_text_node and self._styles.hides_text_of(node) and child.text().strip():
+                self._left_out.add(HIDDEN, child.text())
+            elif child.is_text_node:
                 yield child
             elif child.is_comment_node:
                 self._left_out.add_text(COMMENT, child.comment_content or "")
@@ -147,6 +158,8 @@ class Page:
             return _MENU
         # MathML stands hidden beside a picture of itself.
         if "mathml" in (given.get("class") or "") or tag == "mjx-assistive-mml":
+            return None
+        if node.mem_id in self._labels:
             return None
         looks = self._styles.looks_of(node)
         if (
@@ -170,6 +183,8 @@ class Page:
         return tag
 
     def _read(self, node: LexborNode, flow: _Flow) -> None:
+        if label := self._labels.get(node.mem_id):
+            flow.add(f"{label}:")
         match tag := self._role(node):
             case "-text":
                 flow.pieces.append(self._words(node.text()))
@@ -215,7 +230,7 @@ class Page:
             if child.is_text_node:
                 yield child.text()
             elif child.tag in ("sup", "sub"):
-                yield self._script(child, child.tag, self._line(child), after_digit=True)
+                yield self._script(child, child.tag, self._line(child), "0")
             elif child.tag != "button":
                 yield from self._as_typed(child)
                 yield "\n" if child.tag in ("br", "div", "p") else ""
@@ -227,16 +242,17 @@ class Page:
         if goes_on and flow.pieces[-1][-1:] not in "] " and not _is_note(node, text):
             text = last + text
             flow.pieces.pop()
-        flow.pieces.append(self._script(node, tag, text, after_digit=flow.after_digit()))
+        flow.pieces.append(self._script(node, tag, text, "".join(flow.pieces[-3:])))
         flow.script, flow.script_end = (tag, text), len(flow.pieces)
 
-    def _script(self, node: LexborNode, tag: str, text: str, *, after_digit: bool) -> str:
+    def _script(self, node: LexborNode, tag: str, text: str, before: str) -> str:
         """A power, an index, a footnote's mark, or half of a fraction."""
+        after_digit, is_cited = before[-1:].isdigit(), _NO_BASE.search(before[-12:])
         last, following = node.prev, node.next
         end = " " if node.text()[-1:].isspace() else ""
-        if not text or (tag == "sup" and NO_POWER.fullmatch(text)):
+        if not text or (tag == "sup" and _NO_POWER.fullmatch(text)):
             return text + end
-        if _is_note(node, text):
+        if _is_note(node, text) or (tag == "sup" and is_cited and _CITATION.fullmatch(text)):
             return f"[{text.strip('[]')}]{end}"
         if tag == "sup":
             below = following.next if following and _is_slash(following) else None
@@ -287,13 +303,20 @@ class Page:
             for row in self._shown(part):
                 if cells := self._cells(row):
                     rows.append(cells)
-                    marks.append(part.tag == "thead" or all(each.tag == "th" for each in cells))
+                    marks.append(part.tag == "thead" or all(map(_is_heading, cells)))
         if len(rows) < 2 or max(map(len, rows)) < 2 or (_holds_a_page(node) and not marks[0]):
             return [*captions, *(text for row in rows for c in row for text in self._blocks(c))]
-        grid, kinds = self._grid(rows), {tuple(cell.tag for cell in row) for row in rows}
-        headed = marks[0] and len(rows[0]) > 1
-        if ("th", "td") in kinds and kinds <= {("th", "td"), ("th",), ("td",)} and not headed:
-            return [*captions, spell_out_pairs(grid)]
+        grid, kinds = self._grid(rows), {tuple(map(_is_heading, row)) for row in rows}
+        pairs = {(True, False), (True, False) * 2, (True, False) * 3}
+        if (
+            kinds & pairs
+            and kinds <= {*pairs, (True,), (False,)}
+            and not (marks[0] and rows[0][1:])
+        ):
+            return [
+                *captions,
+                spell_out_pairs([r[n : n + 2] for r in grid for n in range(0, len(r), 2)]),
+            ]
         # A later row of header cells names the columns anew. One with a figure is a total.
         anew = (
             n
@@ -327,7 +350,7 @@ class Page:
                 while column in grid[number]:
                     column += 1
                 width = max(1, min(_number(cell, "colspan", 1), _MOST_COLUMNS - column))
-                text = self._line(cell)
+                text = self._line(cell) or _icon(cell)
                 text = Across(text) if width > 1 and len(row) == 1 and not grid[number] else text
                 spanned = dict.fromkeys(range(column, column + width), text)
                 height = _number(cell, "rowspan", 1) if column < _MOST_COLUMNS else 1
@@ -384,6 +407,22 @@ def _is_slash(node: LexborNode) -> bool:
 
 def _is_fallback(node: LexborNode) -> bool:
     return node.parent is not None and node.parent.tag == "noscript"
+
+
+def _is_heading(cell: LexborNode) -> bool:
+    bold = "".join(each.text() for each in cell.css("b, strong")).split()
+    return cell.tag == "th" or (bool(bold) and bold == cell.text().split())
+
+
+def _icon(cell: LexborNode) -> str:
+    """What a cell says that holds only a picture, such as a tick."""
+    for each in cell.css("svg, img, i, span"):
+        named = (each.attrs.get(name) for name in ("aria-label", "alt", "title"))
+        if said := next(filter(None, named), "") or "".join(e.text() for e in each.css("title")):
+            return " ".join(said.split())
+        if sign := _SIGN.search(f"{each.attrs.get('class')} {each.attrs.get('src')}"):
+            return "✓" if sign[1] else "✗"
+    return ""
 
 
 def _holds_a_page(table: LexborNode) -> bool:

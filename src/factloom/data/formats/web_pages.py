@@ -13,6 +13,10 @@ from factloom.data.omissions import Omissions
 from factloom.errors import UserError
 
 _CHARSET = re.compile(rb"""<(?:meta\b[^>]*charset|\?xml\b[^>]*encoding)=["']?([\w-]+)""", re.I)
+# Browsers take each of these for the larger set that Windows made of it.
+_WIDER = {"ascii": "cp1252", "iso8859-1": "cp1252", "iso8859-9": "cp1254", "tis-620": "cp874"}
+_WIDER |= {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950"}
+_WIDER |= {"shift_jis": "cp932", "euc_kr": "cp949"}
 
 
 def read(path: Path, encoding: str, left_out: Omissions) -> list[str]:
@@ -32,7 +36,7 @@ def _declared_encoding(path: Path) -> str | None:
     if found := _CHARSET.search(first_bytes(path, 4096)):
         with suppress(LookupError):
             name = codecs.lookup(found[1].decode()).name
-            return "cp1252" if name in ("iso8859-1", "ascii") else name  # As browsers take them.
+            return _WIDER.get(name, name)
     return None
 
 

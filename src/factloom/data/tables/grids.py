@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, pairwise
 from pathlib import Path
 
 from factloom.data.reader import Reader
@@ -19,6 +19,10 @@ HEADER_WITHIN = 30
 """How many filled rows from the top are searched."""
 
 Line = tuple[int, Sequence[str]]
+
+
+class Bold(str):
+    """The text of a cell that is set in bold."""
 
 
 @dataclass(frozen=True)
@@ -86,8 +90,35 @@ def _whole_header(top: Sequence[Line], wanted: Wanted) -> tuple[int, int, list[s
 def grid_rows(
     path: Path, lines: Iterable[Line], wanted: Wanted, reader: Reader, sheet: str = ""
 ) -> Iterator[Row]:
-    filled = (line for line in lines if not is_empty(line[1]))
-    if not (top := list(islice(filled, HEADER_WITHIN))):
+    filled = [line for line in lines if not is_empty(line[1])]
+    for start, end in pairwise([0, *_later_tables(filled, wanted), len(filled)]):
+        yield from _table_rows(path, filled[start:end], wanted, reader, sheet)
+
+
+def _later_tables(lines: Sequence[Line], wanted: Wanted) -> Iterator[int]:
+    """One begins after an empty row, with a header that is bold, or is words above numbers."""
+    counts = [sum(map(bool, set(map(str.strip, cells)))) for _, cells in lines]
+    first = find_header(lines[:HEADER_WITHIN], wanted) if lines else 0
+    for place in range(first + 2, len(lines) - 1):
+        top = place + (counts[place] == 1 and place + 2 < len(lines))  # Under its title.
+        if counts[top] > 1 and lines[place][0] > lines[place - 1][0] + 1:
+            names, below = lines[top][1], lines[top + 1][1]
+            pairs = zip(names, below, strict=False)
+            numbered = [cell for name, cell in pairs if name.strip() and cell[:1].isdigit()]
+            is_header = _is_bold(names) and not _is_bold(below)
+            is_header |= bool(numbered) and not any(map(has_digit, names))
+            if is_header and (wanted.score(names) or not wanted.needed):
+                yield place
+
+
+def _is_bold(cells: Sequence[str]) -> bool:
+    return all(isinstance(cell, Bold) for cell in cells if cell)
+
+
+def _table_rows(
+    path: Path, lines: Sequence[Line], wanted: Wanted, reader: Reader, sheet: str
+) -> Iterator[Row]:
+    if not (top := lines[:HEADER_WITHIN]):
         return
     place, end, header = _whole_header(top, wanted)
     if end - place > 1 or place != find_header(top, wanted):
@@ -104,7 +135,7 @@ def grid_rows(
         while name in names:  # Both are kept, so that asking for either is refused.
             name += " "
         names.append(name)
-    for number, cells in chain(top[end:], filled):
+    for number, cells in lines[end:]:
         named = dict(zip(names, chain(cells, [""] * len(names)), strict=False))
         row = Row(path, number, named, "row" if sheet else "line", sheet, flat=True, caption=above)
         if not is_empty(cells[len(names) :]):

@@ -20,7 +20,7 @@ def spell_out_table(rows: Sequence[Cells], marked: int = 0) -> list[str]:
     while start < len(rows) - 1 and (_is_title(rows[start]) or not any(rows[start])):
         start += 1
         if start == marked and not any(rows[start - 1]):  # A header that was left blank.
-            return [_listed([], rows[start:])]
+            return [spell_out_pairs(rows[start:]) if width == 2 else _listed([], rows[start:])]
     titles = [row[0] for row in rows[:start] if row[0]]
     end = max(start + 1, marked if marked < len(rows) else 0)
     end = next((n for n in range(start + 1, end) if isinstance(rows[n][0], Across)), end)
@@ -102,13 +102,13 @@ def _is_title(row: Cells) -> bool:
 
 
 def _are_pairs(rows: Sequence[Cells]) -> bool:
-    """As in "Born | 1888" above "Builder | Ana Roe". A year above numbers does name a column."""
-    if len(rows[0]) != 2:
+    """Of two columns with no marked header, only a word or a year above numbers names one."""
+    if len(rows[0]) != 2 or not rows[0][0]:
         return False
-    (label, value), following = rows[0], rows[1][1]
-    names_a_year = len(value) == 4 and value.isdigit() and following[:1].isdigit()
-    is_value = value[:1].isdigit() and not (names_a_year and len(following) != 4)
-    return bool(label) and (is_value or all(row[0].endswith(":") for row in rows if any(row)))
+    top, *below = (row[1] for row in rows if any(row))
+    is_year = len(top) == 4 and top.isdigit() and any(len(each) != 4 for each in below)
+    is_name = (is_year or not has_digit(top)) and not rows[0][0].endswith(":")
+    return not (is_name and all(has_digit(each) for each in below if each))
 
 
 def has_digit(text: str) -> bool:

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from factloom.data.files import parsing, require_small_archive
+from factloom.data.formats.symbols import as_shown
 from factloom.data.omissions import COMMENT, STRUCK, Omissions
 from factloom.data.reader import Reader
-from factloom.data.tables.grids import HEADER_WITHIN, Line, Wanted, grid_rows
+from factloom.data.tables.grids import HEADER_WITHIN, Bold, Line, Wanted, grid_rows
 from factloom.data.tables.rows import Row, as_typed, is_empty
 
 _LITERAL = r'(?:"[^"]*"|\[[^]]*\]|[\\_*].|[^#0?.,"\[\\_*])*'
@@ -59,7 +60,7 @@ class _Sheet:
             # A formula that no program has worked out has no value but its own text.
             never_computed = cell.value is None and cell.data_type != "str"
             if text := self._seen(as_entered(cell) if never_computed else cell):
-                self._grid.setdefault(row, {})[column] = text
+                self._grid.setdefault(row, {})[column] = Bold(text) if cell.font.b else text
         self._spread(sheet.merged_cells.ranges)
         for row, look in sheet.row_dimensions.items():
             is_flat = look.height is not None and look.height < 1
@@ -87,7 +88,16 @@ class _Sheet:
             self._left_out.add_text(COMMENT, cell.comment.text)
         if cell.value is None:
             return ""
-        if cell.number_format == ";;;":  # The format that shows nothing.
+        ink = cell.font.color
+        is_white = ink and (
+            ink.value == 0 if ink.type == "theme" else str(ink.value)[2:] == "FFFFFF"
+        )
+        is_backed = is_white and (
+            cell.fill.fill_type or cell.parent.tables or cell.parent.conditional_formatting
+        )
+        if cell.number_format == ";;;" or (
+            is_white and not is_backed
+        ):  # That format shows nothing.
             self._left_out.add("hidden cell", str(cell.value))
             self._struck.setdefault(cell.row, set()).add(cell.column)
             return ""
@@ -95,6 +105,7 @@ class _Sheet:
         parts = []
         for part in cell.value if is_rich else [_shown(cell)]:
             text, font = str(part), getattr(part, "font", cell.font)
+            text = as_shown(text, getattr(font, "rFont" if hasattr(part, "font") else "name"))
             if font.strike:
                 self._left_out.add_text(STRUCK, text)
             else:

@@ -187,7 +187,7 @@ function show({ reply, failure = TROUBLE.reloaded }, article) {
   if (!passage) return;
   const marks = reply.marks.map((span) => span.map((each) => unitsBefore(passage.text, each)));
   showMarked(part("blockquote"), passage.text, marks);
-  part(".open").textContent = passage.doc_id;
+  part(".open").textContent = [passage.doc_id, passage.place].filter(Boolean).join(", ");
   part(".open").onclick = () => read(passage.doc_id, passage.text, reply.start);
   part("figure").hidden = false;
 }
