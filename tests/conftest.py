@@ -283,7 +283,7 @@ def stand_in_endpoint():
 @pytest.fixture(autouse=True)
 def stand_in_small_writer(request, monkeypatch):
     if "pretrained" not in request.keywords:
-        for module in ("pipeline.writers", "api.mapping"):
+        for module in ("pipeline.writers", "pipeline.budget", "api.mapping"):
             monkeypatch.setattr(f"factloom.{module}.SmallWriter", stand_in.StandInWriter)
 
 

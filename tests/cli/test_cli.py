@@ -19,7 +19,7 @@ def test_teach_eval_ask_and_report(cli, tiny, documents, questions, tmp_path, mo
     taught = cli("teach", documents, "--questions", questions, "--model", tiny, *BRIEF, "--json")
     results, run = taught.json, taught.json["run"]
     assert str(tiny) in taught.stderr
-    assert "Estimated training time" in taught.stderr
+    assert taught.stderr.count("This should take about") == 1
     assert results["before"].keys() >= {"em", "recall", "f1", "contains"}
     assert results["retention"]["loss_before"] != results["retention"]["loss_after"]
     assert results["train_seconds"] > 0
@@ -81,6 +81,9 @@ def test_preview_shows_what_teach_trains_on(cli, tiny, documents, questions, bat
         (["good.md", "--model", "not a model"], '"not a model" could not be loaded'),
         (["good.md", "--model", "nobody/nothing"], '"nobody/nothing" could not be loaded'),
         (["good.md", "--resume"], "--out"),
+        (["good.md", "--device", "cuda"], '--device is auto or cpu on this machine, not "cuda"'),
+        (["good.md", "--minutes", "0"], "a number above 0"),
+        (["good.md", "--minutes", "9", "--set", "epochs=2"], "Give one"),
         (["good.md", "--out", "good.md/run"], "cannot be written"),
     ],
 )
@@ -106,16 +109,17 @@ def test_users_text_stays_text_in_the_terminal(cli, jsonl):
     assert "\x1b" not in shown.stdout
 
 
-@pytest.mark.parametrize("words", [["--help"], ["teach", "--help"], ["preview", "documents.jsonl"]])
-def test_help_and_preview_do_not_import_torch(documents, words):
+@pytest.mark.parametrize(
+    "words", [["--help"], ["teach", "nosuch/"], ["preview", "documents.jsonl"]]
+)
+def test_help_a_typo_and_preview_do_not_import_torch(documents, words):
     command = [sys.executable, "-X", "importtime", "-m", "factloom", *words]
-    finished = subprocess.run(
-        command, cwd=documents.parent, capture_output=True, text=True, check=True
-    )
+    finished = subprocess.run(command, cwd=documents.parent, capture_output=True, text=True)
+    assert finished.returncode == (2 if "teach" in words else 0)
     imported = {line.split("|")[-1].strip() for line in finished.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"torch", "transformers", "matplotlib"}
-    assert ("factloom.run.settings" in imported) == ("--help" not in words)
+    assert ("factloom.run.settings" in imported) == ("preview" in words)
 
 
 def test_an_output_encoding_that_lacks_a_letter_is_no_crash(jsonl):

@@ -20,13 +20,13 @@ def choose(monkeypatch):
             if any(part in name for part in missing):
                 raise factloom.UserError("No network.")
 
+        monkeypatch.setattr(choosing, "training_rate", speed.training_rate.__wrapped__)
         monkeypatch.setattr(choosing, "open_model", open_model)
         monkeypatch.setattr(speed, "matrix_rate", lambda *_: gflops * 1e9)
         monkeypatch.setattr(speed, "cpu_has_bf16", lambda: False)
         monkeypatch.setattr(speed, "has_bf16", lambda _: True)
         monkeypatch.setattr(speed, "describe_device", lambda each: each.type)
-        monkeypatch.setattr(choosing, "total_memory", lambda _: gib * 2**30)
-        monkeypatch.setattr(torch.cuda, "mem_get_info", lambda _: (gib * 2**30, 80 * 2**30))
+        monkeypatch.setattr(choosing, "free_memory", lambda _: gib * 2**30)
         return choosing.default_model(torch.device(device), [Document(text * tokens)], Narrator())
 
     return run

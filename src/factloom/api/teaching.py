@@ -20,24 +20,25 @@ from factloom.data.sources import (
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.material.earlier import find_earlier
-from factloom.material.gathering import gather_material
-from factloom.material.items import Material
+from factloom.material.writers import Writer
 from factloom.models.default_model import default_model
-from factloom.models.devices import CPU_MODEL, describe_device, find_device
+from factloom.models.devices import CPU_MODEL, describe_device, using_device
 from factloom.models.loading import open_model
 from factloom.models.processes import on_first
-from factloom.pipeline.plan import make_plan
-from factloom.pipeline.resuming import material_to_resume, recipe_to_resume
+from factloom.pipeline.budget import budget_for
+from factloom.pipeline.plan import Plan, make_plan
+from factloom.pipeline.resuming import material_for, needs_writer, recipe_for
 from factloom.pipeline.running import carry_out, new_folder, require_available
-from factloom.pipeline.stored_input import input_to_resume
+from factloom.pipeline.stored_input import input_for
 from factloom.pipeline.writers import (
+    AUTO,
     open_writer,
     require_keys_apart,
     require_one_source,
     require_use_for,
 )
 from factloom.run.folder import Run, RunFiles
-from factloom.run.recipes import SHIPPED, load_recipe
+from factloom.run.recipes import SHIPPED
 
 _DEMO_SHORTCUT = (
     "The demo takes one shortcut: a large model wrote and checked its training questions "
@@ -58,6 +59,8 @@ def teach(
     judge: str | None = None,
     recipe: PathLike = "default",
     settings: Mapping[str, Any] | None = None,
+    minutes: float | None = None,
+    device: str = "auto",
     seed: int = 0,
     out: PathLike | None = None,
     resume: bool = False,
@@ -76,10 +79,12 @@ def teach(
         encoding: That of every text file.
         columns: Your tables' names for our columns, such as `{"text": "body"}`.
         model: A name on the hub or a folder. By default, the largest that this machine can
-            teach in about 20 minutes. Given a run's folder, training adds to what that run taught.
+            teach in good time. Given a run's folder, training adds to what that run taught.
         judge: A chat model, or an endpoint as MODEL@URL, that also marks the answers.
         recipe: A shipped recipe's name, or a TOML file.
         settings: Changes to the recipe by dotted key, such as `{"sam.rho": 0.05}`.
+        minutes: Fit the whole call into this time, by the model, the wordings and the steps.
+        device: "auto", "cpu", "cuda" or "mps".
         seed: Decides the order of the texts and their augmentation.
         out: A new or empty folder for the run. By default, one under `runs/`.
         resume: Go on with the run in `out`, from the recipe and the material that it stored.
@@ -93,51 +98,52 @@ def teach(
         raise UserError("--resume needs the run's folder. Name it with --out.")
     require_one_source(writer, material)
     require_keys_apart(writer, judge)
-    device = find_device()
-    folder = on_first(lambda: new_folder("teach") if out is None else Path(out))
-    files = RunFiles(folder)
-    begun = resume and on_first(files.has_begun)
-    settings = settings or {}
-    chosen = recipe_to_resume(files, recipe, settings) if begun else load_recipe(recipe, settings)
-    require_use_for(writer, chosen)
-    reader = Reader(encoding, columns or {})
-    corpus = gather_corpus(documents, questions, examples, reader)
-    corpus, restored = on_first(input_to_resume, files, corpus, reader) if begun else (corpus, [])
-    on_first(require_available, folder, resume=resume)
+    narrator, settings = Narrator(quiet), settings or {}
+    with using_device(device) as hardware, narrator.one_bar("Reading"):
+        files = RunFiles(on_first(lambda: new_folder("teach") if out is None else Path(out)))
+        resumed = files if resume and on_first(files.has_begun) else None
+        budget = budget_for(minutes, recipe, settings, resumed, narrator)
+        chosen = recipe_for(resumed, recipe, settings, is_fitted=minutes is not None)
+        require_use_for(writer, chosen)
 
-    narrator = Narrator(quiet)
-    if model is None and on_first(files.is_run):  # The default may have changed since.
-        model = files.read_manifest().model
-    elif model is None:
-        model = on_first(default_model, device, corpus.documents, narrator)
-    source = open_model(model)
-    marker = open_judge(judge, corpus.questions, narrator)
-    earlier, remarks = find_earlier(corpus, model)
-    corpus = replace(corpus, earlier=earlier.kept if earlier else None)
+        reader = Reader(encoding, columns or {})
+        corpus = gather_corpus(documents, questions, examples, reader)
+        corpus, restored = on_first(input_for, resumed, corpus, reader)
+        on_first(require_available, files.path, resume=resume)
 
-    items: Material | None = None
-    if material is not None or not (begun and on_first(files.material.exists)):
-        wanted = [chosen] if material is None or earlier else []
-        author = open_writer(writer, wanted, corpus.documents, str(model), narrator)
-        items, more = on_first(gather_material, corpus, author, material, earlier)
-        remarks += more
-    is_stored = items is None
-    items = (material_to_resume(files, items) if begun else items) or ()
-    if is_stored and writer not in {"auto", *(each.by for each in items)}:
-        remarks.append("The run goes on with the material that it stored, so --writer is not used.")
+        if model is None and on_first(files.is_run):  # The default may have changed since.
+            model = files.read_manifest().model
+        elif model is None:
+            model = on_first(
+                default_model, hardware, corpus.documents, narrator, budget.for_training
+            )
+        source = open_model(model)
+        marker = open_judge(judge, corpus.questions, narrator)
+        earlier, kept = find_earlier(corpus, model)
+        corpus = replace(corpus, earlier=earlier.kept if earlier else None)
+        narrator.say(
+            f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
+            f"on {describe_device(hardware)}, in {files.path}."
+        )
 
-    remarks = [*restored, *remarks_on(corpus), *remarks]
-    plan = make_plan(chosen, corpus, items, source, device, seed, remarks)
-    name = str(recipe) if str(recipe) in SHIPPED else None
-    plan = replace(plan, judge=marker, recipe_name=name, settings=settings)
+        def plan_with(author: Writer | None) -> Plan:
+            items, written = on_first(material_for, resumed, corpus, author, material, earlier)
+            remarks = [*restored, *remarks_on(corpus), *kept, *written]
+            return make_plan(chosen, corpus, items, source, hardware, seed, remarks)
 
-    narrator.say(
-        f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
-        f"on {describe_device(device)}, in {folder}."
-    )
-    for remark in [*files_read(corpus.files), *plan.remarks]:
-        narrator.say(remark)
-    return carry_out(plan, folder, narrator, resume=resume)
+        author = None
+        if needs_writer(resumed, material, earlier):
+            author = open_writer(
+                writer, [chosen], corpus.documents, str(model), narrator, budget.for_writing
+            )
+        elif writer != AUTO:
+            narrator.say("The run goes on with its stored material, so --writer is not used.")
+        plan = budget.write_and_plan(author, plan_with)
+        name = str(recipe) if str(recipe) in SHIPPED else None
+        plan = replace(plan, judge=marker, recipe_name=name, settings=settings)
+        for remark in [*files_read(corpus.files), *plan.remarks]:
+            narrator.say(remark)
+        return carry_out(plan, files.path, narrator, resume=resume, budget=budget)
 
 
 def demo(

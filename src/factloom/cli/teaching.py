@@ -1,5 +1,6 @@
 """The commands that read documents."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import factloom
 from factloom.cli import options, output
 from factloom.cli.options import parse_columns, parse_settings
 from factloom.cli.resuming import offering_to_resume
+from factloom.errors import UserError
 
 
 def demo(
@@ -39,12 +41,17 @@ def teach(
     judge: options.Judge = None,
     recipe: options.Recipe = "default",
     settings: options.Settings = None,
+    minutes: Annotated[
+        float | None, Option(metavar="N", help="Fit the whole command into this time.")
+    ] = None,
+    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
     seed: options.Seed = 0,
     out: options.RunOut = None,
     resume: options.Resume = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a model on documents, and measure what it learned."""
+    _name_typos([*documents, questions, examples, material], [model, recipe])
     with offering_to_resume(out, "--resume"):
         run = factloom.teach(
             documents,
@@ -58,6 +65,8 @@ def teach(
             judge=judge,
             recipe=recipe,
             settings=parse_settings(settings),
+            minutes=minutes,
+            device=device,
             seed=seed,
             out=out,
             resume=resume,
@@ -119,3 +128,14 @@ def preview(
         seed=seed,
     )
     output.show_preview(shown, as_json=as_json)
+
+
+def _name_typos(paths: Iterable[Path | None], names_or_paths: Iterable[str | None]) -> None:
+    """The API finds these too, but only after the seconds that torch takes to import."""
+    meant = [str(each) for each in paths if each and not str(each).startswith("hf:")]
+    for each in filter(None, names_or_paths):
+        if each.startswith(".") or each.endswith(".toml") or Path(each).is_absolute():
+            meant.append(each)
+    for each in meant:
+        if not Path(each).exists():
+            raise UserError(f"{each} does not exist. Check the path.")

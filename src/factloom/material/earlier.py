@@ -29,6 +29,10 @@ class EarlierRun:
     """For each document that stays. One whose id is now taken gets another."""
     replaced: Sequence[tuple[Document, Document]]
 
+    @property
+    def has_questions(self) -> bool:
+        return self.files.material.exists() and load_recipe(self.files.recipe).reads_questions
+
     def items(self, writer: Writer | None, remarks: list[str]) -> Iterator[Item]:
         """Its stored material, edits included. `writer` makes only what it lacks."""
         stored = read_stored(self.files)
@@ -36,7 +40,7 @@ class EarlierRun:
             items = list(prepare_items(self.kept.documents, self.kept.examples, writer, remarks))
         else:
             items = list(self._still_true(stored))
-            if not load_recipe(self.files.recipe).reads_questions:
+            if not self.has_questions:
                 bare = (group for group in by_document(items) if not group[0].questions)
                 documents = [each.document for group in bare for each in group]
                 written = prepare_items(documents, (), writer, remarks)

@@ -9,7 +9,7 @@ from factloom.console import Narrator, duration
 from factloom.data.corpus import Document
 from factloom.errors import UserError
 from factloom.models import processes
-from factloom.models.devices import CPU_MODEL, total_memory
+from factloom.models.devices import CPU_MODEL, free_memory
 from factloom.models.loading import open_model
 from factloom.models.speed import Speed, training_rate
 
@@ -34,16 +34,20 @@ _STUDENTS = (
 )
 
 
-def default_model(device: torch.device, documents: Iterable[Document], narrator: Narrator) -> str:
-    """Say which model it is, and why."""
+def default_model(
+    device: torch.device,
+    documents: Iterable[Document],
+    narrator: Narrator,
+    longest: float = _LONGEST_SECONDS,
+) -> str:
+    """Say which model it is, and why. It should train for no more than `longest` seconds."""
     tokens = max(_FEWEST_TOKENS, _TIMES_THE_TOKENS * sum(_rough_tokens(d.text) for d in documents))
     rate = training_rate(device) * processes.count()
-    memory = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else total_memory(device)
 
     def obstacle(student: _Student) -> str | None:
-        if memory < student.gib * 2**30:
+        if free_memory(device) < student.gib * 2**30:
             return f"needs {student.gib} GiB of memory"
-        if (seconds := Speed(student.weights, device, rate).training(tokens)) > _LONGEST_SECONDS:
+        if (seconds := Speed(student.weights, device, rate).training(tokens)) > longest:
             return f"would train for roughly {duration(seconds)} here"
         try:
             open_model(student.name)

@@ -1,24 +1,40 @@
 """Choose the device, and say what it can do."""
 
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 
 import psutil
 import torch
 
 from factloom.console import counted
+from factloom.errors import UserError
 from factloom.models import processes
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M"
+_asked_for = ContextVar("device", default="auto")
 
 
 def find_device() -> torch.device:
     """This process's device. If a launcher started several processes, they meet here."""
-    kind = "mps" if torch.backends.mps.is_available() else "cpu"
-    device = torch.device("cuda" if torch.cuda.is_available() else kind)
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    kinds, asked = [*filter(present.get, present), "cpu"], _asked_for.get()
+    if asked not in ("auto", *kinds):
+        raise UserError(f'--device is auto or {" or ".join(kinds)} on this machine, not "{asked}".')
+    device = torch.device(kinds[0] if asked == "auto" else asked)
     processes.join(device)
     return device
+
+
+@contextmanager
+def using_device(kind: str) -> Iterator[torch.device]:
+    """Meanwhile every model goes there: the student, the writer and those of search."""
+    previous = _asked_for.set(kind)
+    try:
+        yield find_device()
+    finally:
+        _asked_for.reset(previous)
 
 
 def total_memory(device: torch.device) -> int:

@@ -4,6 +4,7 @@ import json
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 
@@ -14,7 +15,9 @@ from factloom.run import atomic
 _NOTABLY_FASTER = 1.25
 _OPERATIONS_TO_READ, _OPERATIONS_TO_TRAIN = 2, 4.5  # For a weight and a token. Some are frozen.
 # However few its rows, a pass takes a CPU through all the weights, and a GPU through all its calls.
-_IDLE_ROWS_ON_A_CPU, _SECONDS_A_PASS_ON_A_GPU = 10, 0.03
+_IDLE_ROWS_ON_A_CPU, _SECONDS_A_PASS_ON_A_GPU = 30, 0.03
+_PASSES_AN_UPDATE = 4
+_DECODING_OVER_READING = 1.3  # Each token also costs its logits.
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,21 @@ class Speed:
     def training(self, tokens: float) -> float:
         return tokens * _OPERATIONS_TO_TRAIN * self.weights / self.operations_per_second
 
+    def updates(self, steps: int) -> float:
+        """What steps cost beside their tokens: the optimizer, the pins, and a GPU's calls."""
+        return steps * _PASSES_AN_UPDATE * self.decoding(0, 1)
+
     def reading(self, tokens: float) -> float:
         return tokens * _OPERATIONS_TO_READ * self.weights / self.operations_per_second
 
     def decoding(self, rows: float, length: float) -> float:
         """One batch, in which each row gains `length` tokens."""
-        if self.device.type == "cpu":
-            return length * self.reading(rows + _IDLE_ROWS_ON_A_CPU)
-        return length * (self.reading(rows) + _SECONDS_A_PASS_ON_A_GPU)
+        on_cpu = self.device.type == "cpu"
+        idle = self.reading(_IDLE_ROWS_ON_A_CPU) if on_cpu else _SECONDS_A_PASS_ON_A_GPU
+        return length * (idle + _DECODING_OVER_READING * self.reading(rows))
 
 
+@cache
 def training_rate(device: torch.device) -> float:
     """The operations a second that training can be expected to reach."""
     on_cpu = device.type == "cpu"

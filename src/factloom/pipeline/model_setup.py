@@ -11,7 +11,7 @@ from random import Random
 
 import torch
 
-from factloom.console import Narrator, counted
+from factloom.console import Narrator
 from factloom.data.corpus import Question
 from factloom.data.questions import read_questions
 from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
@@ -36,8 +36,8 @@ from factloom.models.weights import (
     train_upper_mlps,
     trained_parameters,
 )
+from factloom.pipeline.phases import QUIZ
 from factloom.pipeline.plan import Plan
-from factloom.training.costs import estimated_tokens
 from factloom.training.course import Course
 from factloom.training.curriculum import Curriculum
 from factloom.training.memory import base_dtype
@@ -82,29 +82,22 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
     """Return the plan's courses with their replay and pins. The model must be untrained."""
     weights = plan.recipe.weights
     pinned = weights.pinned
-    replaying = [course for course in plan.courses if course.replay_share]
-    if not (replaying or pinned):
+    tokens, questions = replay_size(plan)
+    if not tokens:
         return plan.courses
-    replayed = sum(estimated_tokens(course) * course.replay_share for course in replaying)
-    asked = sum(
-        estimated_tokens(course) * course.replay_share * share
-        for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
-        if (share := curriculum.stage.replay.questions)
-    )
-    tokens = min(max(round(replayed - asked), _FEWEST_WRITTEN), _MOST_WRITTEN)
-    what = counted(tokens, "token") + (" and answers general questions" if asked else "")
-    narrator.say(f"The model writes {what}, to be reminded of while it learns.")
-    answers = _general_answers(model, round(asked), plan.seed) if asked else []
+    narrator.begin(QUIZ)
+    answers = _general_answers(model, questions, plan.seed) if questions else []
     reshard(model)
     layers, experts = _pinnable(model.network) if pinned else ([], [])
     with (
         recording_inputs(layers) as inputs,
         recording_routes(experts) as routes,
-        narrator.track("Writing", tokens) as advance,
+        narrator.track("The model writes text to be reminded of", tokens) as advance,
     ):
         _read_some(model, answers if pinned else [])
         replay = replace(write_replay(model, tokens, plan.seed, advance), answers=answers)
     reshard(model)
+    narrator.begin("Finding the pins")
     pins = [*find_pins(inputs, pinned)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
     del inputs, routes  # Aiming needs as much memory again.
@@ -116,6 +109,19 @@ def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Seq
         replace(course, replay=partial(_draw, replay, curriculum), pins=pins)
         for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
     ]
+
+
+def replay_size(plan: Plan, length: float = 1.0) -> tuple[int, int]:
+    """The tokens of text and the questions that the model writes, for `length` times the steps."""
+    replays = [each.stage.replay for each in plan.curricula]
+    if not (any(each.share for each in replays) or (replays and plan.recipe.weights.pinned)):
+        return 0, 0
+    replayed = [length * n * each.share for n, each in zip(plan.tokens, replays, strict=True)]
+    asked = sum(n * each.questions for n, each in zip(replayed, replays, strict=True))
+    drawn = round(asked) // _TOKENS_A_PAIR
+    questions = min(drawn, max(_ENOUGH_TO_REPEAT, drawn // _MOST_REPEATS), _MOST_PAIRS)
+    text = min(max(round(sum(replayed) - asked), _FEWEST_WRITTEN), _MOST_WRITTEN)
+    return text, max(1, questions) if asked else 0
 
 
 def _first_samples(courses: Sequence[Course]) -> list[Sample]:
@@ -139,10 +145,8 @@ def _pinnable(network: torch.nn.Module) -> tuple[list[torch.nn.Module], list[tor
     return layers, [each for each in fused if each in adapted or trained_parameters(each)]
 
 
-def _general_answers(model: LanguageModel, tokens: int, seed: int) -> list[Sample]:
+def _general_answers(model: LanguageModel, count: int, seed: int) -> list[Sample]:
     """To the model's own questions, less any like one by which its forgetting is measured."""
-    drawn = tokens // _TOKENS_A_PAIR
-    count = min(drawn, max(_ENOUGH_TO_REPEAT, drawn // _MOST_REPEATS), _MOST_PAIRS)
     written = write_questions(model, read_questions(GENERAL_QUESTIONS), count, seed)
     # They all get one answer, so that the questions alone decide what is alike.
     tests = ((each.question, "any") for each in read_questions(GENERAL_KNOWLEDGE))

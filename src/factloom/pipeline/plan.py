@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -61,6 +62,11 @@ class Plan:
     @property
     def steps(self) -> int:
         return sum(course.steps for course in self.courses) * max(1, len(self.separate_lengths))
+
+    @cached_property
+    def tokens(self) -> list[int]:
+        """About how many each stage trains on."""
+        return list(map(estimated_tokens, self.courses))
 
 
 def make_plan(
@@ -142,6 +148,13 @@ def make_plan(
         formats=formats,
         remarks=remarks + evaluator.check(codec, formats[0]),
     )
+
+
+def with_steps(plan: Plan, steps: Sequence[int]) -> Plan:
+    """The same plan with stages of other lengths, just as its stored recipe will give it again."""
+    recipe = change(plan.recipe, {f"stages.{n}.steps": count for n, count in enumerate(steps)})
+    new = make_plan(recipe, plan.corpus, plan.material, plan.source, plan.device, plan.seed)
+    return replace(plan, recipe=new.recipe, curricula=new.curricula, courses=new.courses)
 
 
 def _cascade(recipe: Recipe, window: int, codec: Codec) -> Cascade | None:

@@ -1,16 +1,22 @@
 """What a run that has begun goes on with: its own stored recipe, material and checkpoint.
 
-So a later release may change a shipped recipe, or how material is prepared.
+So a later release may change a shipped recipe, or how material is prepared. Here `files` is
+None for a run that has not begun.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
 from factloom.console import Narrator
+from factloom.data.corpus import Corpus
 from factloom.data.files import PathLike
 from factloom.errors import UserError
+from factloom.material.earlier import EarlierRun
 from factloom.material.files import read_stored
+from factloom.material.gathering import gather_material
 from factloom.material.items import Material
+from factloom.material.writers import Writer
+from factloom.models.processes import on_first
 from factloom.pipeline.identity import FREE_TO_CHANGE
 from factloom.run import atomic
 from factloom.run.folder import RunFiles
@@ -20,12 +26,16 @@ from factloom.run.settings import Recipe
 from factloom.training.checkpoints import latest_checkpoint
 
 
-def recipe_to_resume(files: RunFiles, recipe: PathLike, settings: Mapping[str, Any]) -> Recipe:
+def recipe_for(
+    files: RunFiles | None, recipe: PathLike, settings: Mapping[str, Any], *, is_fitted: bool
+) -> Recipe:
     """What is asked for anew is applied, so that a real difference is later refused by name."""
+    if files is None:
+        return load_recipe(recipe, settings)
     manifest = files.read_manifest()
-    # A recipe's name or file may have meant other values to an earlier release.
+    # A recipe may have meant other values to an earlier release, and --minutes changed its steps.
     is_older = manifest.format_version < FORMAT_VERSION
-    if str(recipe) != manifest.recipe_name and not is_older:
+    if str(recipe) != manifest.recipe_name and not (is_older or is_fitted):
         return load_recipe(recipe, settings)
     anew = {
         key: value
@@ -35,15 +45,31 @@ def recipe_to_resume(files: RunFiles, recipe: PathLike, settings: Mapping[str, A
     return change(load_recipe(files.recipe), anew)
 
 
-def material_to_resume(files: RunFiles, given: Material | None) -> Material | None:
-    """The stored material, if there is any. Material that is given again must be the same."""
-    stored = read_stored(files)
-    if stored is not None and given is not None and stored != given:
+def needs_writer(files: RunFiles | None, file: PathLike | None, earlier: EarlierRun | None) -> bool:
+    """An earlier run's documents may lack questions, which a user's `file` does not give."""
+    if file is not None:
+        return earlier is not None and not earlier.has_questions
+    return files is None or not on_first(files.material.exists)
+
+
+def material_for(
+    files: RunFiles | None,
+    corpus: Corpus,
+    writer: Writer | None,
+    file: PathLike | None,
+    earlier: EarlierRun | None,
+) -> tuple[Material, list[str]]:
+    """The stored material, if there is any, and remarks. A `file` must then give the same."""
+    stored = read_stored(files) if files else None
+    if stored is not None and file is None:
+        return stored, []
+    items, remarks = gather_material(corpus, writer, file, earlier)
+    if files and stored is not None and stored != items:
         raise UserError(
             f"The run in {files.path} cannot go on, because --material differs from the material "
             "that it stored. Leave out --material, or choose a new --out."
         )
-    return given if stored is None else stored
+    return items, remarks
 
 
 def return_to_checkpoint(files: RunFiles, narrator: Narrator) -> None:

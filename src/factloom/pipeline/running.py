@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from factloom.console import Narrator, counted, duration
+from factloom.console import Narrator
 from factloom.errors import Interrupted, UserError
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.language_model import LanguageModel
@@ -14,9 +14,11 @@ from factloom.models.loading import member_folder, open_model, save_model, save_
 from factloom.models.processes import on_first
 from factloom.models.prompts import PromptFormat
 from factloom.models.weights import merge_lora
+from factloom.pipeline.budget import Budget
 from factloom.pipeline.identity import require_same_run
 from factloom.pipeline.measuring import measure_after, measure_before
 from factloom.pipeline.model_setup import load_alone, load_for_training
+from factloom.pipeline.phases import AFTER
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.recording import record_results, record_start
 from factloom.pipeline.resuming import return_to_checkpoint
@@ -25,7 +27,6 @@ from factloom.reports.run_page import write_run_report
 from factloom.run import atomic, claims
 from factloom.run.folder import Run, RunFiles, write_record
 from factloom.training.checkpoints import latest_checkpoint
-from factloom.training.costs import estimated_tokens, seconds_per_token
 
 
 def new_folder(kind: str) -> Path:
@@ -50,6 +51,7 @@ def carry_out(
     narrator: Narrator,
     *,
     resume: bool,
+    budget: Budget | None = None,
     as_arm: bool = False,
     keep_model: bool = True,
     served: bool = True,
@@ -64,6 +66,8 @@ def carry_out(
         require_same_run(folder, plan)
     # Load first, so that a model which fails to load leaves no folder behind.
     models = [] if on_first(files.results.exists) else [load_for_training(plan)]
+    if budget and models:
+        plan = budget.settle(plan, models[0])
     try:
         with ExitStack() as claim:
             on_first(lambda: claim.enter_context(claims.exclusive(folder)))
@@ -77,6 +81,7 @@ def carry_out(
                     trained: AnyModel = _train_each_length(plan, files, narrator)
                 else:
                     trained = _train(plan, models[0], files, narrator, keep=keep_model)
+                narrator.begin(AFTER)
                 before = on_first(files.read_baseline)
                 after = measure_after(plan, trained, before, narrator, served=served, as_arm=as_arm)
                 on_first(record_results, plan, files, after, narrator)
@@ -91,9 +96,8 @@ def carry_out(
 def _measure_before(
     plan: Plan, model: LanguageModel, files: RunFiles, narrator: Narrator, *, as_arm: bool
 ) -> None:
-    checkpoint = latest_checkpoint(files.checkpoints)
     if not as_arm:
-        _announce(plan, model, checkpoint.step if checkpoint else 0, narrator)
+        _announce(plan, files, narrator)
     if not on_first(files.baseline.exists):
         on_first(write_record, files.baseline, measure_before(plan, model, narrator, as_arm=as_arm))
 
@@ -145,16 +149,8 @@ def _close(files: RunFiles) -> None:
         atomic.remove(leftover)
 
 
-def _announce(plan: Plan, model: LanguageModel, done: int, narrator: Narrator) -> None:
+def _announce(plan: Plan, files: RunFiles, narrator: Narrator) -> None:
     for number, curriculum in enumerate(plan.curricula):
         narrator.say(f"Stage {number}: {curriculum.describe()}.")
-    if done:
-        narrator.say(f"Resuming after step {done:,} of {plan.steps:,}.")
-    if done < plan.steps and not narrator.quiet:
-        tokens = sum(map(estimated_tokens, plan.courses)) * (plan.steps - done) // plan.steps
-        seconds = tokens * seconds_per_token(model, plan.courses[0])
-        layout = "packed" if model.packs else "padded, since this model cannot be packed"
-        narrator.say(
-            f"Estimated training time: {duration(seconds)}, "
-            f"for about {counted(tokens, 'token')} ({layout})."
-        )
+    if checkpoint := latest_checkpoint(files.checkpoints):
+        narrator.say(f"Resuming after step {checkpoint.step:,} of {plan.steps:,}.")

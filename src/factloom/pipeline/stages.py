@@ -13,6 +13,7 @@ from factloom.models import processes
 from factloom.models.adapters import copy_adapter
 from factloom.models.language_model import LanguageModel
 from factloom.pipeline.model_setup import prepare_courses
+from factloom.pipeline.phases import TRAINING
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.tracking import tracking
 from factloom.run.folder import RunFiles
@@ -45,12 +46,13 @@ def train_stages(
         opening = StepRecord(step=0, stage=0, probe=_probe(plan, model))
         processes.on_first(files.append_step, opening)
 
+    narrator.begin(TRAINING)
     saved_at = time.monotonic()
     stopping = False
     with (
         tracking(plan.recipe, files) as track,
         deferred_interrupts() as interrupted,
-        narrator.track("Training", plan.steps, done) as advance,
+        narrator.track(TRAINING, plan.steps, done) as advance,
     ):
         for record, optimizer in _updates(plan, courses, model, checkpoint, first):
             probe = _probe(plan, model) if record.step in probed_steps else None

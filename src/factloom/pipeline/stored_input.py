@@ -12,12 +12,14 @@ from factloom.run.migrations import had_other_readers, store_input_of_format_1
 from factloom.run.records import Manifest
 
 
-def input_to_resume(files: RunFiles, corpus: Corpus, reader: Reader) -> tuple[Corpus, list[str]]:
-    """Return the corpus, and remarks.
+def input_for(files: RunFiles | None, corpus: Corpus, reader: Reader) -> tuple[Corpus, list[str]]:
+    """Return the corpus, and remarks. `files` are those of a run that has begun.
 
     Where a file is taken as it is typed, a difference is an edit. It stays in the corpus, to be
     refused by name. Elsewhere an edit cannot be told from a new way of reading.
     """
+    if files is None:
+        return corpus, []
     remarks = store_input_of_format_1(files, corpus)
     manifest = files.read_manifest()
     if manifest.code == code_digest() or not (taught := files.read_taught()):

@@ -26,13 +26,17 @@ def open_writer(
     documents: Sequence[Document],
     student: str | None,
     narrator: Narrator,
+    longest: float = _LONGEST_SECONDS_ON_A_GPU,
 ) -> ModelWriter | None:
-    """None if no question would be learned. `student` is the model that is taught, if any is."""
+    """None if no question would be learned. `student` is the model that is taught, if any is.
+
+    "auto" takes a better writer than the small one only if it needs at most `longest` seconds.
+    """
     is_named = name != AUTO
     if not any(each.reads_questions for each in recipes):
         return None
     if (name := _named(name)) == AUTO:
-        return _choose(documents, student, narrator)
+        return _choose(documents, student, narrator, longest)
     if name in SMALL:
         return SmallWriter(narrator)
     if name == "self" and student is None:
@@ -63,7 +67,7 @@ def _named(writer: str) -> str:
 
 
 def _choose(
-    documents: Sequence[Document], student: str | None, narrator: Narrator
+    documents: Sequence[Document], student: str | None, narrator: Narrator, longest: float
 ) -> ModelWriter | None:
     from factloom.models.loading import open_model  # An endpoint needs no torch.
 
@@ -73,7 +77,7 @@ def _choose(
             "the passages. --writer small writes them all the same."
         )
         return None
-    if writer := _quick_on_a_gpu(documents, narrator):
+    if writer := _quick_on_a_gpu(documents, narrator, longest):
         narrator.say(
             f"{GPU_WRITER} will write the questions. Its first use downloads 8 GB. "
             "--writer small is quicker, but teaches less."
@@ -86,7 +90,9 @@ def _choose(
     return SmallWriter(narrator)
 
 
-def _quick_on_a_gpu(documents: Sequence[Document], narrator: Narrator) -> ModelWriter | None:
+def _quick_on_a_gpu(
+    documents: Sequence[Document], narrator: Narrator, longest: float
+) -> ModelWriter | None:
     from factloom.models.devices import find_device, free_memory, has_bf16
     from factloom.models.speed import training_rate
 
@@ -98,4 +104,4 @@ def _quick_on_a_gpu(documents: Sequence[Document], narrator: Narrator) -> ModelW
     except UserError:  # It cannot be downloaded.
         return None
     seconds = writer.seconds_for(documents, training_rate(device))
-    return writer if seconds <= _LONGEST_SECONDS_ON_A_GPU else None
+    return writer if seconds <= longest else None

@@ -1,0 +1,177 @@
+"""Say how long the whole command will take, and fit it into the time that it has."""
+
+import math
+import time
+from bisect import bisect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from factloom.console import Narrator, counted, duration
+from factloom.data.files import PathLike
+from factloom.errors import UserError
+from factloom.material.forecast import Forecast
+from factloom.material.small.writer import SmallWriter
+from factloom.material.writers import Writer
+from factloom.material.written.writer import ModelWriter
+from factloom.models.language_model import LanguageModel
+from factloom.models.processes import on_first
+from factloom.models.speed import Speed, training_rate
+from factloom.pipeline.estimates import seconds_by_phase
+from factloom.pipeline.phases import BEFORE, QUIZ, TRAINING, WRITING
+from factloom.pipeline.plan import Plan, with_steps
+from factloom.run.folder import RunFiles
+from factloom.training.checkpoints import latest_checkpoint
+from factloom.training.costs import seconds_per_token
+
+_LENGTH_SETTINGS = ("epochs", "steps", "min_steps")
+_USUAL_MINUTES = 30
+_WORDINGS, _FEWEST_WORDINGS = 5, 3
+_MARGIN = 0.97
+_WRITING_SHARE, _TRAINING_SHARE = 1 / 3, 2 / 3  # The most that a larger model may take.
+# Each is a share of the recipe's steps.
+_SHORTEST, _SHORTEST_UNASKED, _LONGEST = 0.25, 0.5, 2.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Its clock starts when it is made."""
+
+    minutes: float | None
+    """What the user gave."""
+    may_shorten: bool
+    """Without `minutes`: whether a slow machine may train for fewer epochs."""
+    narrator: Narrator
+    done: int = 0
+    """The steps that a resumed run has behind it."""
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds(self) -> float:
+        return 60 * (self.minutes or _USUAL_MINUTES)
+
+    @property
+    def for_writing(self) -> float:
+        return _WRITING_SHARE * self.seconds
+
+    @property
+    def for_training(self) -> float:
+        return _TRAINING_SHARE * self.seconds
+
+    def write_and_plan(
+        self, writer: ModelWriter | None, plan_with: Callable[[Writer | None], Plan]
+    ) -> Plan:
+        """Plan on a forecast first, so that the estimate and any mistake come at once."""
+        plan = plan_with(writer and Forecast(_WORDINGS))
+        if writer and writer.name == SmallWriter.name and self._is_tight(plan, writer):
+            self.narrator.say(f"To save time, each fact gets {_FEWEST_WORDINGS} wordings.")
+            writer = SmallWriter(self.narrator, _FEWEST_WORDINGS)
+            plan = plan_with(Forecast(_FEWEST_WORDINGS))
+        on_first(self._announce, plan, writer)
+        return plan_with(writer) if writer else plan
+
+    def settle(self, plan: Plan, model: LanguageModel) -> Plan:
+        """Time the model on its real material, and fix the steps that the run will store."""
+        if not plan.courses or (self.narrator.quiet and not (self.minutes or self.may_shorten)):
+            return plan
+        speed = _expected_speed(plan)
+        slowness = seconds_per_token(model, plan.courses[0]) / speed.training(1)
+        speed = replace(speed, operations_per_second=speed.operations_per_second / slowness)
+        usual, length = plan.steps, on_first(self._length, plan, speed)
+        if length != 1:
+            plan = with_steps(plan, [max(1, round(length * each.steps)) for each in plan.courses])
+        phases = self._still_to_do(plan, speed)
+        if plan.steps != usual:
+            fits = self._spent + sum(phases.values()) <= self.seconds
+            why = f"to end within {duration(self.seconds)}" if fits else "the fewest that will do"
+            self.narrator.say(
+                f"Training takes {counted(plan.steps, 'step')} in place of the recipe's {usual:,}, "
+                f"{why}." + (" More --minutes would teach more." if length < 1 else "")
+            )
+        self.narrator.expect(phases)
+        return plan
+
+    def _is_tight(self, plan: Plan, writer: ModelWriter) -> bool:
+        """Whether the user's minutes leave less than half of the recipe's training."""
+        if not self.minutes:
+            return False
+        length = on_first(self._length, plan, _expected_speed(plan), _writing(plan, writer))
+        return length < _SHORTEST_UNASKED
+
+    def _announce(self, plan: Plan, writer: ModelWriter | None) -> None:
+        """Give the one estimate, and refuse too few minutes."""
+        if self.narrator.quiet and not self.minutes:
+            return
+        speed, writing = _expected_speed(plan), _writing(plan, writer)
+        phases = {WRITING: writing} | self._still_to_do(
+            plan, speed, self._length(plan, speed, writing)
+        )
+        whole = self._spent + sum(phases.values())
+        if self.minutes and whole > self.seconds:
+            raise UserError(
+                f"--minutes {self.minutes:g} is too few for this work on this machine. "
+                f"The least that would do is --minutes {math.ceil(whole / _MARGIN / 60)}."
+            )
+        parts = {"writing questions": writing, "training": phases[TRAINING]}
+        shares = " and ".join(f"{duration(n)} for {part}" for part, n in parts.items() if n)
+        self.narrator.say(
+            f"This should take about {duration(whole)} in all, downloads apart"
+            + (f", with {shares}." if shares else ".")
+        )
+        self.narrator.expect({phase: n for phase, n in phases.items() if n})
+
+    @property
+    def _spent(self) -> float:
+        return time.monotonic() - self.started
+
+    def _still_to_do(self, plan: Plan, speed: Speed, length: float = 1.0) -> dict[str, float]:
+        phases = seconds_by_phase(plan, speed, length)
+        if self.done:
+            phases[BEFORE] = 0.0
+            phases[QUIZ] *= self.done < plan.steps
+            phases[TRAINING] *= 1 - self.done / plan.steps
+        return phases
+
+    def _length(self, plan: Plan, speed: Speed, writing: float = 0.0) -> float:
+        """The greatest share of the recipe's steps that fits, or else the least that learns."""
+        if not plan.courses or not (self.minutes or self.may_shorten):
+            return 1.0
+        epoch = max(each.steps_per_epoch / each.steps for each in plan.curricula)
+        if self.minutes:
+            least = min(1.0, max(_SHORTEST, epoch))
+            choices = [least + (_LONGEST - least) * n / 100 for n in range(101)]
+        else:  # Whole epochs, so that noise in the measure seldom changes the run.
+            epochs = round(1 / epoch)
+            choices = [n / epochs for n in range(math.ceil(_SHORTEST_UNASKED * epochs), epochs + 1)]
+        left = _MARGIN * self.seconds - self._spent - writing
+        fitting = bisect(
+            choices, left, key=lambda n: sum(seconds_by_phase(plan, speed, n).values())
+        )
+        return choices[max(0, fitting - 1)]
+
+
+def budget_for(
+    minutes: float | None,
+    recipe: PathLike,
+    settings: Mapping[str, Any],
+    resumed: RunFiles | None,
+    narrator: Narrator,
+) -> Budget:
+    """A run that has begun keeps the steps that it stored, and so does a length that was set."""
+    if resumed:
+        checkpoint = latest_checkpoint(resumed.checkpoints)
+        return Budget(None, False, narrator, checkpoint.step if checkpoint else 0)
+    set_length = next((key for key in settings if key.split(".")[-1] in _LENGTH_SETTINGS), None)
+    if minutes is not None and not 0 < minutes < math.inf:
+        raise UserError(f"--minutes is a number above 0, not {minutes:g}.")
+    if minutes and set_length:
+        raise UserError(f"--minutes and --set {set_length} both say how long to train. Give one.")
+    return Budget(minutes, str(recipe) == "default" and not set_length, narrator)
+
+
+def _expected_speed(plan: Plan) -> Speed:
+    return Speed(plan.source.weights, plan.device, training_rate(plan.device))
+
+
+def _writing(plan: Plan, writer: ModelWriter | None) -> float:
+    return writer.seconds_for(plan.corpus.documents, training_rate(plan.device)) if writer else 0.0

@@ -1,0 +1,65 @@
+"""How long each phase of a planned run should take."""
+
+import math
+
+from factloom.data.questions import read_questions
+from factloom.data.sources import GENERAL_KNOWLEDGE
+from factloom.evaluation.served import MOST_HELD_BACK
+from factloom.material.items import held_back_in
+from factloom.methods.replay import ROWS_AT_ONCE
+from factloom.models import processes
+from factloom.models.speed import Speed
+from factloom.pipeline.model_setup import replay_size
+from factloom.pipeline.phases import AFTER, BEFORE, QUIZ, TRAINING
+from factloom.pipeline.plan import Plan
+
+# The usual sizes of the work, in tokens.
+_QUESTION, _ANSWER, _UNTRAINED_ANSWER, _GENERAL_TEXT = 18, 5, 10, 1500
+_TO_WRITE_AND_ANSWER, _TO_FIND_PINS = 34, 2000
+_QUIZ_ROWS, _QUESTIONS_FOR_PINS = 30, 80
+_SEARCH_OPERATIONS = 100e9  # For a question, as it is served and by search alone.
+_SECONDS_FOR_THE_REPORT = 8
+
+
+def seconds_by_phase(plan: Plan, speed: Speed, length: float = 1.0) -> dict[str, float]:
+    """With `length` times the plan's steps."""
+    earlier = plan.corpus.earlier.questions if plan.corpus.earlier else ()
+    general = read_questions(GENERAL_KNOWLEDGE) if plan.recipe.evaluation.general_questions else ()
+    always = len(plan.corpus.questions) + len(earlier) + len(general)
+    held_back = len(held_back_in(plan.material))
+    served = len(plan.corpus.questions) or min(held_back, MOST_HELD_BACK)
+    searching = (
+        served
+        * plan.recipe.evaluation.against_search
+        * _SEARCH_OPERATIONS
+        / speed.operations_per_second
+    )
+    training = speed.training(sum(plan.tokens) / processes.count()) + speed.updates(plan.steps)
+    return {
+        BEFORE: _asking(always, _UNTRAINED_ANSWER, speed),
+        QUIZ: _quiz(plan, speed, length),
+        TRAINING: length * training,
+        AFTER: _asking(always + held_back, _ANSWER, speed) + searching + _SECONDS_FOR_THE_REPORT,
+    }
+
+
+def _asking(questions: int, answer_tokens: int, speed: Speed) -> float:
+    reading = speed.reading(_GENERAL_TEXT + questions * _QUESTION)
+    return reading + _decoding(questions, answer_tokens, ROWS_AT_ONCE, speed)
+
+
+def _quiz(plan: Plan, speed: Speed, length: float) -> float:
+    text, questions = replay_size(plan, length)
+    pins = speed.decoding(_QUESTION, min(questions, _QUESTIONS_FOR_PINS))
+    pins += speed.reading(_TO_FIND_PINS)
+    return (
+        _decoding(text, 1, ROWS_AT_ONCE, speed)
+        + _decoding(questions, _TO_WRITE_AND_ANSWER, _QUIZ_ROWS, speed)
+        + speed.reading(questions * _QUESTION)
+        + (pins if text and plan.recipe.weights.pinned else 0)
+    )
+
+
+def _decoding(rows: int, length: int, at_once: int, speed: Speed) -> float:
+    batches = math.ceil(rows / at_once)
+    return batches * speed.decoding(rows / batches, length) if rows else 0.0
