@@ -32,20 +32,20 @@ def choose(monkeypatch):
     return run
 
 
-# At 1,000 GFLOP/s, 20 minutes teach the 360M 1200 * 0.7e12 / (4.5 * 362e6 * 90) = 5,729 tokens.
+# The tokens for the 360M at 1,000 GFLOP/s: (1200 * 0.85e12 / (4.5 * 362e6) - 4e4) / 90 = 6,513.
 @pytest.mark.parametrize(
     ("machine", "name", "reason"),
     [
-        ((1000, 5700), "360M", "0.6B-Base would train for roughly 33 min"),
-        ((1000, 5800), "135M", "360M would train for roughly 20 min"),
-        ((1000, 5700, 8), "135M", "360M needs 10 GiB"),
-        ((1000, 5700, 64, "cpu", "中文"), "135M", "roughly 60 min"),
-        ((100, 10), "135M", "360M would train for roughly 23 min"),
-        ((100, 10**6), "135M", "360M would train"),
+        ((1000, 6500), "360M", "0.6B-Base would take roughly 33 min"),
+        ((1000, 6600), "135M", "360M would take roughly 20 min"),
+        ((1000, 6500, 8), "135M", "360M needs 10 GiB"),
+        ((1000, 6500, 64, "cpu", "中文"), "135M", "roughly 57 min"),
+        ((100, 10), "135M", "360M would take roughly 32 min"),
+        ((100, 10**6), "135M", "360M would take"),
         ((700_000, 10**4, 79, "cuda"), "1.7B", "the largest"),
         ((700_000, 10**4, 23, "cuda"), "0.6B", "needs 42 GiB"),
-        ((700_000, 10**6, 79, "cuda"), "360M", "0.6B-Base would train for roughly 23 min"),
-        ((1000, 5700, 64, "cpu", "word", ["360M"]), "135M", "could not be downloaded"),
+        ((700_000, 10**6, 79, "cuda"), "360M", "0.6B-Base would take roughly 23 min"),
+        ((1000, 6500, 64, "cpu", "word", ["360M"]), "135M", "could not be downloaded"),
     ],
 )
 def test_the_model_is_the_largest_that_fits_time_and_memory(choose, capsys, machine, name, reason):
@@ -56,10 +56,10 @@ def test_the_model_is_the_largest_that_fits_time_and_memory(choose, capsys, mach
 
 
 def test_noise_does_not_change_the_choice_but_a_faster_machine_does(choose):
-    chosen = [choose(gflops, 5800) for gflops in (1000, 1100, 1500, 400)]
+    chosen = [choose(gflops, 6600) for gflops in (1000, 1100, 1500, 400)]
     assert [name[-4:] for name in chosen] == ["135M", "135M", "360M", "360M"]
     (cache_folder() / "matrix-rates.json").write_text("[")
-    assert choose(400, 5800).endswith("135M")
+    assert choose(400, 6600).endswith("135M")
 
 
 def test_measuring_leaves_the_random_state_alone():

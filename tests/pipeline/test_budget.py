@@ -48,17 +48,21 @@ def test_too_few_minutes_are_refused_before_any_writing_with_the_least_that_do(
 def test_the_measured_speed_corrects_the_steps_and_a_resume_keeps_them(
     teach, tmp_path, monkeypatch
 ):
-    (recipe := tmp_path / "mine.toml").write_text("[[stages]]\nmin_steps = 24\nreplay.share = 0.0")
-    given = {"minutes": 30, "recipe": recipe}
-    quick, slow = teach("quick", 0.1, **given), teach("slow", 0.1, measured=0.2, **given)
+    recipe = tmp_path / "mine.toml"
+    recipe.write_text(
+        "weights.pinned = 0.0\nevaluation.general_questions = false\n"
+        "[[stages]]\nmin_steps = 24\nreplay.share = 0.0"
+    )
+    given = {"minutes": 20, "recipe": recipe}
+    quick, slow = teach("quick", 0.1, **given), teach("slow", 0.1, measured=0.3, **given)
     assert quick.results.train_steps == 48
     assert 6 < slow.results.train_steps < 48
-    assert 0.2 * slow.results.train_tokens < 30 * 60
+    assert 5 * 60 < 0.3 * slow.results.train_tokens < 20 * 60
 
     with monkeypatch.context() as patch:
         after_step(patch, 3, press_ctrl_c)
         with pytest.raises(KeyboardInterrupt):
-            teach("stopped", 0.1, measured=0.2, **given)
+            teach("stopped", 0.1, measured=0.3, **given)
     stored = tmp_path / "stopped/recipe.toml"
     resumed = teach("stopped", 0.001, resume=True, **given)
     assert outcome(resumed.path) == outcome(teach("again", 9.0, recipe=stored).path)

@@ -16,6 +16,7 @@ from factloom.models.speed import Speed, training_rate
 _LONGEST_SECONDS = 20 * 60
 _TIMES_THE_TOKENS = 90  # What the default recipe trains on, for each token of the documents.
 _FEWEST_TOKENS = 60_000  # However short the documents, a run takes its least number of steps.
+_TESTS_AND_QUIZ = 40_000  # As the tokens of training that take as long.
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,16 @@ def default_model(
     narrator: Narrator,
     longest: float = _LONGEST_SECONDS,
 ) -> str:
-    """Say which model it is, and why. It should train for no more than `longest` seconds."""
+    """Say which model it is, and why. It should take no more than `longest` seconds."""
     tokens = max(_FEWEST_TOKENS, _TIMES_THE_TOKENS * sum(_rough_tokens(d.text) for d in documents))
+    tokens += _TESTS_AND_QUIZ
     rate = training_rate(device) * processes.count()
 
     def obstacle(student: _Student) -> str | None:
         if free_memory(device) < student.gib * 2**30:
             return f"needs {student.gib} GiB of memory"
         if (seconds := Speed(student.weights, device, rate).training(tokens)) > longest:
-            return f"would train for roughly {duration(seconds)} here"
+            return f"would take roughly {duration(seconds)} here"
         try:
             open_model(student.name)
         except UserError:

@@ -51,7 +51,7 @@ def training_rate(device: torch.device) -> float:
     on_cpu = device.type == "cpu"
     in_bf16 = cpu_has_bf16() if on_cpu else has_bf16(device)
     # The faster the products, the more of a step goes to everything else.
-    share = (0.4 if in_bf16 else 0.7) if on_cpu else 0.25
+    share = (0.4 if in_bf16 else 0.85) if on_cpu else 0.25
     dtype = torch.bfloat16 if in_bf16 else torch.float32
     measured = matrix_rate(device, dtype, *((1024, 1) if on_cpu else (4096, 4)))
     return share * _steadied(f"{describe_device(device)}, {dtype}", measured)
