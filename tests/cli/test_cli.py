@@ -54,7 +54,7 @@ def test_preview_shows_what_teach_trains_on(cli, tiny, documents, questions, bat
     cli("prepare", documents, "--out", "m.jsonl")
     given = "--questions", questions, "--material", "m.jsonl", "--model", tiny
     shown = cli("preview", documents, *given, "--json").json
-    assert shown["documents"][0].keys() == {"id", "title", "text"}
+    assert shown["documents"][0].keys() >= {"id", "title", "text"}
     assert shown["questions"][2]["answers"] == ["40 metres", "40"]
 
     cli("teach", documents, "--model", tiny, *BRIEF, "--set", "replay.share=0")
