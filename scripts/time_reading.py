@@ -34,7 +34,7 @@ CASES: dict[str, tuple[samples.Maker, int, str]] = {
     "manual.epub": (samples.write_epub, 100, "chapters"),
     "manual.docx": (samples.write_word, 100, "sections"),
     "manual.pptx": (samples.write_slides, 50, "slides"),
-    "manual.pdf": (samples.write_pdf, 20, "full pages"),
+    "manual.pdf": (partial(samples.write_pdf, lines=22), 300, "pages of 450 words"),
     "headers.pdf": (partial(samples.write_pdf, lines=1), 300, "short pages"),
     "rows.csv": (samples.write_csv, 2000, "rows"),
     "rows.jsonl": (samples.write_json_lines, 2000, "rows"),
@@ -64,7 +64,8 @@ def time_readers(names: list[str], tries: int, folder: Path) -> bool:
         gather_corpus(usual)  # It imports the reader.
         gc.freeze()
         # Both take about as long and take turns, so a busy machine slows them alike.
-        pairs = [(seconds_to_read(usual, 10), seconds_to_read(large, 1)) for _ in range(tries)]
+        times = 1 if name == "manual.pdf" else 10  # It takes seconds as it is.
+        pairs = [(seconds_to_read(usual, times), seconds_to_read(large, 1)) for _ in range(tries)]
         short, long = map(min, zip(*pairs, strict=True))
         ratios.append(long / short)
         row = f"`{name}` | {size:,} {unit} | {short:.3f} | {long:.2f} | {ratios[-1]:.1f}"

@@ -74,6 +74,8 @@ def test_a_special_token_in_a_question_stays_text(untrained, tmp_path):
     tokens = tokenizer.apply_chat_template(messages)["input_ids"]
     assert tokenizer.eos_token_id not in tokens
     assert tokenizer.decode(tokens).endswith("Question: Is < |endoftext|> the end?\nAnswer:")
+    messages[0]["content"] = [{"type": "text", "text": e} for e in ("Is <|endoftext|>", "the end?")]
+    assert tokenizer.apply_chat_template(messages)["input_ids"] == tokens
 
 
 def test_a_chat_model_keeps_its_template_with_the_shots_and_text_as_text(
@@ -92,7 +94,8 @@ def test_a_chat_model_keeps_its_template_with_the_shots_and_text_as_text(
     assert render(exported, "Hi", "Is <|turn|> text?") == render(
         own, "Hi", "Is {{ this }} < |end|>?", "No", "Is < |turn|> text?"
     )
-    assert render(exported, "Hi", "A?", "a", "B?") == render(own, "Hi", "A?", "a", "B?")
+    in_parts = [{"type": "text", "text": "B?"}]
+    assert render(exported, "Hi", "A?", "a", in_parts) == render(own, "Hi", "A?", "a", "B?")
 
 
 def test_the_first_base_models_own_files_come_along(cli, tiny, documents, tmp_path):

@@ -1,10 +1,12 @@
 """A GGUF export, asked by llama.cpp itself."""
 
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import time
 from functools import cache
 from pathlib import Path
@@ -342,8 +344,26 @@ def test_another_family_goes_through_the_converter(real_converter, runtime, taug
     assert record_of(folder)["check"]["changed_answers"] == 0
 
 
-def test_a_converter_that_cannot_be_fetched_names_the_other_way(no_runtime, monkeypatch):
+def offer_converter(tmp_path, monkeypatch):
+    """An index in a folder, with a source package that cannot be built. Return its hash."""
+    (project := tmp_path / "index/llama-cpp-python").mkdir(parents=True)
+    package = project / f"llama_cpp_python-{converter._VERSION}.tar.gz"
+    with tarfile.open(package, "w:gz") as archive:
+        archive.addfile(tarfile.TarInfo(f"{converter._INSIDE}/{converter.SCRIPT}"))
+    (project / "index.html").write_text(f'<a href="{package.name}">{package.name}</a>')
+    monkeypatch.setenv("UV_DEFAULT_INDEX", project.parent.as_uri())
+    monkeypatch.delenv("PIP_INDEX_URL", raising=False)
+    return hashlib.sha256(package.read_bytes()).hexdigest()
+
+
+def test_the_converter_is_fetched_without_pip_or_a_build(no_runtime, tmp_path, monkeypatch):
+    monkeypatch.setattr(converter, "_SHA256", offer_converter(tmp_path, monkeypatch))
     monkeypatch.setattr(sys, "executable", "/bin/false")
+    assert converter.find_converter(QUIET).is_file()
+
+
+def test_a_converter_with_another_hash_is_refused(no_runtime, tmp_path, monkeypatch):
+    offer_converter(tmp_path, monkeypatch)
     with pytest.raises(TrainingError, match=r"Put a checkout of llama\.cpp on the PATH"):
         converter.find_converter(QUIET)
     assert not any(Path(os.environ["FACTLOOM_CACHE"]).iterdir())

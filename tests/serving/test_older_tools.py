@@ -1,4 +1,4 @@
-"""An exported model, read by transformers 4."""
+"""A run's model and its export, read by transformers 4."""
 
 import inspect
 import json
@@ -52,8 +52,8 @@ def read_with_older(folders):
 
 
 @pytest.mark.skipif(not OLDER.exists() and not os.getenv("CI"), reason="make test installs it")
-def test_transformers_4_and_5_read_an_export_as_it_was_saved(documents, tmp_path):
-    saved, exported = [], []
+def test_transformers_4_and_5_read_a_model_as_it_was_trained(documents, tmp_path):
+    started, saved = [], []
     for family, shape in FAMILIES.items():
         model = tmp_path / family
         # Large weights make the logits depend on every position's angle.
@@ -66,12 +66,12 @@ def test_transformers_4_and_5_read_an_export_as_it_was_saved(documents, tmp_path
         run = factloom.teach(
             documents, model=model, recipe="base", settings=QUICK, out=model / "run"
         )
-        saved.append(run.model_path)
-        exported.append(factloom.export(run.path, to=model / "export"))
+        started.append(model)
+        saved += [run.model_path, factloom.export(run.path, to=model / "export")]
 
-    newer, both = read([*saved, *exported])
-    older, found = read_with_older(exported)
+    newer, both = read([*started, *saved])
+    older, found = read_with_older(saved)
     assert (newer, older) == ("5", "4")
-    wanted = both[: len(saved)]
-    assert both[len(saved) :] == wanted
+    wanted = [each for each in both[: len(started)] for _ in ("run", "export")]
+    assert both[len(started) :] == wanted
     assert found == [[tokens, pytest.approx(logits, abs=1e-4)] for tokens, logits in wanted]

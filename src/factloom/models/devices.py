@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar
+from pathlib import Path
 
 import psutil
 import torch
@@ -14,6 +15,7 @@ from factloom.models import processes
 
 CPU_MODEL = "HuggingFaceTB/SmolLM2-135M"
 _asked_for = ContextVar("device", default="auto")
+_OWN_GROUPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def find_device() -> torch.device:
@@ -43,7 +45,18 @@ def total_memory(device: torch.device) -> int:
         return int(torch.cuda.get_device_properties(device).total_memory)
     if device.type == "mps":
         return torch.mps.recommended_max_memory()
-    return int(psutil.virtual_memory().total) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    total = min([int(psutil.virtual_memory().total), *_container_limits()])
+    return total // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+
+
+def _container_limits() -> Iterator[int]:
+    """Those of this process's control groups, of either version, and of the groups above them."""
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, kind, path = line.split(":", 2)
+        for group in (Path(path), *Path(path).parents) if kind in ("", "memory") else ():
+            name = "memory.limit_in_bytes" if kind else "memory.max"
+            with suppress(OSError, ValueError):  # It is out of sight, or says "max".
+                yield int((_GROUPS / kind / group.relative_to("/") / name).read_text())
 
 
 def free_memory(device: torch.device) -> int:

@@ -37,6 +37,7 @@ from factloom.models.encoding import Codec, Seq2SeqCodec
 from factloom.models.ensemble import AnyModel, Ensemble
 from factloom.models.hub import optional_file
 from factloom.models.language_model import LanguageModel
+from factloom.models.older_tools import restate_settings
 from factloom.models.prompts import PromptFormat
 from factloom.models.quantised import loading_options, refusal
 from factloom.models.weights import freeze_all_but_text
@@ -274,6 +275,7 @@ def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) 
     with atomic.replacing(folder) as partial, quiet_transformers():
         model.network.save_pretrained(partial)
         model.codec.tokenizer.save_pretrained(partial)
+        restate_settings(partial)
         save_prompt_format(prompt_format, partial)
         write_checksums(partial)
         if model.adapter:

@@ -10,10 +10,10 @@ from transformers import GenerationConfig
 from factloom.console import Narrator
 from factloom.models.adapters import KEPT_ADAPTER
 from factloom.models.loading import ModelSource
+from factloom.models.older_tools import restate_settings
 from factloom.models.prompts import PromptFormat
 from factloom.run.folder import Run, RunFiles
 from factloom.serving.companions import copy_companions
-from factloom.serving.older_tools import restate_settings
 from factloom.serving.templates import serving_template
 
 
@@ -70,5 +70,5 @@ def _complete(files: RunFiles, source: ModelSource, folder: Path, narrator: Narr
             config.eos_token_id = [*codec.stops, *breaks]
             config.save_pretrained(folder)
     for settings in sorted(folder.rglob("config.json")):
-        restate_settings(settings.parent)
+        restate_settings(settings.parent)  # Older runs were saved without this.
         copy_companions(files, settings.parent, narrator)

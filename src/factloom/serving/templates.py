@@ -10,6 +10,12 @@ from factloom.models.prompts import PromptFormat
 _QUESTION_MARK = "\ue000"
 # A space inside a special token's text keeps it text, as it is when factloom asks.
 _AS_TEXT = """\
+{%- if message.content is string -%}
+{%- set asked.text = message.content -%}
+{%- else -%}
+{%- set parts = message.content | selectattr("type", "equalto", "text") | list -%}
+{%- set asked.text = parts | map(attribute="text") | join("\\n") -%}
+{%- endif -%}
 {%- for special in $specials -%}
 {%- set asked.text = asked.text | replace(special, special[:1] ~ " " ~ special[1:]) -%}
 {%- endfor -%}
@@ -17,11 +23,11 @@ _AS_TEXT = """\
 # A model that does not chat was trained on lone questions, so all but the last are dropped.
 _PLAIN = (
     """\
-{%- set turn = messages | selectattr("role", "equalto", "user") | list | last -%}
-{%- set asked = namespace(text=turn.content | trim | replace("\\n", " ")) -%}
+{%- set message = messages | selectattr("role", "equalto", "user") | list | last -%}
+{%- set asked = namespace(text="") -%}
 """
     + _AS_TEXT
-    + "{{ $before ~ asked.text ~ $after }}"
+    + '{{ $before ~ (asked.text | trim | replace("\\n", " ")) ~ $after }}'
 )
 # This goes before a chat model's own template, and hands it other messages. Example pairs are shown
 # only until the conversation has answers of its own.
@@ -32,8 +38,7 @@ _CHAT = (
 {%- set asked.shots = [] -%}
 {%- endif -%}
 {%- for message in messages -%}
-{%- if message.role == "user" and message.content is string -%}
-{%- set asked.text = message.content -%}
+{%- if message.role == "user" -%}
 """
     + _AS_TEXT
     + """\

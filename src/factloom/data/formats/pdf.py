@@ -141,12 +141,9 @@ def _readable(rows: Sequence[Row], left_out: Omissions) -> Iterator[Row]:
             left_out.add("displayed formula", f"page {own[0][0].page}")
             continue
         for row in own:
+            words = " ".join(line.text for line in row if line.face != "code")
             if why := next(
-                (
-                    why
-                    for why, form in _NO_PROSE.items()
-                    if form.search(" ".join(e.text for e in row))
-                ),
+                (why for why, form in _NO_PROSE.items() if form.search(words)),
                 "",
             ):
                 left_out.add(why, said(row))

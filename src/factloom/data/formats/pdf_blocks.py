@@ -18,7 +18,7 @@ _LONGEST_HEADING = 150
 _ENDS = (*".!?:\u3002\uff01\uff1f",)
 _BROKEN_WORD = re.compile(r"(?<!\w)(\w+)-\n(\w+)")
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\u3000-\u303f\u30fc\uff00-\uffef]"
-_NO_SPACE = regex.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})")
+_NO_SPACE = regex.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})|(?<=\w[/_])\n")
 _LOOSE_ACCENT = re.compile(r"(?i)([\xa8\xb4\xb8\u02dc])([aceinou])")
 
 
@@ -139,5 +139,6 @@ class _Speller:
     def _word(self, word: re.Match[str]) -> str:
         start, end = word[1].lower(), word[2].lower()
         is_compound = (start, end) in self._compounds or {start, end} <= self._words
+        is_compound |= start in self._words and min(len(start), len(end)) > 5
         is_likely = self._breaks_words and word[2].islower() and start.isalpha() and not is_compound
         return word[1] + ("" if is_likely or start + end in self._words else "-") + word[2]

@@ -13,6 +13,7 @@ from factloom.data.formats.pdf_pages import NUMBER, Line, tabled
 
 BULLET = re.compile(r"[•◦▪●■⚫⬝‣–*\uf0b7\ufffd-]\s+")
 MARK = re.compile(rf"{BULLET.pattern}|(?:\d{{1,3}}[.)]|\(\w{{1,3}}\)|[a-z]\)|\[[^][]{{1,9}}])\s+")
+_SECTION = re.compile(r"\d\d?(?:\.\d+)*\.?")
 LETTER_WIDTH = 0.6  # Of the type's size, at a fixed pitch.
 _PROSE_WIDTH = 11  # Times the type's size.
 
@@ -135,7 +136,7 @@ def _with_mark(row: Row) -> Row:
     if len(row) == 2 and row[0].text.isdecimal() and row[1].left - row[0].right < 2 * row[0].size:
         is_step = len(row[0].text) < 3 and row[1].face is None and not NUMBER.fullmatch(row[1].text)
         row = [replace(row[0], text=row[0].text + "." * is_step), row[1]]
-    is_heading = len(row) == 2 and row[1].face == "bold" and NUMBER.fullmatch(row[0].text)
+    is_heading = len(row) == 2 and row[1].face == "bold" and _SECTION.fullmatch(row[0].text)
     is_item = len(row) == 2 and MARK.fullmatch(f"{row[0].text} ") and not row[1].rows
     is_equation = re.search(r"[=≤≥].*\([\d.]+\)$", " ".join(line.text for line in row))
     return [_joined(row)] if is_item or is_heading or is_equation else row

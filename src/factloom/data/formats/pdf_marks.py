@@ -21,6 +21,7 @@ _LETTERS = {
     **{0xFB00 + n: letters for n, letters in enumerate("ff fi fl ffi ffl st st".split())},
 }
 _OF_TEX = dict(zip(range(27, 32), "ff fi fl ffi ffl".split(), strict=True))
+_OF_TEX |= {16: "“", 17: "”", 21: "–", 22: "—", 136: "•"}
 _FACES = regex.compile(
     r"(?i)(?P<code>cour|mono|monl|(?:cm|sf|tx|ec)\w?tt|consol|menlo|typewriter)"
     r"|(?P<bold>bold|-medi|black|demi|cmbx|sfbx)"
@@ -101,6 +102,7 @@ class Sheet:
             letters = as_shown(letters, font)
         elif not font:  # TeX's fonts of bitmaps have no name.
             letters = letters.translate(_OF_TEX)
+            font = "cmtt" * (0.51 < (max(rights) - min(lefts)) / len(letters) / size < 0.53)
         elif all(pdfium.FPDFText_HasUnicodeMapError(text, n) for n in places):
             letters = UNKNOWN * len(letters)
         # Where C's characters have 16 bits, a rare letter comes as two.
@@ -167,7 +169,7 @@ class Sheet:
                     said = "[x]" if pdfium.FPDFAnnot_IsChecked(form, note) else "[ ]"
                 is_hidden = pdfium.FPDFAnnot_GetFlags(note) & pdfium.FPDF_ANNOT_FLAG_HIDDEN
                 baseline = min(top + 14, (top + low) / 2 + 3.5)
-                yield Run(said, left, right, baseline, 10, unseen=HIDDEN * bool(is_hidden))
+                yield Run(said or "–", left, right, baseline, 10, unseen=HIDDEN * bool(is_hidden))
             pdfium.FPDFPage_CloseAnnot(note)
 
 

@@ -21,10 +21,8 @@ WORD = re.compile(r"[^\W\d]{4}|^(?:the|and|is|of|to|in|as|by|be|are|for|we)\b")
 _CELL_GAP = 0.9  # Of the type's size. Justified text stays below it, and a table's columns do not.
 _SENTENCE_END = re.compile(r"[\w)”][.?!]$")
 _NEAR = 3  # Points.
-_MOST_EDGES, _MOST_CROSSINGS = (
-    500,
-    3000,
-)  # More make a drawing, and finding cells among them is quadratic.
+# More make a drawing, and finding cells among them is quadratic.
+_MOST_EDGES, _MOST_CROSSINGS = 500, 3000
 _LONGEST_LABEL = 40
 
 
@@ -133,7 +131,7 @@ def _seen(sheet: Sheet, left_out: Omissions) -> list[Run]:
         between = rules(last.baseline, run.baseline - run.size / 2)
         if 0 < run.left - last.right < run.size:
             if any(last.right - 1 < box[0] and box[2] < run.left + 1 for box in on_the_line):
-                run.text, run.spaced = f"_{run.text}", False
+                run.text, run.spaced, run.left = f"_{run.text}", False, last.right
         elif any(
             0 <= run.left - a < run.size and 0 <= c - last.right < 9 for a, _, c, _ in between
         ):
@@ -290,9 +288,9 @@ def tabled(rows: Sequence[Sequence[Sequence[Line]]], *, is_ruled: bool) -> Line:
     table = Line(lines[0].page, "", left, right, lines[0].baseline, lines[0].size)
     table.rows = [["\n".join(line.text for line in cell) for cell in row] for row in rows]
     top, *bold = ([all(e.face == "bold" for e in cell) for cell in row if cell] for row in rows)
-    if bold and all(top) and not all(bold[-1]):
+    if all(top) and not all(map(all, bold)):
         table.has_header = True
-    elif len(rows[0]) == 2 and top == [True, False]:
+    elif top[:2] == [True, False]:  # Labels, and their values.
         table.has_header = False
     elif not is_ruled:
         names = [cell for cell in table.rows[0] if cell]
