@@ -5,6 +5,7 @@ import pytest
 import factloom
 from factloom import Document
 from factloom.console import Narrator
+from factloom.material.written.large_writer import LargeModelWriter
 from factloom.models import devices, speed
 from factloom.pipeline import writers
 from factloom.run.recipes import load_recipe
@@ -51,6 +52,18 @@ def test_a_run_goes_on_where_nothing_can_be_written(mock, tiny, tmp_path, monkey
     run = factloom.teach(text, model=tiny, settings={"epochs": 1}, out=tmp_path / "run")
     assert run.results.train_steps == 1
     assert "only the passages are taught" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("command", [factloom.prepare, factloom.teach])
+def test_a_writer_that_cannot_be_downloaded_stops_the_command(command, tiny, tmp_path, monkeypatch):
+    def offline(*_):
+        raise OSError("No route to the hub.")
+
+    monkeypatch.setattr(LargeModelWriter, "_items", offline)
+    student = {"model": tiny} if command is factloom.teach else {}
+    with pytest.raises(factloom.UserError, match=r"needs the network.*No route"):
+        command(NOTE, writer=str(tiny), out=tmp_path / "out", **student)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_recipe_without_questions_needs_no_writer(tmp_path, capfd):

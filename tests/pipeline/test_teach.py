@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from pathlib import Path
 
 import pytest
 from safetensors.torch import load_file
@@ -170,6 +171,7 @@ def test_a_real_model_learns_a_document(tmp_path, batches, monkeypatch):
     run = factloom.teach(
         SAMPLE_DOCUMENTS / name,
         questions=[each for each in read_questions(SAMPLE_QUESTIONS) if each.doc_id == name],
+        material=Path(__file__).with_name("kestrel-material.jsonl"),  # Model-labelled.
         model="HuggingFaceTB/SmolLM2-135M",
         settings={"epochs": 4, "evaluation.max_answer_tokens": 12},
         out=tmp_path / "run",

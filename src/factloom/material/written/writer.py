@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Document
-from factloom.errors import TrainingError
+from factloom.errors import TrainingError, UserError
 from factloom.material.items import Item
 from factloom.material.written import checks
 from factloom.material.written.excerpts import Excerpt, find_excerpts, joined
@@ -43,6 +43,13 @@ class ModelWriter(ABC):
         excerpts = [each for _, each in found]
         try:
             written = self._items(excerpts)
+        except OSError as error:  # As the hub reports a model that it cannot fetch.
+            cause = str(error).strip().split("\n")[0]
+            raise UserError(
+                f'The writer "{self.name}" could not be loaded, and its first use needs the '
+                "network. Without one, give --writer an endpoint or a model's folder, or give "
+                f"--material a file that was prepared elsewhere. The cause: {cause}"
+            ) from error
         finally:
             self._speaker.release()
         by_document: list[dict[Item, None]] = [{} for _ in documents]
