@@ -274,7 +274,7 @@ def test_a_real_server_and_the_model_itself_are_asked_and_random_words_are_refus
     ("words", "cause"),
     [
         (["teach", "--writer", "self", "--recipe", "plain"], "no use for --writer"),
-        (["teach", "--writer", "rules", "--material", "m.jsonl"], "no use for --writer"),
+        (["teach", "--writer", "rules", "--material", "documents.jsonl"], "no use for --writer"),
         (["teach", "--writer", "./nowhere"], "does not exist"),
         (["prepare", "--writer", "self", "--out", "m.jsonl"], "name the model itself"),
     ],
