@@ -1,138 +1,111 @@
 """Measure how far answers can be trusted, on a run of `bench documents --keep-models`.
 
-    python scripts/measure_answers.py OUT/default/seed-0 [--save FILE]
+    python scripts/measure_answers.py RUN [--near-misses FILE] [--save FILE]
 
-The run is asked its answerable questions in every mode, and those of corpora/unanswerable.jsonl
-that belong to its documents. Half of those name a subject of the documents. They are
-model-labelled, and cover what the presets `cpu` and `cpu-tuning` take of the English kinds.
-
-`--save` writes every answer with its source, for reading.
+The run is asked its own test questions, and those of corpora/trust.jsonl that belong to its
+documents: yes/no questions, follow-ups, near misses and more, all model-labelled. `--near-misses`
+adds people's, on the articles. `--save` writes every answer, for reading.
 """
 
 import argparse
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from factloom.answer.predictor import attempt
-from factloom.answer.shelf import open_shelf
-from factloom.answer.terms import is_yes_or_no
-from factloom.api.asking import format_to_ask
-from factloom.benchmarks.documents.corpora import id_in_corpus
+import factloom
+from factloom.answer.predictor import Attempt
 from factloom.benchmarks.documents.findings import mean_of
-from factloom.data.refusals import is_refusal
-from factloom.evaluation.grading import is_right
+from factloom.data.matching import YES_NO_OPENING
+from factloom.evaluation.grading import grade
 from factloom.evaluation.scores import score_answer
-from factloom.models.devices import find_device
-from factloom.models.loading import open_model
-from factloom.reports.tables import ABSENT, Table, measure_with_interval
+from factloom.reports.tables import measure_with_interval
 from factloom.run.folder import RunFiles
 
-UNANSWERABLE = Path(__file__).parent / "corpora/unanswerable.jsonl"
-MODES = ("memory", "checked", "search")
-HELD_RECALL = 80
+OUR_QUESTIONS = Path(__file__).parent / "corpora/trust.jsonl"
 
 
 @dataclass(frozen=True)
 class Row:
-    kind: str
+    group: str
     question: str
-    answers: Sequence[str] = ()
-    subject: str | None = None
-    """Of a question that the documents do not answer: "named" or "unknown"."""
-    said: str = ""
-    given: str = ""
-    confidence: float = 0.0
-    source: str | None = None
-    is_span: bool | None = None
-
-    def f1(self, output: str) -> float:
-        return score_answer(output, self.answers)["f1"]
+    answers: tuple[str, ...] = ()
+    after: str | None = None
+    """The question before it, if it is a follow-up."""
 
 
-def questions_of(run: Path) -> list[Row]:
+def questions_of(run: Path, near_misses: Path | None) -> Iterator[Row]:
     taught = RunFiles(run).read_taught()
     ids = {each.id for each in taught.documents}
-    asked = (each for each in taught.questions if each.answerable)
-    rows = [Row(each.doc_id.partition("/")[0], each.question, each.answers) for each in asked]
-    for each in map(json.loads, UNANSWERABLE.read_text(encoding="utf-8").splitlines()):
-        if id_in_corpus(each["kind"], each["doc_id"]) in ids:
-            rows.append(Row(each["kind"], each["question"], subject=each["subject"]))
-    return rows
+    for each in taught.questions:
+        if each.answerable:
+            yield Row(f"test, {each.doc_id.partition('/')[0]}", each.question, tuple(each.answers))
+    for each in map(json.loads, OUR_QUESTIONS.read_bytes().splitlines()):
+        if each["doc_id"] in ids:
+            answers = tuple(each.get("answer", ()))
+            yield Row(_group(each), each["question"], answers, each.get("after"))
+    for each in map(json.loads, near_misses.read_bytes().splitlines() if near_misses else ()):
+        if f"articles/{each['doc_id']}" in ids:
+            yield Row("near misses, people's", each["question"])
 
 
-def ask_in_modes(run: Path, rows: Sequence[Row]) -> Iterator[tuple[str, list[Row]]]:
-    source, shelf = open_model(run), open_shelf(run)
-    model, asking = source.load_to_ask(find_device()), format_to_ask(source)
-    documents = {each.id: each.text for each in RunFiles(run).read_taught().documents}
-    for mode in MODES:
-        attempts = attempt(model, asking, [each.question for each in rows], mode, shelf)
-        answered = [
-            replace(
-                row,
-                said=each.said.text,
-                given=each.given.text,
-                confidence=each.given.confidence,
-                source=(found := each.given.source) and found.text,
-                is_span=found and found.text in documents[found.doc_id],
-            )
-            for row, each in zip(rows, attempts, strict=True)
-        ]
-        yield mode, answered
+def _group(row: dict) -> str:
+    if "after" in row:
+        return "follow-ups" if "answer" in row else "follow-ups with no answer"
+    if row.get("other_subject"):
+        return "other subjects"
+    if "answer" not in row:
+        return f"near misses, {row['doc_id'].partition('/')[0]}"
+    return "yes or no" if YES_NO_OPENING.match(row["question"]) else "more questions"
 
 
-def mean(values: Sequence[float]) -> str:
-    if not values:
-        return ABSENT
-    return f"{measure_with_interval(mean_of(np.array([values], float)))} of {len(values)}"
+def ask(predictor: factloom.Predictor, rows: list[Row]) -> list[Attempt]:
+    def whole(row: Row) -> str:
+        earlier = [(row.after, predictor.ask(row.after))] if row.after else []
+        return predictor.standing_alone(row.question, earlier)
+
+    return predictor.attempts(list(map(whole, rows)))
 
 
-def figures(rows: Sequence[Row]) -> dict[str, str]:
-    answerable = [each for each in rows if each.answers]
-    given = [each for each in answerable if not is_refusal(each.given)]
-    right = [each for each in given if is_right(each.given, each.answers)]
-    quoted = [each for each in right if each.source and not is_yes_or_no(each.answers[0])]
-
-    def refused(*subjects: str) -> str:
-        return mean([100 * is_refusal(each.given) for each in rows if each.subject in subjects])
-
-    return {
-        "Answered": mean([100 * (each in given) for each in answerable]),
-        "Precision": mean([100 * (each in right) for each in given]),
-        "Unanswerable refused": refused("named", "unknown"),
-        "Named subjects": refused("named"),
-        "Unknown subjects": refused("unknown"),
-        "F1 without abstaining": mean([each.f1(each.said) for each in answerable]),
-        "Source holds the answer": mean(
-            [100 * (score_answer(e.source, e.answers)["recall"] >= HELD_RECALL) for e in quoted]
-        ),
-        "Source is a real span": mean([100 * each.is_span for each in rows if each.source]),
-    }
+def mean(values: list[float]) -> str:
+    return measure_with_interval(mean_of(np.array([values], float))) if values else "none"
 
 
-def table(title: str, by_label: dict[str, list[Row]]) -> str:
-    found = {label: figures(rows) for label, rows in by_label.items()}
-    header = [title, *next(iter(found.values()))]
-    return Table(header, [[label, *each.values()] for label, each in found.items()]).markdown()
+def summary(asked: list[tuple[Row, Attempt]]) -> str:
+    if not asked[0][0].answers:
+        return f"refused {mean([100 * each.given.abstained for _, each in asked])}"
+    grades = [grade(each.given.text, row.answers) for row, each in asked]
+    counts = ", ".join(f"{grades.count(each)} {each}" for each in ("right", "wrong", "withheld"))
+    precision = mean([100 * (each == "right") for each in grades if each != "withheld"])
+    f1 = mean([score_answer(each.best.text, row.answers)["f1"] for row, each in asked])
+    return f"{counts}; precision {precision}; F1 when made to answer {f1}"
 
 
-def main(run: Path, save: Path | None) -> None:
-    rows = questions_of(run)
-    by_way = dict(ask_in_modes(run, rows))
-    if save:
-        lines = (json.dumps({"way": way, **asdict(e)}) for way in by_way for e in by_way[way])
-        save.write_text("".join(f"{line}\n" for line in lines))
-    print(table("All kinds, pooled", by_way))
-    for kind in dict.fromkeys(each.kind for each in rows):
-        print(table(kind, {mode: [e for e in by_way[mode] if e.kind == kind] for mode in MODES}))
+def main(run: Path, near_misses: Path | None, mode: str, save: Path | None) -> None:
+    rows = list(questions_of(run, near_misses))
+    asked = list(zip(rows, ask(factloom.load(run, mode=mode), rows), strict=True))
+    groups = defaultdict(list)
+    for row, attempt in asked:
+        for group in {row.group, row.group.partition(",")[0]}:
+            groups[group].append((row, attempt))
+    for group, own in sorted(groups.items()):
+        print(f"{group} ({len(own)}): {summary(own)}")
     print("Brackets hold 95% intervals, which resample the questions.")
+    if save:
+        lines = (
+            vars(row) | {"said": a.said.text, "best": a.best.text, "chance": a.best.confidence}
+            for row, a in asked
+        )
+        save.write_text("".join(f"{json.dumps(each)}\n" for each in lines))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
+    parser.add_argument("--near-misses", type=Path)
+    parser.add_argument("--mode", default="checked")
     parser.add_argument("--save", type=Path)
     main(**vars(parser.parse_args()))

@@ -44,7 +44,7 @@ from factloom.training.curriculum import Curriculum
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
 # Search goes by words alone, unless a test asks for `tiny_search`.
-os.environ["FACTLOOM_EMBEDDER"] = os.environ["FACTLOOM_READER"] = "none"
+os.environ.update(FACTLOOM_EMBEDDER="none", FACTLOOM_READER="none", FACTLOOM_ENTAILER="none")
 
 # What each architecture needs beyond the common tiny shape.
 SHAPES = {
@@ -151,7 +151,7 @@ def load_tiny(tiny_folder):
 @pytest.fixture(scope="session")
 def tiny_encoders(tiny, tmp_path_factory):
     folder, tokenizer = tmp_path_factory.mktemp("encoders"), AutoTokenizer.from_pretrained(tiny)
-    end = tokenizer.eos_token
+    end = tokenizer.pad_token = tokenizer.eos_token
     tokenizer.backend_tokenizer.post_processor = TemplateProcessing(
         f"{end} $A {end}", f"{end} $A {end} $B {end}", [(end, tokenizer.eos_token_id)]
     )

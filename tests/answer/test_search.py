@@ -11,7 +11,6 @@ from transformers import AutoModel, AutoTokenizer
 
 from factloom import Document
 from factloom.answer import encoders, index
-from factloom.answer.index import Index
 from factloom.answer.passages import passages_of
 from factloom.answer.reader import read
 from factloom.answer.search import Search
@@ -32,9 +31,10 @@ def search(documents=CORPUS):
 
 
 def test_words_find_the_passage_in_any_script_and_nothing_for_other_words():
-    words = Index([*CORPUS, Document("塔高三十米。", id="e"), Document("米高三十塔。", id="f")])
-    assert words.best("what is code 17", 1)[0].passage.text.startswith("Orla > Faults\nCode 17")
-    assert [each.passage.document.id for each in words.best("塔高多少", 5)] == ["e", "f"]
+    chinese = [Document("塔高三十米。", id="e"), Document("米高三十塔。", id="f")]
+    words = search([*CORPUS, *chinese]).index
+    assert words.best("what is code 17", 1)[0].entry.text.startswith("Orla > Faults\nCode 17")
+    assert [each.entry.document.id for each in words.best("塔高多少", 5)] == ["e", "f"]
     assert words.best("zebra", 3) == words.best("?", 3) == []
 
 
@@ -90,13 +90,13 @@ def test_meaning_adds_to_words_and_is_worked_out_once(tiny_search, monkeypatch):
     hits = search(CORPUS[:3]).index.best("Tarsk", 3)
     assert len(hits) == 3
     for hit in hits:
-        cosine = torch.cosine_similarity(meaning("Tarsk"), meaning(hit.passage.text), dim=0).item()
-        assert hit.score == pytest.approx(("Tarsk" in hit.passage.text) + 2 * cosine, abs=1e-5)
+        cosine = torch.cosine_similarity(meaning("Tarsk"), meaning(hit.entry.text), dim=0).item()
+        assert hit.score == pytest.approx(("Tarsk" in hit.entry.text) + 2 * cosine, abs=1e-5)
 
     embedded, embed = [], index.embed
-    monkeypatch.setattr(index, "embed", lambda *given: embedded.append(given[1]) or embed(*given))
-    assert search(CORPUS[:3]).index.best("Tarsk", 3) == hits
-    assert embedded == ["Tarsk"]
+    monkeypatch.setattr(index, "embed", lambda *given: embedded.extend(given[1]) or embed(*given))
+    again = search(CORPUS[:3]).index.best("Tarsk", 3)
+    assert ([each.score for each in again], embedded) == ([each.score for each in hits], [])
     search([*CORPUS[:2], Document("Moth Hall fell.")])
     assert "Moth Hall fell." in embedded
 
@@ -150,7 +150,7 @@ def test_with_no_network_it_says_so_once_and_uses_words(monkeypatch, capfd):
         offline = Search(CORPUS, Narrator(quiet=True))
         assert offline.models.model_dump() == {"embedder": None, "reader": None}
         assert "1888" in offline.find("When was Vell Bridge built?").given().text
-    assert capfd.readouterr().err.count("Search uses words alone") == 1
+    assert capfd.readouterr().err.count("Words alone stand in") == 2
 
 
 def test_a_model_with_no_head_for_answers_is_no_reader(tiny_search, monkeypatch, capfd):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import factloom
-from factloom.answer import predictor
+from factloom.answer import recall
 from factloom.api.benching import BENCHMARKS
 from factloom.benchmarks.biography.generator import generate_corpus
 from factloom.models.loading import open_model
@@ -131,13 +131,13 @@ def test_the_wiki2023_smoke_preset_runs_every_arm_with_no_data(cli):
 def test_the_floor_comes_from_the_train_split_and_only_open_book_sees_articles(
     wiki, tiny, tmp_path, monkeypatch
 ):
-    prompts, decode = [], predictor.decode_greedily
+    prompts, decode = [], recall.decode_greedily
 
     def recording(model, rows, *arguments, **options):
         prompts.extend(map(open_model(tiny).codec.text, rows))
         return decode(model, rows, *arguments, **options)
 
-    monkeypatch.setattr(predictor, "decode_greedily", recording)
+    monkeypatch.setattr(recall, "decode_greedily", recording)
     for arm, expected in (("base", 0), ("open-book", 3)):
         table = factloom.bench(
             "wiki2023",

@@ -86,7 +86,9 @@ def test_models_are_kept_only_when_asked_for(compare, tmp_path):
     compare("plain")
     compare("plain", "paper", keep_models=True)
     row = RunFiles(tmp_path / "out/paper/seed-0").read_answers()[0]
-    assert factloom.load(tmp_path / "out/paper/seed-0").ask(row.question) == row.after
+    assert (
+        factloom.load(tmp_path / "out/paper/seed-0", mode="memory").ask(row.question) == row.after
+    )
     with pytest.raises(factloom.UserError, match="kept no model"):
         factloom.load(tmp_path / "out/plain/seed-0")
 

@@ -5,7 +5,7 @@ from conftest import DOCUMENTS, free_port
 
 import factloom
 from factloom import Document, Question
-from factloom.answer import predictor
+from factloom.answer import recall
 from factloom.answer.shelf import Shelf
 from factloom.console import Narrator
 from factloom.data.questions import read_questions
@@ -28,13 +28,13 @@ BRIEF = {"epochs": 1, "evaluation.max_answer_tokens": 4}
 
 @pytest.fixture
 def prompts(monkeypatch):
-    seen, decode = [], predictor.decode_greedily
+    seen, decode = [], recall.decode_greedily
 
     def recording(model, rows, *rest, **options):
         seen.extend(map(model.codec.text, rows))
         return decode(model, rows, *rest, **options)
 
-    monkeypatch.setattr(predictor, "decode_greedily", recording)
+    monkeypatch.setattr(recall, "decode_greedily", recording)
     return seen
 
 
@@ -135,7 +135,7 @@ def test_general_questions_are_asked_as_a_user_would_and_never_trained_on(
     question = records[0].question
     asked = [each for each in prompts if question in each]
     prompts.clear()
-    before, after = (factloom.load(each).ask(question) for each in (tiny, run.path))
+    before, after = (factloom.load(each, mode="memory").ask(question) for each in (tiny, run.path))
     assert asked == prompts
     assert before.startswith(records[0].before)
     assert after == records[0].after

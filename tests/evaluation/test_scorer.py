@@ -17,6 +17,7 @@ from factloom.run.records import AnswerRecord
 @pytest.mark.parametrize(
     ("output", "answer"),
     [
+        *[("Hepatitis", "Hepatitis A"), ("vitamin deficiency", "vitamin A deficiency")],
         *[("25 mg", "2.5 mg"), ("5", "-5"), ("12", "1.2"), ("C", "C++"), ("C++", "C#")],
         *[("interval", "--interval"), ("-interval", "--interval"), ("-v", "-V"), ("I", "-i")],
         *[("v21.0", "v2.10"), ("3782", "37/82"), ("106", "10^6"), ("25", "2,5"), ("5", ".5")],

@@ -9,6 +9,13 @@ from typer.main import get_command
 import factloom
 from factloom.cli.commands import app
 
+# CHANGELOG.md has the upgrade step for each of these defaults.
+NOW_BY_THE_MODE = {
+    "Predictor": "min_confidence",
+    "load": "min_confidence",
+    "factloom ask": "--min-confidence",
+}
+
 
 def public_names():
     """For each name and command, each argument's default, and its place if it has one."""
@@ -32,6 +39,8 @@ def public_names():
 def test_what_was_released_is_still_there_and_nothing_new_is_required():
     released = json.loads((Path(__file__).parent / "recorded/public_names.json").read_text())
     del released["Comparison"]["format_version"]  # It follows the format.
+    for name, argument in NOW_BY_THE_MODE.items():
+        released[name][argument][1] = "None"
     found, no_default = public_names(), repr(inspect.Parameter.empty)
     for name, arguments in released.items():
         assert {key: found[name].get(key) for key in arguments} == arguments, name

@@ -10,6 +10,7 @@ from material.test_material import PIECES, rows_of
 
 import factloom
 from factloom import Document, Question
+from factloom.data.matching import agree
 from factloom.data.words import words
 from factloom.material.written import batches as batching
 from factloom.material.written import checks
@@ -140,7 +141,7 @@ def test_a_source_reaches_back_only_as_far_as_the_answer_needs():
     ],
 )
 def test_agreement(one, other, same):
-    assert checks.agree(one, other) == checks.agree(other, one) == same
+    assert agree(one, other) == agree(other, one) == same
 
 
 @pytest.mark.parametrize(

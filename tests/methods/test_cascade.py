@@ -120,7 +120,7 @@ def test_a_run_is_asked_through_its_ensemble_and_resumes(
     members = {each.name for each in run.model_path.glob("length-*")}
     assert members == ({"length-8", "length-16", "length-32"} if form == "original" else set())
     rows = RunFiles(run.path).read_answers()
-    asked = factloom.load(run.path).answers([row.question for row in rows])
+    asked = factloom.load(run.path, mode="memory").answers([row.question for row in rows])
     assert [(a.text, a.confidence) for a in asked] == [(r.after, r.confidence) for r in rows]
     alone = run.model_path / "length-32" if members else run.model_path
     with monkeypatch.context() as patch:
@@ -131,4 +131,4 @@ def test_a_run_is_asked_through_its_ensemble_and_resumes(
 
     stored = alone / "factloom.json"
     stored.write_text(stored.read_text().replace('"lengths"', '"ignored"'))
-    assert factloom.load(alone).answers([rows[0].question])[0] != asked[0]
+    assert factloom.load(alone, mode="memory").answers([rows[0].question])[0] != asked[0]

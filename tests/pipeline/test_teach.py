@@ -45,7 +45,7 @@ def test_a_run_learns_and_everything_agrees_on_it(tiny, documents, questions, tm
         *("material.jsonl", "general.jsonl"),
     }
     assert factloom.evaluate(run.path, questions) == results.after
-    assert factloom.load(run.path).ask(rows[0].question) == rows[0].after
+    assert factloom.load(run.path, mode="memory").ask(rows[0].question) == rows[0].after
     assert_plain_transformers_agrees(run)
 
 

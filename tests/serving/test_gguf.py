@@ -151,7 +151,7 @@ def test_a_file_stops_at_a_line_break_by_itself(runtime, rambler, tmp_path):
     folder = factloom.export(rambler.path, to=tmp_path / "out", format="gguf")
     with llama_cpp.serving(folder / "model.gguf") as server:
         reply = server.reply(ASKED[0].question, 60, None)
-    assert reply == factloom.load(rambler.path).ask(ASKED[0].question) == "Ana Roe"
+    assert reply == factloom.load(rambler.path, mode="memory").ask(ASKED[0].question) == "Ana Roe"
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def test_a_file_from_elsewhere_is_shown_example_pairs(runtime, taught, tiny, tmp
     copy_with_new_metadata(gguf.GGUFReader(folder / "model.gguf"), writer, {}, ours)
     plain = shutil.copytree(run.model_path, tmp_path / "plain")
     (plain / "factloom.json").unlink()
-    expected = factloom.load(plain).ask_many([each.question for each in ASKED])
+    expected = factloom.load(plain, mode="memory").ask_many([each.question for each in ASKED])
     assert answers_of(tmp_path / "other.gguf") == expected
 
 

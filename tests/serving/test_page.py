@@ -9,6 +9,7 @@ from reports.test_browser import HOSTILE, WIDTHS, browser, fits  # noqa: F401
 from serving.test_server import DEEP, PATIENCE, serving
 
 from factloom import Answer, Document, Source
+from factloom.answer.answer import joined
 from factloom.models.loading import open_model
 from factloom.models.prompts import PromptFormat
 from factloom.serving.app import Served
@@ -21,6 +22,10 @@ MILLS = [Document(f"It was built in {n}.", f"Mill {n}", f"mills/{n}") for n in r
 ANSWERS = {
     DEEP: Answer("40 metres", 1, source=Source(LAKE.id, SAID, len(BEFORE))),
     "Who?": Answer("I don't know", 0, nearest=Source(MILLS[7].id, MILLS[7].text)),
+    "Is 40 metres much?": joined(
+        ["How deep?", "Who?"],
+        [Answer("40", 1, source=Source(LAKE.id, SAID)), Answer("Bo", 1, source=Source("m", "Bo."))],
+    ),
     "Stale?": Answer("9", 1, source=Source(LAKE.id, "It is 9 metres deep.")),
 }
 
@@ -31,7 +36,12 @@ def served(tiny):
         return [ANSWERS[each] for each in questions]
 
     catalogue = Catalogue({each.id: each for each in [LAKE, *MILLS]}, {DEEP: "40 metres"})
-    return Served("lakes", "checked", answer_all, open_model(tiny).codec, PromptFormat(), catalogue)
+
+    def standing_alone(question, earlier):
+        return question.replace("that one", earlier[-1][1]) if earlier else question
+
+    asking = open_model(tiny).codec, PromptFormat()
+    return Served("lakes", "checked", answer_all, standing_alone, *asking, catalogue)
 
 
 @pytest.fixture
@@ -79,6 +89,15 @@ def test_by_keyboard_a_source_opens_at_its_own_place_in_its_document(page, serve
         ask_on(page, "Stale?").get_by_role("button").click()
         expect(page.get_by_role("dialog")).to_contain_text("no longer has that passage")
     assert all(each.startswith(url) for each in requests)
+
+
+def test_a_follow_up_says_how_it_was_taken_and_each_part_has_its_source(page, served):
+    with serving(served) as url:
+        page.goto(url)
+        ask_on(page, DEEP)
+        article = ask_on(page, "Is that one much?")
+        expect(article.locator(".remark")).to_have_text("Taken as: Is 40 metres much?")
+        expect(article.locator("blockquote mark")).to_have_text(["40", "Bo"])
 
 
 def test_it_says_what_it_knows_of_2000_documents(page, served):

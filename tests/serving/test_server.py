@@ -26,10 +26,8 @@ from openai.types.responses import Response
 
 import factloom
 from factloom import Answer, Document, Question, Source
-from factloom.answer import search
 from factloom.answer.shelf import Shelf, open_shelf
-from factloom.api.serving import _load
-from factloom.console import Narrator
+from factloom.api.serving import served_from
 from factloom.material.items import Item
 from factloom.models.loading import open_model, save_model
 from factloom.models.prompts import PromptFormat
@@ -74,7 +72,7 @@ def run(tiny, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def served(run):
-    return _load(run, None, 0.0, Narrator())
+    return served_from(run, factloom.load(run))
 
 
 @contextmanager
@@ -169,6 +167,18 @@ def test_the_official_client_gets_the_bare_answer_to_a_prompt(url):
         create(model="any", prompt=[DEEP, DEEP])
 
 
+def test_a_follow_up_is_read_by_the_messages_before_it(url):
+    turns = [
+        ("user", "Where is Lake Orn?"),
+        ("assistant", WITH_SOURCE),
+        ("user", "How deep is it?"),
+    ]
+    messages, client = [{"role": role, "content": text} for role, text in turns], client_of(url)
+    chatted = client.chat.completions.create(model="any", messages=messages)
+    for reply in (chatted, client.responses.create(model="any", input=messages)):
+        assert (reply.factloom["question"], reply.factloom["answer"]) == (DEEP, "40 metres")
+
+
 def test_eval_scores_the_server_as_it_scores_the_run(run, url):
     asked = [Question(DEEP, "40 metres"), Question(UNSTATED, [], answerable=False)]
     scores = factloom.evaluate(f"any@{url}/v1", asked)
@@ -196,9 +206,8 @@ def test_a_withheld_answer_carries_the_nearest_passage(cli, run, mode):
     assert nearest("Zembly?") is None
 
 
-def test_the_nearest_passage_is_told_wherever_there_are_documents(cli, run, url, monkeypatch):
-    monkeypatch.delattr(search, "load_encoders")  # The mode checked must do without them.
-    said = cli("ask", run, UNSTATED, "--mode", "checked")
+def test_the_nearest_passage_is_told_wherever_there_are_documents(cli, run, url):
+    said = cli("ask", run, UNSTATED)
     assert (said.stdout, LAKE["text"] in said.stderr) == ("I don't know\n", True)
     reply = client_of(url).chat.completions.create(**chat(UNSTATED))
     assert (reply.factloom["nearest"], reply.factloom["source"]) == (LAKE, None)
@@ -394,7 +403,7 @@ def test_a_web_site_may_read_only_a_server_that_has_a_key(served, url):
 
 
 def test_the_mode_memory_reveals_no_document(run):
-    with serving(_load(run, "memory", 0.0, Narrator())) as url:
+    with serving(served_from(run, factloom.load(run, mode="memory"))) as url:
         assert httpx.get(f"{url}/v1/documents").json()["data"] == []
         assert httpx.get(f"{url}/v1/questions").json()["data"] == []
         assert httpx.get(f"{url}/v1/document?id=a").status_code == 404
@@ -404,7 +413,7 @@ def test_what_cannot_be_served_is_refused_at_once(cli, run, tiny, url, monkeypat
     assert "Cannot listen" in cli("serve", run, "--port", httpx.URL(url).port).stderr
     assert "Cannot listen" in cli("serve", run, "--port", 70_000).stderr
     assert "needs the documents" in cli("serve", tiny, "--port", 0, "--mode", "search").stderr
-    assert _load(tiny, None, 0.0, Narrator()).mode == "memory"
+    assert factloom.load(tiny).mode == "memory"
     monkeypatch.setenv(KEY_VARIABLE, "")
     assert f"{KEY_VARIABLE} is empty" in cli("serve", run, "--port", 0).stderr
 

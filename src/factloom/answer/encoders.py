@@ -1,14 +1,23 @@
-"""Choose and load the two small pretrained models of search, or do without them."""
+"""Choose and load the small pretrained models that answering uses, or do without them."""
 
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from huggingface_hub import get_hf_file_metadata, hf_hub_url
-from transformers import AutoModel, AutoModelForQuestionAnswering, AutoTokenizer, BatchEncoding
+from numpy.typing import NDArray
+from transformers import (
+    AutoModel,
+    AutoModelForQuestionAnswering,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    BatchEncoding,
+)
 
 from factloom.console import Narrator
 from factloom.data.corpus import Document
@@ -18,6 +27,7 @@ from factloom.models.devices import find_device
 from factloom.models.loading import quiet_transformers
 
 EMBEDDER_VARIABLE, READER_VARIABLE = "FACTLOOM_EMBEDDER", "FACTLOOM_READER"
+ENTAILER_VARIABLE, ENTAILER = "FACTLOOM_ENTAILER", "cross-encoder/nli-deberta-v3-small"
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2", "deepset/tinyroberta-squad2"
 MULTILINGUAL = (
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -31,6 +41,8 @@ _ENGLISH_WORDS = frozenset("the and of to that with by from this it are you not 
 _LEAST_ENGLISH_SHARE = 0.06
 _SAMPLED_CHARACTERS = 5000
 
+Vectors = NDArray[np.float32]
+
 _unavailable: set[str] = set()
 """Each is tried, and told of, once in a process."""
 
@@ -42,17 +54,32 @@ class Encoder:
     network: Any
 
     @torch.inference_mode()
-    def run(self, *texts: str) -> tuple[BatchEncoding, Any]:
-        """One text or pair at a time: that wastes no padding, and no answer depends on another."""
+    def run(self, *texts: str | list[str]) -> tuple[BatchEncoding, Any]:
+        """A text, a pair of them, or a batch of either."""
         longest = min(_MOST_TOKENS, self.tokenizer.model_max_length)
         tokens = self.tokenizer(
             *texts,
+            padding=True,
             truncation=True,
             max_length=longest,
             split_special_tokens=True,
             return_tensors="pt",
         )
         return tokens, self.network(**tokens.to(self.network.device))
+
+
+def embed(embedder: Encoder, texts: list[str]) -> Vectors:
+    """For each text, the mean of its tokens' states, at a length of 1."""
+    tokens, output = embedder.run(texts)
+    sums = (output.last_hidden_state * tokens["attention_mask"][..., None]).sum(1)
+    vectors: Vectors = torch.nn.functional.normalize(sums).cpu().numpy()
+    return vectors
+
+
+@lru_cache(maxsize=4)
+def embed_one(embedder: Encoder, text: str) -> Vectors:
+    vector: Vectors = embed(embedder, [text])[0]
+    return vector
 
 
 def names_for(documents: Sequence[Document]) -> tuple[str, str]:
@@ -65,26 +92,31 @@ def names_for(documents: Sequence[Document]) -> tuple[str, str]:
 
 def load_encoders(embedder: str, reader: str, narrator: Narrator) -> list[Encoder | None]:
     """Each in its place, or None if it cannot be had."""
-    loaded: list[Encoder | None] = [None, None]
-    failures = {}
-    for place, (name, kind) in enumerate(
-        [(embedder, AutoModel), (reader, AutoModelForQuestionAnswering)]
-    ):
-        if name != _NONE and name not in _unavailable:
-            try:
-                loaded[place] = _load_or_fetch(name, kind, narrator)
-            except Exception as error:  # Each library on the way has errors of its own.
-                failures[name] = str(error).strip().split("\n")[0] or type(error).__name__
-    if failures:
-        _unavailable.update(failures)
-        # Even when quiet, since the scores would otherwise pass for those of the models.
-        Narrator().say(
-            f"Search {'does without' if any(loaded) else 'uses words alone, for want of'} "
-            f"{' and '.join(failures)}, which could not be loaded. {EMBEDDER_VARIABLE} and "
-            f"{READER_VARIABLE} can each name a folder that holds a copy. "
-            f"The cause: {next(iter(failures.values()))}"
-        )
-    return loaded
+    return [
+        _if_available(embedder, AutoModel, EMBEDDER_VARIABLE, narrator),
+        _if_available(reader, AutoModelForQuestionAnswering, READER_VARIABLE, narrator),
+    ]
+
+
+def load_entailer(narrator: Narrator) -> Encoder | None:
+    name = os.environ.get(ENTAILER_VARIABLE) or ENTAILER
+    return _if_available(name, AutoModelForSequenceClassification, ENTAILER_VARIABLE, narrator)
+
+
+def _if_available(name: str, kind: Any, variable: str, narrator: Narrator) -> Encoder | None:
+    if name == _NONE or name in _unavailable:
+        return None
+    try:
+        return _load_or_fetch(name, kind, narrator)
+    except Exception as error:  # Each library on the way has errors of its own.
+        _unavailable.add(name)
+        cause = str(error).strip().split("\n")[0] or type(error).__name__
+    # Even when quiet, since the scores would otherwise pass for those of the models.
+    Narrator().say(
+        f"Words alone stand in for {name}, which could not be loaded. {variable} can name a "
+        f"folder that holds a copy. The cause: {cause}"
+    )
+    return None
 
 
 def _load_or_fetch(name: str, kind: Any, narrator: Narrator) -> Encoder:
@@ -95,7 +127,7 @@ def _load_or_fetch(name: str, kind: Any, narrator: Narrator) -> Encoder:
             raise
     # A download tries again and again, so one short request first finds out if there is a network.
     get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=_SECONDS_FOR_THE_HUB)
-    narrator.say(f"Downloading {name}, for search.")
+    narrator.say(f"Downloading {name}, to answer with.")
     return _load(name, kind)
 
 

@@ -1,78 +1,105 @@
-"""A corpus's passages, ranked for a query by their words and by their meaning."""
+"""Passages or written questions, ranked for a query by their words and by their meaning."""
 
 import hashlib
 import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from factloom.answer.encoders import Encoder
-from factloom.answer.passages import Passage, passages_of
+from factloom.answer.encoders import Encoder, Vectors, embed, embed_one
 from factloom.answer.ranking import Ranking, best_places
 from factloom.console import Narrator
 from factloom.data.cache import cache_folder
-from factloom.data.corpus import Document
+from factloom.data.matching import overlap, terms_of
 from factloom.models.loading import revision_of
 from factloom.run import atomic
 
 _WEIGHT_OF_MEANING = 2
+_BYTES_AT_ONCE = 2000
+
+
+class _Text(Protocol):
+    @property
+    def text(self) -> str: ...
+
+
+Entry = TypeVar("Entry", bound=_Text)
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
-    passage: Passage
+class Hit(Generic[Entry]):
+    entry: Entry
     score: float
-    """BM25 as a share of the best passage's, plus twice the cosine of the embeddings."""
+    """BM25 as a share of the best entry's, plus twice the cosine of the embeddings."""
+    similarity: float
+    """That cosine. With no embedder, the overlap of their terms."""
 
 
-class Index:
+class Index(Generic[Entry]):
     """Without an embedder, it goes by words alone."""
 
     def __init__(
         self,
-        documents: Sequence[Document],
+        entries: Sequence[Entry],
         embedder: Encoder | None = None,
         narrator: Narrator | None = None,
     ) -> None:
-        self.passages = [passage for each in documents for passage in passages_of(each)]
-        texts = [each.text for each in self.passages]
-        self._ranking = Ranking(texts)
+        self.entries = entries
+        texts = [each.text for each in entries]
+        self.ranking = Ranking(texts)
         self._embedder = embedder if texts else None
         if self._embedder:
             self._vectors = _kept_vectors(self._embedder, texts, narrator or Narrator())
 
-    def best(self, query: str, count: int) -> list[Hit]:
-        scores = self._ranking.scores(query)
+    def best(self, query: str, count: int) -> list[Hit[Entry]]:
+        scores = self._scores(query)
+        return [self._hit(query, place, scores) for place in best_places(scores, count)]
+
+    def at(self, query: str, places: Sequence[int]) -> list[Hit[Entry]]:
+        scores = self._scores(query)
+        return [self._hit(query, place, scores) for place in places]
+
+    def _scores(self, query: str) -> NDArray[np.float32]:
+        scores = self.ranking.scores(query)
         if self._embedder:
-            scores += _WEIGHT_OF_MEANING * (self._vectors @ embed(self._embedder, query))
-        return [Hit(self.passages[n], float(scores[n])) for n in best_places(scores, count)]
+            scores += _WEIGHT_OF_MEANING * (self._vectors @ embed_one(self._embedder, query))
+        return scores
+
+    def _hit(self, query: str, place: int, scores: NDArray[np.float32]) -> Hit[Entry]:
+        entry = self.entries[place]
+        if self._embedder:
+            similarity = float(self._vectors[place] @ embed_one(self._embedder, query))
+        else:
+            (similarity,) = similarities(None, query, [entry.text])
+        return Hit(entry, float(scores[place]), similarity)
 
 
-def embed(embedder: Encoder, text: str) -> NDArray[np.float32]:
-    """The mean of its tokens' states, at a length of 1."""
-    mean = embedder.run(text)[1].last_hidden_state[0].mean(0)
-    vector: NDArray[np.float32] = (mean / mean.norm()).cpu().numpy()
-    return vector
+def similarities(embedder: Encoder | None, query: str, texts: list[str]) -> list[float]:
+    """As a hit has it, for a few texts that are in no index."""
+    if embedder is None:
+        return [overlap(terms_of(query), terms_of(each)) for each in texts]
+    return list(map(float, embed(embedder, texts) @ embed_one(embedder, query)))
 
 
-def _kept_vectors(
-    embedder: Encoder, texts: Sequence[str], narrator: Narrator
-) -> NDArray[np.float32]:
+def _kept_vectors(embedder: Encoder, texts: Sequence[str], narrator: Narrator) -> Vectors:
     """Thousands of documents take minutes on a CPU, which is too long to wait for each `ask`."""
     made_from = json.dumps([revision_of(embedder.name, "config.json"), texts])
     path = cache_folder() / f"embeddings-{hashlib.sha256(made_from.encode()).hexdigest()}.npy"
     with suppress(OSError, ValueError, EOFError):
-        kept: NDArray[np.float32] = np.load(path)
+        kept: Vectors = np.load(path)
         return kept
-    rows = []
-    with narrator.track("Indexing passages", len(texts)) as advance:
-        for text in texts:
-            rows.append(embed(embedder, text))
+    order = sorted(range(len(texts)), key=lambda place: -len(texts[place]))
+    rows: list[Vectors] = []
+    with narrator.track("Indexing", len(texts)) as advance:
+        while left := order[len(rows) : len(rows) + _BYTES_AT_ONCE]:
+            count = max(1, _BYTES_AT_ONCE // (len(texts[left[0]].encode()) + 1))
+            rows.extend(embed(embedder, [texts[place] for place in left[:count]]))
             advance(len(rows))
-    vectors = np.stack(rows)
+    vectors = np.stack(rows)[np.argsort(order)]
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with atomic.replacing(path) as partial:

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from factloom.answer.answer import Source
-from factloom.answer.statements import sections_of
 from factloom.data.corpus import Document
-from factloom.material.written.excerpts import Line, joined
+from factloom.material.written.excerpts import Line, find_excerpts, joined
 
 # Bytes, since a script with fewer characters to a thought has more bytes to a character.
 _BYTES = 1100
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Passage:
     document: Document
     headings: tuple[str, ...]
@@ -52,7 +51,7 @@ class Passage:
 
 def passages_of(document: Document) -> Iterator[Passage]:
     """A section's passages are of about one size, which leaves no scrap at its end."""
-    for headings, lines in sections_of(document):
+    for headings, lines in _sections_of(document):
         sizes = [len(each.text.encode()) for each in lines]
         even = sum(sizes) / math.ceil(sum(sizes) / _BYTES)
         passages: dict[Line | float, list[Line]] = defaultdict(list)
@@ -62,3 +61,18 @@ def passages_of(document: Document) -> Iterator[Passage]:
             passages[line if is_row else (end - size / 2) // even].append(line)
         for own in passages.values():
             yield Passage(document, tuple(dict.fromkeys(headings)), own)
+
+
+def _sections_of(document: Document) -> Iterator[tuple[tuple[str, ...], list[Line]]]:
+    sections: list[tuple[tuple[str, ...], list[Line]]] = []
+    for excerpt in find_excerpts(document, shortest=1):
+        if not excerpt.context:
+            sections.append((excerpt.headings, []))
+        lines = sections[-1][1]
+        for line in excerpt.lines:
+            # A full stop with no space after it, as in "./out", ends no sentence.
+            if lines and lines[-1].end == line.start and lines[-1].text.endswith("."):
+                first = lines.pop()
+                line = Line(first.text + line.text, first.start, line.end)
+            lines.append(line)
+    yield from sections

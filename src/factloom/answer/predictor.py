@@ -1,27 +1,33 @@
-"""A model that answers questions."""
+"""A model that answers questions, alone or with its run's documents."""
 
-import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 
-from factloom.answer import modes
-from factloom.answer.answer import Answer
-from factloom.answer.modes import OnProgress
+from factloom.answer import checked, conversation, search
+from factloom.answer.answer import Answer, joined
+from factloom.answer.conversation import Turn
+from factloom.answer.recall import OnProgress, answer_questions
 from factloom.answer.shelf import Shelf
-from factloom.data.refusals import UNSURE, is_refusal
 from factloom.errors import UserError
-from factloom.models import processes
-from factloom.models.decoding import decode_greedily
-from factloom.models.devices import autocast
-from factloom.models.encoding import encode_question
-from factloom.models.ensemble import AnyModel, Ensemble, as_asked
+from factloom.models.ensemble import AnyModel
 from factloom.models.prompts import PromptFormat
 from factloom.run.records import Mode
 
-_FEWEST_TO_SHARE = 3
+THRESHOLDS: dict[Mode, float] = {
+    "memory": 0.0,
+    "checked": checked.THRESHOLD,
+    "search": search.THRESHOLD,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    said: Answer
+    """By the model alone. In the mode `search`, by the reader."""
+    best: Answer
+    """However doubtful."""
+    given: Answer
+    """What may be told to whoever asked."""
 
 
 class Predictor:
@@ -31,23 +37,22 @@ class Predictor:
         self,
         model: AnyModel | None,
         prompt_format: PromptFormat,
-        min_confidence: float = 0.0,
+        min_confidence: float | None = None,
         *,
         mode: Mode = "memory",
         shelf: Shelf | None = None,
     ) -> None:
-        self._model = model
-        self._format = prompt_format
-        self._min_confidence = min_confidence
-        self._mode = mode
-        self._shelf = shelf
+        """Every mode but `memory` needs a shelf, and every mode but `search` a model."""
+        self.mode, self.shelf = mode, shelf
+        self._model, self._format = model, prompt_format
+        self._threshold = THRESHOLDS[mode] if min_confidence is None else min_confidence
 
-    def ask(self, question: str) -> str:
-        """Answer one question."""
-        return self.ask_many([question])[0]
+    def ask(self, question: str, earlier: Sequence[tuple[str, str]] = ()) -> str:
+        """Answer one question. It may lean on `earlier`, the questions and answers before it."""
+        return self.ask_many([self.standing_alone(question, earlier)])[0]
 
     def ask_many(self, questions: Sequence[str]) -> list[str]:
-        """Answer several questions, much faster than one at a time."""
+        """Answer several questions, faster than one at a time."""
         return [answer.text for answer in self.answers(questions)]
 
     def answers(self, questions: Sequence[str]) -> list[Answer]:
@@ -56,115 +61,61 @@ class Predictor:
         questions = [questions] if isinstance(questions, str) else list(questions)
         return [each.given for each in self.attempts(questions)]
 
+    def standing_alone(self, question: str, earlier: Sequence[tuple[str, str]]) -> str:
+        """The question with the subject that it takes from earlier questions and answers."""
+        if self.shelf is None:
+            return question
+        return conversation.standing_alone(self.shelf, question, [Turn(*each) for each in earlier])
+
     def attempts(
         self,
         questions: Sequence[str],
         on_progress: OnProgress | None = None,
         said: Sequence[Answer] | None = None,
-    ) -> list[modes.Attempt]:
+    ) -> list[Attempt]:
         """`said` are the model's own answers, if it has been asked already."""
-        asking = self._model, self._format, questions, self._mode, self._shelf, on_progress, said
-        return [
-            replace(
-                each, given=self._with_nearest(q, each.given.withheld_below(self._min_confidence))
-            )
-            for q, each in zip(questions, attempt(*asking), strict=True)
-        ]
-
-    def _with_nearest(self, question: str, answer: Answer) -> Answer:
-        if not (self._shelf and answer.abstained):
-            return answer
-        return replace(answer, nearest=self._shelf.nearest(question, self._mode))
-
-
-def attempt(
-    model: AnyModel | None,
-    prompt_format: PromptFormat,
-    questions: Sequence[str],
-    mode: Mode,
-    shelf: Shelf | None,
-    on_progress: OnProgress | None = None,
-    said: Sequence[Answer] | None = None,
-) -> list[modes.Attempt]:
-    """Every mode but `memory` needs a shelf, and every mode but `search` a model."""
-    if not all(questions := [each.strip() for each in questions]):
-        raise UserError("A question is empty. Ask something.")
-    if mode == "search":
-        assert shelf is not None
-        return modes.by_search(questions, shelf, on_progress)
-    assert model is not None
-    reply = partial(answer_questions, model, prompt_format, on_progress=on_progress)
-    if mode == "memory":
-        return modes.from_memory(reply, questions)
-    assert shelf is not None
-    return modes.checked(reply, questions, shelf, said)
-
-
-def answer_questions(
-    model: AnyModel,
-    prompt_format: PromptFormat,
-    questions: Sequence[str],
-    readings: Sequence[str | None],
-    on_progress: OnProgress | None = None,
-) -> list[Answer]:
-    """Each of `readings` goes into the prompt of its question."""
-    # Questions on the same text go together, so that the model reads it once.
-    uses, groups = Counter(readings), defaultdict(list)
-    for place, reading in enumerate(readings):
-        groups[reading if uses[reading] >= _FEWEST_TO_SHARE else None].append(place)
-    answers: dict[int, Answer] = {}
-    advance = (lambda count: on_progress(len(answers) + count)) if on_progress else None
-    for places in groups.values():
-        prompts = [
-            encode_question(model.codec, prompt_format, questions[n], readings[n]) for n in places
-        ]
-        given = answer_prompts(model, prompt_format, prompts, advance)
-        answers.update(zip(places, given, strict=True))
-    return [answers[place] for place in range(len(questions))]
-
-
-def answer_prompts(
-    model: AnyModel,
-    prompt_format: PromptFormat,
-    prompts: Sequence[list[int]],
-    on_progress: OnProgress | None = None,
-) -> list[Answer]:
-    limits = [prompt_format.max_reply_tokens] * len(prompts)
-    one_line = prompt_format.ends_at_line_break
-    asked = as_asked(model, prompt_format)
-    answers = []
-    for reply in continue_tokens(
-        asked, prompts, limits, one_line=one_line, on_progress=on_progress
-    ):
-        recited, text = prompt_format.split_reply(reply.text)
-        answers.append(Answer(UNSURE if is_refusal(text) else text, reply.confidence, recited))
-    return answers
-
-
-def continue_tokens(
-    model: AnyModel,
-    prompts: Sequence[list[int]],
-    limits: Sequence[int],
-    *,
-    one_line: bool,
-    on_progress: OnProgress | None = None,
-) -> list[Answer]:
-    """Return the text that follows each prompt. Processes with a copy each share the prompts."""
-    single = model.longest if isinstance(model, Ensemble) else model
-    count, rank = (processes.count(), processes.rank()) if single.replicated else (1, 0)
-    own = prompts[rank::count]
-    room = [model.codec.context_length - len(prompt) for prompt in own]
-    own_limits = list(map(min, limits[rank::count], room))
-    answers = {}
-    # Inside one context, the weights are converted once and not for every token.
-    with nullcontext() if single.sharded else autocast(single.device):
-        for index, tokens, score in decode_greedily(model, own, own_limits, one_line=one_line):
-            text = model.codec.text(tokens)
-            # The token that holds the line break may hold more after it.
-            text = (text.split("\n")[0] if one_line else text).strip()
-            answers[rank + index * count] = Answer(text, math.exp(score))
+        if not all(questions := [each.strip() for each in questions]):
+            raise UserError("A question is empty. Ask something.")
+        if self.mode == "memory":
+            said = said or self._recall(questions, on_progress)
+            return [Attempt(each, each, each.withheld_below(self._threshold)) for each in said]
+        if self.mode == "checked":
+            said = said or self._recall(questions)
+        attempts = []
+        for place, question in enumerate(questions):
+            attempts.append(self._check(question, said[place]) if said else self._search(question))
             if on_progress:
-                on_progress(min(len(answers) * count, len(prompts)))
-    for theirs in processes.gather(answers) if count > 1 else ():
-        answers |= theirs
-    return [answers[index] for index in range(len(prompts))]
+                on_progress(len(attempts))
+        return attempts
+
+    def _recall(
+        self, questions: Sequence[str], on_progress: OnProgress | None = None
+    ) -> list[Answer]:
+        assert self._model is not None
+        readings = [None] * len(questions)
+        return answer_questions(self._model, self._format, questions, readings, on_progress)
+
+    def _search(self, question: str) -> Attempt:
+        assert self.shelf is not None
+        found = self.shelf.search.find(question).answer
+        return Attempt(found, found, self._given(question, found))
+
+    def _check(self, question: str, said: Answer) -> Attempt:
+        assert self.shelf is not None
+        if reply := conversation.small_talk(self.shelf, question):
+            return Attempt(said, Answer(reply, 1.0), Answer(reply, 1.0))
+        turns: list[Turn] = []
+        best, given = [], []
+        for part in conversation.parts_of(question):
+            asked = conversation.standing_alone(self.shelf, part, turns)
+            recalled = said if asked == question else self._recall([asked])[0]
+            best.append(checked.best_answer(self.shelf, asked, recalled))
+            given.append(self._given(asked, best[-1]))
+            turns.append(Turn(asked, given[-1].text))
+        asked_parts = [each.question for each in turns]
+        return Attempt(said, joined(asked_parts, best), joined(asked_parts, given))
+
+    def _given(self, question: str, best: Answer) -> Answer:
+        assert self.shelf is not None
+        given = best.withheld_below(self._threshold)
+        return replace(given, nearest=self.shelf.nearest(question)) if given.abstained else given

@@ -1,6 +1,7 @@
 """Pick the words of a passage that answer a question."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -8,13 +9,13 @@ import torch
 from factloom.answer.encoders import Encoder
 from factloom.answer.marking import whole_words
 from factloom.answer.passages import Passage
-from factloom.answer.terms import terms
-from factloom.data.normalising import strict_words
+from factloom.data.matching import terms_of
 
 _LONGEST_TOKENS = 30
 _MARGIN_SCALE = 8
 """Margins run from -20 to 20, so their plain sigmoid would put nearly all at 0 or 1."""
 _SCORE_OF_ALL_WORDS = 10
+LEAST_MARGIN = -25.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,10 +25,20 @@ class Span:
     """In the passage's `text`."""
     score: float
     """It ranks the spans of several passages."""
-    confidence: float
-    """From 0 to 1. Under a half, the passage probably does not hold the answer."""
-    margin: float | None = None
+    margin: float
     """A reader's logits for this span, less those for "no answer"."""
+    margin_within: Callable[[int, int], float]
+    """The same for the best span between two other places."""
+
+    @property
+    def confidence(self) -> float:
+        """From 0 to 1. Under a half, the passage probably does not hold the answer."""
+        return 1 / (1 + math.exp(-self.margin / _MARGIN_SCALE))
+
+    def words_in(self, passage: Passage) -> str:
+        """On one line, and without the marks of code or emphasis, which a span may cut in two."""
+        said = " ".join(passage.text[self.start : self.end].split())
+        return said.replace("`", "").replace("**", "").strip() or said
 
 
 def read(reader: Encoder, question: str, passage: Passage) -> Span:
@@ -46,19 +57,29 @@ def read(reader: Encoder, question: str, passage: Passage) -> Span:
         return best_statement(question, passage)
     scores = (starts[:, None] + ends).masked_fill(~allowed, -math.inf)
     first, last = divmod(int(scores.argmax()), len(starts))
+    no_answer, (firsts, lasts) = float(starts[0] + ends[0]), torch.tensor(places).T
+
+    def margin_within(start: int, end: int) -> float:
+        inside = (lasts > start) & (firsts < end)
+        best = scores.masked_fill(~(inside[:, None] & inside), -math.inf).max()
+        return max(LEAST_MARGIN, float(best) - no_answer)
+
     score = float(scores[first, last])
-    margin = score - float(starts[0] + ends[0])
-    confidence = float(torch.tensor(margin / _MARGIN_SCALE).sigmoid())
-    return Span(*whole_words(text, places[first][0], places[last][1]), score, confidence, margin)
+    start, end = whole_words(text, places[first][0], places[last][1])
+    return Span(start, end, score, score - no_answer, margin_within)
 
 
 def best_statement(question: str, passage: Passage) -> Span:
-    """For want of a reader. Its confidence is the share of the question's terms that it holds."""
-    asked, above = terms(strict_words(question)), terms(strict_words(passage.heading))
-    shares = [
-        len(asked & (above | terms(strict_words(line.text)))) / max(len(asked), 1)
-        for line in passage.lines
-    ]
-    share = max(shares)
-    start, end = list(passage.spans())[shares.index(share)]
-    return Span(start, end, _SCORE_OF_ALL_WORDS * share, share)
+    """For want of a reader. Its margin is over 0 if it holds most of the question's terms."""
+    asked, above = terms_of(question), terms_of(passage.heading)
+    shares = {
+        span: len(asked & (above | terms_of(line.text))) / max(len(asked), 1)
+        for span, line in zip(passage.spans(), passage.lines, strict=True)
+    }
+
+    def margin_within(start: int, end: int) -> float:
+        share = max((each for (a, b), each in shares.items() if a < end and start < b), default=0)
+        return LEAST_MARGIN * (1 - 2 * share)
+
+    best = max(shares, key=shares.__getitem__)
+    return Span(*best, _SCORE_OF_ALL_WORDS * shares[best], margin_within(*best), margin_within)

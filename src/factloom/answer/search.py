@@ -1,17 +1,17 @@
 """Answer from the documents with no training: find the best passages, and read them."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from factloom.answer.answer import Answer
 from factloom.answer.encoders import load_encoders, names_for
-from factloom.answer.index import Index
-from factloom.answer.passages import Passage
-from factloom.answer.reader import best_statement, read
+from factloom.answer.index import Hit, Index
+from factloom.answer.passages import Passage, passages_of
+from factloom.answer.reader import Span, best_statement, read
 from factloom.console import Narrator
 from factloom.data.corpus import Document
+from factloom.data.matching import YES_NO_OPENING, is_negated, words_of
 from factloom.data.refusals import UNSURE
 from factloom.run.recipes import load_recipe
 from factloom.run.records import SearchModels
@@ -21,12 +21,7 @@ PASSAGES_READ = load_recipe("search").evaluation.search
 _FURTHEST_BEHIND = 0.6
 """A passage whose score is further behind the best one's is not worth the time to read it."""
 _WEIGHT_OF_RANK = 10
-_LEAST_CONFIDENCE = 0.5
-_YES_OR_NO = re.compile(
-    r"(?:is|are|was|were|do|does|did|can|could|will|would|should|must|has|have) (?!you |.* or )",
-    re.IGNORECASE,
-)
-_NEGATION = re.compile(r"\b(?:not?|never|cannot)\b|n['’]t\b", re.IGNORECASE)
+THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +35,19 @@ class Found:
 
     def given(self) -> Answer:
         """What may be told to whoever asked."""
-        return self.answer.withheld_below(_LEAST_CONFIDENCE)
+        return self.answer.withheld_below(THRESHOLD)
 
     def guess(self, question: str) -> Answer:
         """What scores best in a test. No passage holds a "yes", so that is guessed from a "not"."""
         source = self.answer.source
-        if not (source and _YES_OR_NO.match(question)):
+        if not (source and YES_NO_OPENING.match(question)):
             return self.answer
-        denied = bool(_NEGATION.search(source.text)) != bool(_NEGATION.search(question))
+        denied = is_negated(words_of(source.text)) != is_negated(words_of(question))
         return Answer("no" if denied else "yes", self.answer.confidence, source=source)
+
+
+def rank_of(span: Span, hit: Hit[Passage]) -> float:
+    return span.score + _WEIGHT_OF_RANK * hit.score
 
 
 class Search:
@@ -57,20 +56,24 @@ class Search:
         self.models = SearchModels(
             embedder=embedder.name if embedder else None, reader=reader.name if reader else None
         )
-        self.index = Index(documents, embedder, narrator)
+        self.embedder = embedder
+        self.index = Index([p for each in documents for p in passages_of(each)], embedder, narrator)
         self.read = partial(read, reader) if reader else best_statement
 
+    def worth_reading(self, question: str, count: int = PASSAGES_READ) -> list[Hit[Passage]]:
+        hits = self.index.best(question, count)
+        return [each for each in hits if hits[0].score - each.score <= _FURTHEST_BEHIND]
+
     def find(self, question: str, count: int = PASSAGES_READ) -> Found:
-        if not (hits := self.index.best(question, count)):
+        if not (hits := self.worth_reading(question, count)):
             return Found(Answer(UNSURE, 0.0))
-        hits = [each for each in hits if hits[0].score - each.score <= _FURTHEST_BEHIND]
         span, hit = max(
-            ((self.read(question, each.passage), each) for each in hits),
-            key=lambda pair: pair[0].score + _WEIGHT_OF_RANK * pair[1].score,
+            ((self.read(question, each.entry), each) for each in hits),
+            key=lambda pair: rank_of(*pair),
         )
-        text = " ".join(hit.passage.text[span.start : span.end].split())
-        answer = Answer(text, span.confidence, source=hit.passage.source(span.start, span.end))
-        return Found(answer, [each.passage for each in hits], span.margin)
+        source = hit.entry.source(span.start, span.end)
+        answer = Answer(span.words_in(hit.entry), span.confidence, source=source)
+        return Found(answer, [each.entry for each in hits], span.margin)
 
     def find_all(
         self,

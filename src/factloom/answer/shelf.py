@@ -1,21 +1,30 @@
 """A run's documents, kept at hand for the modes that look things up."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from factloom.answer.answer import Source
-from factloom.answer.evidence import EvidenceIndex
+from factloom.answer.encoders import Encoder, load_entailer
 from factloom.answer.index import Index
 from factloom.answer.search import Search
 from factloom.console import Narrator
 from factloom.data.corpus import Document, Question, group_paraphrases
 from factloom.data.files import PathLike
+from factloom.data.matching import terms_of
 from factloom.data.refusals import is_refusal
 from factloom.material.files import read_stored
 from factloom.material.items import Material
 from factloom.run.folder import Run, RunFiles
 from factloom.run.records import Mode
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    text: str
+    """A question that was trained on."""
+    answer: str
 
 
 class Shelf:
@@ -31,40 +40,38 @@ class Shelf:
         self._narrator = narrator or Narrator()
         self.documents = [group[0] for group in group_paraphrases(documents)]
         self.material, self.tests = material, tests
-        self._written = [
-            each
-            for each in material
-            if each.question and not (each.held_back or each.paraphrase or is_refusal(each.answer))
-        ]
 
     @cached_property
     def search(self) -> Search:
         return Search(self.documents, self._narrator)
 
     @cached_property
-    def evidence(self) -> EvidenceIndex:
-        return EvidenceIndex(self.documents, self._written)
+    def written(self) -> Index[Written]:
+        trained = (each for each in self.material if each.question and not each.held_back)
+        entries = [Written(e.question, e.answer) for e in trained if not is_refusal(e.answer)]
+        return Index(entries, self.search.embedder, self._narrator)
 
-    def nearest(self, question: str, mode: Mode) -> Source | None:
+    @cached_property
+    def entailer(self) -> Encoder | None:
+        return load_entailer(self._narrator)
+
+    @cached_property
+    def title_terms(self) -> frozenset[str]:
+        return terms_of(" ".join(each.title or "" for each in self.documents))
+
+    def nearest(self, question: str) -> Source | None:
         """The passage that matches best, if any matches at all."""
-        if not (hits := self._index_for(mode).best(question, 1)):
+        if not (hits := self.search.index.best(question, 1)):
             return None
-        passage = hits[0].passage
+        passage = hits[0].entry
         return passage.source(len(passage.heading), len(passage.text))
 
     def prepare(self, mode: Mode) -> None:
-        """Build its indexes now, so that the first question does not wait for them."""
-        self._index_for(mode)
+        """Load all that the mode uses, so that no question waits for it."""
+        self.search.index.ranking.rarity("")
         if mode == "checked":
-            _ = self.evidence
-
-    def _index_for(self, mode: Mode) -> Index:
-        """Only search may load models, which may need a network."""
-        return self.search.index if mode == "search" else self._by_words
-
-    @cached_property
-    def _by_words(self) -> Index:
-        return Index(self.documents)
+            self.written.ranking.rarity("")
+            _ = self.entailer
 
 
 def open_shelf(run_or_model: PathLike, narrator: Narrator | None = None) -> Shelf | None:

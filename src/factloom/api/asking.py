@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import get_args
 
-from factloom.answer.predictor import Predictor, attempt
-from factloom.answer.shelf import Shelf, open_shelf
+from factloom.answer.predictor import Predictor
+from factloom.answer.shelf import open_shelf
 from factloom.console import Narrator
 from factloom.data.corpus import Corpus, Question
 from factloom.data.files import PathLike
@@ -18,7 +18,6 @@ from factloom.evaluation.evaluator import Evaluator
 from factloom.evaluation.judging import judge_answers, open_judge
 from factloom.evaluation.summary import summarise_seeds
 from factloom.models.devices import find_device
-from factloom.models.ensemble import AnyModel
 from factloom.models.loading import ModelSource, open_model
 from factloom.models.prompts import PromptFormat
 from factloom.run.records import Mode, Scores
@@ -28,14 +27,16 @@ from factloom.speakers.keys import require_own_keys
 
 
 def load(
-    run_or_model: PathLike, *, mode: Mode = "memory", min_confidence: float = 0.0
+    run_or_model: PathLike, *, mode: Mode | None = None, min_confidence: float | None = None
 ) -> Predictor:
     """Open a run's folder, a model's folder or a name on the hub, ready to be asked.
 
     Args:
-        mode: "memory" is the model alone. "checked" holds its answer against the run's documents,
-            and "search" has an extractive reader answer from them. Both give a source or abstain.
-        min_confidence: An answer whose confidence is under this becomes "I don't know".
+        mode: "checked" weighs the answers of the model, a reader and the written questions against
+            the run's documents, and gives a source or abstains. It is the default, if documents
+            are stored. "memory" is the model alone, and "search" the reader alone.
+        min_confidence: An answer whose confidence is under this becomes "I don't know". By
+            default 0.5, and in the mode "memory" 0.
     """
     check_threshold(min_confidence)
     if is_served(run_or_model):
@@ -43,9 +44,7 @@ def load(
             "A GGUF file or an endpoint can only be scored, with `factloom eval`. To ask it one "
             "question, use the program that runs it, or give the run's folder here."
         )
-    source, shelf = open_model(run_or_model), shelf_for(mode, run_or_model, Narrator())
-    model = model_for(mode, source)
-    return Predictor(model, format_to_ask(source), min_confidence, mode=mode, shelf=shelf)
+    return open_predictor(run_or_model, mode, min_confidence, Narrator())
 
 
 def evaluate(
@@ -57,7 +56,7 @@ def evaluate(
     columns: Mapping[str, str] | None = None,
     scorer: Scorer = "strict",
     judge: str | None = None,
-    min_confidence: float = 0.0,
+    min_confidence: float | None = None,
     quiet: bool = False,
 ) -> Scores:
     """Score a model on questions. A run's model is asked as the run asked it.
@@ -95,7 +94,7 @@ def _own_answers(
     run_or_model: PathLike,
     asked: list[Question],
     mode: Mode,
-    min_confidence: float,
+    min_confidence: float | None,
     narrator: Narrator,
 ) -> list[str]:
     source = open_model(run_or_model)
@@ -103,34 +102,32 @@ def _own_answers(
     prompt_format = format_to_ask(source)
     for remark in evaluator.check(source.codec, prompt_format):
         narrator.say(remark)
-    shelf, texts = shelf_for(mode, run_or_model, narrator), [each.question for each in asked]
-    model = model_for(mode, source)
-    with narrator.track("Asking", len(texts)) as advance:
-        attempts = attempt(model, prompt_format, texts, mode, shelf, advance)
-    return [each.given.withheld_below(min_confidence).text for each in attempts]
+    predictor = open_predictor(run_or_model, mode, min_confidence, narrator)
+    with narrator.track("Asking", len(asked)) as advance:
+        attempts = predictor.attempts([each.question for each in asked], advance)
+    return [each.given.text for each in attempts]
 
 
-def check_threshold(min_confidence: float) -> None:
-    if not 0 <= min_confidence <= 1:
+def check_threshold(min_confidence: float | None) -> None:
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
 
 
-def model_for(mode: Mode, source: ModelSource) -> AnyModel | None:
-    return None if mode == "search" else source.load_to_ask(find_device())
-
-
-def shelf_for(mode: Mode, run_or_model: PathLike, narrator: Narrator) -> Shelf | None:
-    if mode not in get_args(Mode):
+def open_predictor(
+    run_or_model: PathLike, mode: Mode | None, min_confidence: float | None, narrator: Narrator
+) -> Predictor:
+    if mode not in (None, *get_args(Mode)):
         raise UserError(f'--mode is "memory", "checked" or "search", not "{mode}".')
-    if mode == "memory":
-        return None
-    if shelf := open_shelf(run_or_model, narrator):
-        shelf.prepare(mode)
-        return shelf
-    raise UserError(
-        f"--mode {mode} needs the documents that a run stores in taught.json, and {run_or_model} "
-        "has none. Give the folder of a run, or use --mode memory."
-    )
+    source = open_model(run_or_model)
+    shelf = None if mode == "memory" else open_shelf(run_or_model, narrator)
+    mode = mode or ("checked" if shelf else "memory")
+    if mode != "memory" and shelf is None:
+        raise UserError(
+            f"--mode {mode} needs the documents that a run stores in taught.json, and "
+            f"{run_or_model} has none. Give the folder of a run, or use --mode memory."
+        )
+    model = None if mode == "search" else source.load_to_ask(find_device())
+    return Predictor(model, format_to_ask(source), min_confidence, mode=mode, shelf=shelf)
 
 
 def format_to_ask(source: ModelSource) -> PromptFormat:

@@ -1,13 +1,11 @@
 """Serve a run's model over HTTP."""
 
-import copy
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from factloom.answer.predictor import Predictor
-from factloom.answer.shelf import open_shelf
-from factloom.api.asking import check_threshold, format_to_ask, model_for, shelf_for
+from factloom.api.asking import check_threshold, format_to_ask, open_predictor
 from factloom.console import Narrator
 from factloom.data.files import PathLike
 from factloom.models.loading import open_model
@@ -23,8 +21,6 @@ from factloom.serving.listening import (
     url_of,
 )
 
-_BEST_MODE: Mode = "checked"
-
 
 def serve(
     run_or_model: PathLike,
@@ -32,7 +28,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 8000,
     mode: Mode | None = None,
-    min_confidence: float = 0.0,
+    min_confidence: float | None = None,
     on_ready: Callable[[str], None] | None = None,
     quiet: bool = False,
 ) -> None:
@@ -42,14 +38,16 @@ def serve(
 
     Args:
         port: 0 takes any that is free.
-        mode: That of `load`. By default "checked", or "memory" if no documents are stored.
+        mode: That of `load`.
         min_confidence: That of `load`.
         on_ready: Called with the server's address, once it can be asked.
     """
     check_threshold(min_confidence)
     key, narrator = read_key(), Narrator(quiet)
     with listen(host, port) as listener:
-        served = _load(run_or_model, mode, min_confidence, narrator)
+        served = served_from(
+            run_or_model, open_predictor(run_or_model, mode, min_confidence, narrator)
+        )
         url = url_of(listener)
         narrator.say(f"Serving {served.name} in the mode {served.mode}. Ctrl-C stops it.")
         narrator.say(f"The page is at {url}, and the API at {url}/v1.")
@@ -66,13 +64,11 @@ def serve(
             server.run([listener])
 
 
-def _load(
-    run_or_model: PathLike, mode: Mode | None, min_confidence: float, narrator: Narrator
-) -> Served:
-    source = open_model(run_or_model)
-    mode = mode or (_BEST_MODE if open_shelf(run_or_model) else "memory")
-    shelf, asking = shelf_for(mode, run_or_model, narrator), format_to_ask(source)
-    predictor = Predictor(model_for(mode, source), asking, min_confidence, mode=mode, shelf=shelf)
-    name = Path(run_or_model).resolve().name
+def served_from(run_or_model: PathLike, predictor: Predictor) -> Served:
+    if shelf := predictor.shelf:
+        shelf.prepare(predictor.mode)
+    # Opened again, since a tokenizer cannot work on two threads at once.
+    source, name = open_model(run_or_model), Path(run_or_model).resolve().name
     catalogue = catalogue_of(shelf) if shelf else Catalogue()
-    return Served(name, mode, predictor.answers, copy.deepcopy(source.codec), asking, catalogue)
+    asking = predictor.mode, predictor.answers, predictor.standing_alone
+    return Served(name, *asking, source.codec, format_to_ask(source), catalogue)

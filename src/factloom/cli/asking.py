@@ -11,13 +11,17 @@ from typer import Argument, Exit, Option
 import factloom
 from factloom.cli import options, output
 from factloom.cli.options import parse_columns
+from factloom.console import Narrator
 from factloom.errors import UserError
 
 if TYPE_CHECKING:
     from factloom.answer.predictor import Predictor
 
 _Mode = Literal["memory", "checked", "search"]
-_MODES = "memory is the model alone. checked and search use the run's documents, and give a source."
+_MODES = (
+    "checked uses the model and the documents, memory only the model, search only the documents."
+)
+_ModeOfRun = Annotated[_Mode | None, Option(help=f"{_MODES} Default: checked, for a run.")]
 _SCORED = "A run's or model's folder, a name on the hub, a GGUF file, or an endpoint as MODEL@URL."
 
 
@@ -26,8 +30,8 @@ def ask(
     question: Annotated[
         str | None, Argument(help="Leave it out to ask each line of stdin.")
     ] = None,
-    mode: Annotated[_Mode, Option(help=_MODES)] = "memory",
-    min_confidence: options.MinConfidence = 0.0,
+    mode: _ModeOfRun = None,
+    min_confidence: options.MinConfidence = None,
     as_json: Annotated[
         bool, Option("--json", help="Write a line of JSON to stdout for each question.")
     ] = False,
@@ -36,8 +40,9 @@ def ask(
     predictor = factloom.load(run_or_model, mode=mode, min_confidence=min_confidence)
     if question is not None:
         return output.show_answer(question, predictor.answers(question)[0], as_json=as_json)
-    together = as_json and not sys.stdin.isatty()
-    batches = [list(_numbered_lines())] if together else ([line] for line in _numbered_lines())
+    if sys.stdin.isatty():
+        return _converse(predictor, as_json=as_json)
+    batches = [list(_numbered_lines())] if as_json else ([line] for line in _numbered_lines())
     if sum(_ask_lines(predictor, batch, as_json=as_json) for batch in batches):
         raise Exit(2)
 
@@ -52,7 +57,7 @@ def evaluate(
         Literal["strict", "squad"], Option(help="squad ignores signs, points and dashes.")
     ] = "strict",
     judge: options.Judge = None,
-    min_confidence: options.MinConfidence = 0.0,
+    min_confidence: options.MinConfidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a model on questions."""
@@ -73,8 +78,8 @@ def serve(
     run_or_model: options.RunOrModel,
     host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", help="0 takes any that is free.")] = 8000,
-    mode: Annotated[_Mode | None, Option(help=f"{_MODES} Default: checked.")] = None,
-    min_confidence: options.MinConfidence = 0.0,
+    mode: _ModeOfRun = None,
+    min_confidence: options.MinConfidence = None,
     as_json: options.Json = False,
 ) -> None:
     """Serve a page to ask on, and an OpenAI-compatible API.
@@ -89,6 +94,21 @@ def serve(
         min_confidence=min_confidence,
         on_ready=(lambda url: output.show_json({"url": url})) if as_json else None,
     )
+
+
+def _converse(predictor: "Predictor", *, as_json: bool) -> None:
+    turns: list[tuple[str, str]] = []
+    for _, line in _numbered_lines():
+        question = predictor.standing_alone(line, turns[-1:])
+        try:
+            (answer,) = predictor.answers(question)
+        except UserError as error:
+            output.show_unasked(question, str(error), as_json=as_json)
+            continue
+        if question != line:
+            Narrator().say(f"(taken as: {question})")
+        output.show_answer(question, answer, as_json=as_json)
+        turns.append((question, answer.text))
 
 
 def _ask_lines(predictor: "Predictor", lines: list[tuple[int, str]], *, as_json: bool) -> int:

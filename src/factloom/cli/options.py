@@ -40,7 +40,8 @@ Judge = Annotated[
     Option(metavar="MODEL", help="A chat model, or MODEL@URL, that also marks the answers."),
 ]
 MinConfidence = Annotated[
-    float, Option(metavar="P", help="Below this, from 0 to 1, say that it does not know.")
+    float | None,
+    Option(metavar="P", help="Below this, say that it does not know. Default: 0.5; in memory, 0."),
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="That of every text file, such as cp1252.")]
 Columns = Annotated[

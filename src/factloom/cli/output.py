@@ -82,10 +82,9 @@ def show_answer(question: str, answer: "Answer", *, as_json: bool) -> None:
     show_text(answer.text)
     if answer.recited:
         Narrator().say(f"(from memory: {answer.recited})")
-    if answer.source:
-        Narrator().say(f"(source, {answer.source.citation}: {answer.source.text})")
-    if answer.nearest:
-        Narrator().say(f"(nearest passage, {answer.nearest.doc_id}: {answer.nearest.text})")
+    for is_source, passage in answer.passages:
+        label = "source" if is_source else "nearest passage"
+        Narrator().say(f"({label}, {passage.citation}: {passage.text})")
     Narrator().say(f"(confidence {answer.confidence:.2f})")
 
 

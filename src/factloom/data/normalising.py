@@ -9,6 +9,8 @@ from factloom.data.words import UNSPACED
 
 _ARTICLES = ("a", "an", "the")
 _ARTICLE = regex.compile(rf"\b(?:{'|'.join(_ARTICLES)})\b")
+# As in "hepatitis A" and "vitamin A helps", but not in "Once Upon A Time".
+_NAMING_A = regex.compile(r"[aA](?=\s*(?:$|[.,;:?!)]))|(?<=\w )A(?! \p{Lu})")
 _LETTER = rf"[^\W{UNSPACED}]"
 _ALONE = rf"(?<!{_LETTER}|[-.%)])"
 _TOKEN = regex.compile(
@@ -58,8 +60,14 @@ def strict_words(text: str) -> list[str]:
     plain = unicodedata.normalize("NFC", text)
     for pattern, kept in _SPELLINGS:
         plain = pattern.sub(kept, plain)
-    found = [each[0] if each["short_flag"] else each[0].lower() for each in _TOKEN.finditer(plain)]
-    return [word for word in found if word not in _ARTICLES] or found or text.split()
+    tokens = list(_TOKEN.finditer(plain))
+    found = [each[0] if each["short_flag"] else each[0].lower() for each in tokens]
+    kept = [word for word, at in zip(found, tokens, strict=True) if not _is_article(word, at)]
+    return kept or found or text.split()
+
+
+def _is_article(word: str, token: regex.Match[str]) -> bool:
+    return word in _ARTICLES and not _NAMING_A.match(token.string, token.start())
 
 
 def _is_sign(dash: regex.Match[str]) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from factloom.answer.answer import Answer
-from factloom.answer.predictor import answer_questions
+from factloom.answer.recall import answer_questions
 from factloom.console import Narrator
 from factloom.data.corpus import Question
 from factloom.models.ensemble import AnyModel

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from factloom.answer.answer import Answer
-from factloom.answer.predictor import continue_tokens
+from factloom.answer.recall import continue_tokens
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Corpus, Question, group_paraphrases
 from factloom.data.passages import heading_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from factloom.answer.predictor import continue_tokens
+from factloom.answer.recall import continue_tokens
 from factloom.data.corpus import Corpus
 from factloom.models.encoding import Codec, shared_length
 from factloom.models.ensemble import AnyModel, as_asked

@@ -11,9 +11,9 @@ from factloom.answer.search import PASSAGES_READ
 from factloom.answer.shelf import Shelf
 from factloom.console import Narrator
 from factloom.data.corpus import Question
+from factloom.data.matching import holds, is_yes_or_no, words_of
 from factloom.evaluation.asking import answer_records, with_fields
 from factloom.evaluation.evaluator import Outputs
-from factloom.evaluation.grading import holds_answer, is_yes_or_no, words_of
 from factloom.models.processes import on_first
 from factloom.run.records import AnswerRecord
 
@@ -97,12 +97,13 @@ def _hit(shelf: Shelf, record: AnswerRecord, found: Sequence[Passage]) -> bool |
     own = [each for each in shelf.documents if record.doc_id and each.id == record.doc_id]
     answers = [words_of(each) for each in record.answers if not is_yes_or_no(each)]
 
-    def holds(passage: Passage) -> bool:
+    def has_answer(passage: Passage) -> bool:
         is_own = not own or passage.document.id == record.doc_id
-        return is_own and holds_answer(set(words_of(passage.text)), answers)
+        held = set(words_of(passage.text))
+        return is_own and any(holds(held, each) for each in answers)
 
-    if any(map(holds, found)):
+    if any(map(has_answer, found)):
         return True
     index = shelf.search.index
-    likely = (hit.passage for each in record.answers for hit in index.best(each, _LIKELY_HOLDERS))
-    return False if any(map(holds, passages_of(own[0]) if own else likely)) else None
+    likely = (hit.entry for each in record.answers for hit in index.best(each, _LIKELY_HOLDERS))
+    return False if any(map(has_answer, passages_of(own[0]) if own else likely)) else None

@@ -8,11 +8,11 @@ from pathlib import Path
 from factloom.console import counted
 from factloom.data.corpus import Corpus, Document, Question
 from factloom.data.files import PathLike
+from factloom.data.matching import key_of
 from factloom.material.files import read_stored
 from factloom.material.items import Item, by_document
 from factloom.material.preparing import prepare_items
 from factloom.material.writers import Writer
-from factloom.material.written.checks import key_of
 from factloom.run.folder import Run, RunFiles
 from factloom.run.recipes import load_recipe
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import Enum
 
 from factloom.data.corpus import Document
-from factloom.evaluation.grading import grade, holds_answer, is_right, is_yes_or_no, words_of
+from factloom.data.matching import holds, is_yes_or_no, words_of
+from factloom.evaluation.grading import grade, is_right
 from factloom.evaluation.summary import Moment
 from factloom.material.files import read_numbered
 from factloom.run.folder import RunFiles
@@ -106,7 +107,7 @@ def _uncovered(missed: Mapping[int, AnswerRecord], texts: Texts, ids: Set[str | 
         ]
         words = set(words_of(text)) if own else set()
         for place in own:
-            if holds_answer(words, sought[place][1]):
+            if any(holds(words, answer) for answer in sought[place][1]):
                 del sought[place]
     return set(sought)
 

@@ -39,8 +39,8 @@ class Served:
     name: str
     mode: Mode
     answer_all: Callable[[Sequence[str]], list[Answer]]
+    standing_alone: Callable[[str, Sequence[tuple[str, str]]], str]
     codec: Codec
-    """Not the model's own: a tokenizer cannot work on two threads at once."""
     prompt_format: PromptFormat
     catalogue: Catalogue
 
@@ -85,12 +85,13 @@ def _openai_routes(served: Served, batcher: Batcher) -> APIRouter:
 
     async def respond(request: Request, kind: type[Asking]) -> Response:
         asked = kind.read(await _body(request))
-        prompt = encode_question(codec, served.prompt_format, asked.question)
-        answer = await _unless_hung_up(request, asyncio.create_task(batcher.answer(asked.question)))
+        question = served.standing_alone(asked.question, asked.earlier)
+        prompt = encode_question(codec, served.prompt_format, question)
+        answer = await _unless_hung_up(request, asyncio.create_task(batcher.answer(question)))
         tokens = codec.tokens(answer.text)
         kept = tokens[: asked.most_tokens]
         text = answer.text if kept == tokens else codec.text(kept)
-        reply = Reply(served.name, answer, text, len(prompt), len(kept))
+        reply = Reply(served.name, question, answer, text, len(prompt), len(kept))
         if asked.stream:
             return StreamingResponse(asked.events(reply), media_type="text/event-stream")
         return JSONResponse(asked.whole(reply))

@@ -9,9 +9,9 @@ from random import Random
 from factloom.answer.answer import Answer
 from factloom.answer.shelf import Shelf
 from factloom.data.corpus import Document
+from factloom.data.matching import agree, key_of
 from factloom.data.refusals import is_refusal
 from factloom.material.items import Item
-from factloom.material.written.checks import agree, key_of
 
 _SHOWN, _TRIED = 4, 12
 _LONGEST_BYTES = 150

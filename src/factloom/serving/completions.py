@@ -7,7 +7,15 @@ from typing import Any, Literal
 from pydantic import Field
 
 from factloom.errors import UserError
-from factloom.serving.protocol import Asking, Limit, Message, Reply, Strict, last_words
+from factloom.serving.protocol import (
+    Asking,
+    Limit,
+    Message,
+    Reply,
+    Strict,
+    last_words,
+    turns_before,
+)
 
 
 class _StreamOptions(Strict):
@@ -35,6 +43,10 @@ class _CompletionRequest(Asking):
 
 class ChatRequest(_CompletionRequest):
     messages: list[Message] = Field(min_length=1)
+
+    @property
+    def earlier(self) -> list[tuple[str, str]]:
+        return turns_before(self.messages)
 
     def whole(self, reply: Reply) -> dict[str, Any]:
         said = _finished(reply, {"message": {"role": "assistant", "content": reply.message}})

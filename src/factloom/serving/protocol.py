@@ -5,6 +5,7 @@ import uuid
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
@@ -12,9 +13,10 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from factloom.answer.answer import Answer, as_fields
 from factloom.answer.marking import places_of
 from factloom.errors import UserError
-from factloom.serving.quoting import with_passage
+from factloom.serving.quoting import with_passage, without_passage
 
 LONGEST_QUESTION = 2000
+_MESSAGES_REMEMBERED = 12
 _NO_LIMIT = -1  # As llama.cpp and LM Studio have it.
 
 
@@ -42,21 +44,36 @@ class Message(Strict):
     role: str | None = None
     content: str | list[_Part] | None = None
 
+    @property
+    def text(self) -> str:
+        if isinstance(content := self.content or "", str):
+            return content
+        return "\n".join(part.text or "" for part in content)
+
 
 def last_words(messages: Sequence[Message]) -> str:
-    """The model was taught single questions, so it is shown no other messages."""
     if not messages or messages[-1].role != "user":
         raise UserError('The last of the messages must have the role "user".')
-    if isinstance(content := messages[-1].content or "", str):
-        return content
-    if any(part.type not in ("text", "input_text") for part in content):
+    parts = content if isinstance(content := messages[-1].content, list) else []
+    if any(part.type not in ("text", "input_text") for part in parts):
         raise UserError('This model reads only parts of the type "text" or "input_text".')
-    return "\n".join(part.text or "" for part in content)
+    return messages[-1].text
+
+
+def turns_before(messages: Sequence[Message]) -> list[tuple[str, str]]:
+    """The last few questions, each with the answer that it got."""
+    return [
+        (asked.text[:LONGEST_QUESTION], without_passage(reply.text[:LONGEST_QUESTION]))
+        for asked, reply in pairwise(messages[-_MESSAGES_REMEMBERED - 1 :])
+        if (asked.role, reply.role) == ("user", "assistant")
+    ]
 
 
 @dataclass(frozen=True)
 class Reply:
     model: str
+    question: str
+    """With whatever it took from earlier messages."""
     answer: Answer
     text: str
     """The answer's text, less what the request's limit on tokens cut off."""
@@ -76,10 +93,14 @@ class Reply:
 
     @property
     def own_fields(self) -> dict[str, Any]:
-        source, nearest = self.answer.source, self.answer.nearest
-        marks = places_of(self.answer.text, source.text) if source else []
-        start = passage.start if (passage := source or nearest) else None
-        return {"factloom": as_fields(self.answer) | {"marks": marks, "start": start}}
+        return {"factloom": {"question": self.question} | _with_places(self.answer)}
+
+
+def _with_places(answer: Answer) -> dict[str, Any]:
+    marks = places_of(answer.text, answer.source.text) if answer.source else []
+    start = passage.start if (passage := answer.source or answer.nearest) else None
+    parts = {"parts": list(map(_with_places, answer.parts))} if answer.parts else {}
+    return as_fields(answer) | {"marks": marks, "start": start} | parts
 
 
 class Asking(Strict):
@@ -105,6 +126,10 @@ class Asking(Strict):
                 f"The question has {len(text):,} characters. The most is {LONGEST_QUESTION:,}."
             )
         return text
+
+    @property
+    def earlier(self) -> list[tuple[str, str]]:
+        return []
 
     @property
     @abstractmethod

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from factloom.serving.protocol import Asking, Limit, Message, Reply, last_words
+from factloom.serving.protocol import Asking, Limit, Message, Reply, last_words, turns_before
 
 
 class ResponseRequest(Asking):
@@ -14,6 +14,10 @@ class ResponseRequest(Asking):
     @property
     def most_tokens(self) -> int | None:
         return self.max_output_tokens
+
+    @property
+    def earlier(self) -> list[tuple[str, str]]:
+        return [] if isinstance(self.input, str) else turns_before(self.input)
 
     def whole(self, reply: Reply) -> dict[str, Any]:
         status = "incomplete" if reply.is_cut else "completed"

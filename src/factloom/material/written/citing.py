@@ -23,7 +23,7 @@ def find_basis(entry: Entry, batch: Sequence[Excerpt]) -> Basis | None:
         lines = [line for n in places for line in batch[n].lines]
         excerpt = replace(batch[places.start], lines=lines)
         text, own = next(excerpt.spans())
-        if entry.answer is None or checks.holds(" ".join([*excerpt.headings, text]), entry.answer):
+        if entry.answer is None or checks.is_in(" ".join([*excerpt.headings, text]), entry.answer):
             return Basis(places, excerpt, own)
         if source := checks.source_of(entry.answer, excerpt):
             return Basis(places, excerpt, source)

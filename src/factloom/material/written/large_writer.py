@@ -6,6 +6,7 @@ from random import Random
 from typing import Literal
 
 from factloom.data.corpus import Document
+from factloom.data.matching import is_yes_or_no
 from factloom.material.items import Item
 from factloom.material.written import checks, meaning, prompts
 from factloom.material.written.batches import SMALLEST_BATCH, in_batches, size_of
@@ -103,7 +104,7 @@ class LargeModelWriter(ModelWriter):
 
     def _add_wordings(self, entry: Entry, item: Item, basis: Basis, quiz: _Quiz) -> None:
         # With no "Or:", questions that share a source and an answer are taken for one fact.
-        is_apart = entry.others or checks.is_yes_or_no(item.answer)
+        is_apart = entry.others or is_yes_or_no(item.answer)
         key = basis.places, item.answer, entry.text if is_apart else ""
         for question in (entry.text, *entry.others):
             worded = replace(item, question=question)

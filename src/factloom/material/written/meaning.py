@@ -10,9 +10,9 @@ from typing import Literal
 
 import regex
 
+from factloom.data.matching import EXACT, is_yes_or_no
 from factloom.data.normalising import strict_words
 from factloom.data.words import words
-from factloom.material.written.checks import EXACT, is_yes_or_no
 from factloom.material.written.excerpts import Excerpt, joined
 
 Verdict = Literal["same", "doubtful", "changed"]

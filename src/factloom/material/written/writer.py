@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from factloom.console import Narrator, counted
 from factloom.data.corpus import Document
+from factloom.data.matching import agree
 from factloom.errors import TrainingError, UserError
 from factloom.material.items import Item
-from factloom.material.written import checks
 from factloom.material.written.excerpts import Excerpt, find_excerpts, joined
 from factloom.speakers.memory import remembered_replies
 from factloom.speakers.speaker import Reply, Request, Speaker
@@ -82,7 +82,7 @@ class ModelWriter(ABC):
     def _is_confirmed(self, item: Item, read: str | None) -> bool:
         if read is None:
             self._dropped["got no answer from the reader"] += 1
-        elif not checks.agree(item.answer, read):
+        elif not agree(item.answer, read):
             self._dropped["got another answer from the reader"] += 1
         else:
             return True

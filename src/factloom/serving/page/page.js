@@ -177,25 +177,40 @@ function add(exchange) {
   return article;
 }
 
-function show({ reply, failure = TROUBLE.reloaded }, article) {
+function show({ question, reply, failure = TROUBLE.reloaded }, article) {
   const part = (selector) => article.querySelector(selector);
   part(".answer").textContent = reply ? reply.answer : failure;
-  part(".remark").textContent = reply ? remarkOn(reply) : "";
+  part(".remark").textContent = reply ? remarkOn(reply, question) : "";
   part(".again").hidden = Boolean(reply);
   article.className = !reply ? "failed" : reply.abstained ? "abstained" : "answered";
-  const passage = reply?.source ?? reply?.nearest;
-  if (!passage) return;
-  const marks = reply.marks.map((span) => span.map((each) => unitsBefore(passage.text, each)));
-  showMarked(part("blockquote"), passage.text, marks);
-  part(".open").textContent = [passage.doc_id, passage.place].filter(Boolean).join(", ");
-  part(".open").onclick = () => read(passage.doc_id, passage.text, reply.start);
-  part("figure").hidden = false;
+  for (const each of reply ? reply.parts ?? [reply] : []) {
+    const passage = each.source ?? each.nearest;
+    if (passage) article.append(figureOf(passage, each));
+  }
 }
 
-function remarkOn({ abstained, source, nearest }) {
-  if (source) return "";
-  if (nearest) return "This passage comes nearest. It may not hold the answer.";
-  return abstained ? "The documents may still say it. Try other words." : "From memory, with no source.";
+function figureOf(passage, { marks, start }) {
+  const figure = byId("passage").content.firstElementChild.cloneNode(true);
+  const spans = marks.map((span) => span.map((each) => unitsBefore(passage.text, each)));
+  showMarked(figure.querySelector("blockquote"), passage.text, spans);
+  figure.querySelector(".open").textContent = [passage.doc_id, passage.place].filter(Boolean).join(", ");
+  figure.querySelector(".open").onclick = () => read(passage.doc_id, passage.text, start);
+  return figure;
+}
+
+function remarkOn({ question, abstained, source, nearest }, typed) {
+  const taken = question && question !== typed ? `Taken as: ${question} ` : "";
+  if (source) return taken;
+  if (nearest) return `${taken}This passage comes nearest. It may not hold the answer.`;
+  if (abstained) return `${taken}The documents may still say it. Try other words.`;
+  return documents?.length ? "" : "From memory, with no source.";
+}
+
+// The server reads a question such as "and who designed it?" by the one before.
+function messagesFor(exchange) {
+  const last = exchanges[exchanges.indexOf(exchange) - 1]?.reply;
+  const turns = [...(last?.question ? [last.question, last.answer] : []), exchange.question];
+  return turns.map((content, place) => ({ role: place % 2 ? "assistant" : "user", content }));
 }
 
 async function answer(exchange, article) {
@@ -206,8 +221,7 @@ async function answer(exchange, article) {
   part(".again").hidden = true;
   const slow = setTimeout(() => (part(".remark").textContent = "Still waiting for the server."), SLOW_MS);
   try {
-    const messages = [{ role: "user", content: exchange.question }];
-    exchange.reply = (await call("chat/completions", { messages })).factloom;
+    exchange.reply = (await call("chat/completions", { messages: messagesFor(exchange) })).factloom;
     if (!documents || byId("trouble").textContent) describe();
   } catch (error) {
     exchange.failure = error.message;

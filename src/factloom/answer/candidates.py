@@ -1,0 +1,135 @@
+"""Gather the answers that the model, the reader and the written questions offer, with evidence."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import filterfalse
+
+from factloom.answer.answer import Answer, Source
+from factloom.answer.index import Hit
+from factloom.answer.marking import locate
+from factloom.answer.passages import Passage
+from factloom.answer.reader import Span
+from factloom.answer.search import rank_of
+from factloom.answer.shelf import Shelf, Written
+from factloom.data.matching import exact_terms, is_yes_or_no, overlap, terms_of, words_of
+
+_NEIGHBOURS, _OFFERED_BY_NEIGHBOURS = 12, 3
+_LIKELY_HOLDERS = 8
+_AGREEING = 0.5
+_SHARPNESS_OF_VOTES = 4
+_BARELY_ALIKE = 0.6
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    text: str
+    source: Source
+    evidence: dict[str, float]
+    """What the decision weighs."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Placed:
+    """An answer, where it stands in a passage."""
+
+    text: str
+    hit: Hit[Passage]
+    start: int
+    end: int
+
+
+def span_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candidate]:
+    """Words that no passage holds are no candidate, so every answer has a source."""
+    if not (hits := shelf.search.worth_reading(question)):
+        return []
+    neighbours = shelf.written.best(question, _NEIGHBOURS)
+    offered = list(_offered(shelf, question, said, neighbours, hits))
+    read = {each.entry: each for each in [*hits, *(each.hit for each in offered)]}
+    spans = {passage: shelf.search.read(question, passage) for passage in read}
+    by_reader = [_picked(read[passage], span) for passage, span in spans.items()]
+    readers_best = max(by_reader, key=lambda each: rank_of(spans[each.hit.entry], each.hit))
+    votes = [math.exp(_SHARPNESS_OF_VOTES * each.score) for each in neighbours]
+
+    def candidate(placed: _Placed) -> Candidate:
+        passage, span = placed.hit.entry, spans[placed.hit.entry]
+        source = passage.source(placed.start, placed.end)
+        margin = span.margin_within(placed.start, placed.end)
+        reader = _agreement(placed.text, readers_best.text)
+        agreeing = [_agreement(placed.text, each.entry.answer) for each in neighbours]
+        voted = sum(map(math.prod, zip(votes, agreeing, strict=True))) / (sum(votes) or 1)
+        backers = [n for n, share in zip(neighbours, agreeing, strict=True) if share >= _AGREEING]
+        # Written questions lend their words to their own answer alone.
+        lent = " ".join(each.entry.text for each in backers)
+        evidence = {
+            "model": _agreement(placed.text, said.text) * said.confidence,
+            "reader": reader,
+            "sure reader": reader / (1 + math.exp(-margin / 4)),
+            "margin": margin / 10,
+            "behind the best span": (span.margin - margin) / 10,
+            "votes": voted,
+            "close votes": voted * closeness(backers),
+            "echo": _echo(placed.text, question),
+            "length": math.log(len(words_of(placed.text)) or 1),
+        }
+        near = f"{passage.heading}{source.text} {lent}"
+        evidence |= coverage(shelf, question, near, f"{passage.text} {lent}")
+        return Candidate(placed.text, source, evidence)
+
+    # Only a question that gives a choice holds its own answer.
+    return [
+        candidate(each)
+        for each in dict.fromkeys([*offered, *by_reader])
+        if _echo(each.text, question) < 1 or " or " in question
+    ]
+
+
+def closeness(neighbours: Sequence[Hit[Written]]) -> float:
+    """From 0 to 1: how like the question the likest of them is."""
+    likest = max([_BARELY_ALIKE, *(each.similarity for each in neighbours)])
+    return (likest - _BARELY_ALIKE) / (1 - _BARELY_ALIKE)
+
+
+def coverage(shelf: Shelf, question: str, near: str, around: str) -> dict[str, float]:
+    """How far the text near an answer, and that around it, is about what the question names."""
+    passages, written = shelf.search.index.ranking, shelf.written.ranking
+    is_unknown = any(not (passages.rarity(t) or written.rarity(t)) for t in terms_of(question))
+    return {
+        "question near": passages.share_held(question, near),
+        "name elsewhere": float(bool(exact_terms(question) - terms_of(around))),
+        "unknown word": float(is_unknown),
+    }
+
+
+def _offered(
+    shelf: Shelf,
+    question: str,
+    said: Answer,
+    neighbours: Sequence[Hit[Written]],
+    hits: Sequence[Hit[Passage]],
+) -> Iterator[_Placed]:
+    """By the model, and by the written questions that are most like this one."""
+    index = shelf.search.index
+    texts = [] if said.abstained else [said.text]
+    texts += [each.entry.answer for each in neighbours[:_OFFERED_BY_NEIGHBOURS]]
+    for text in dict.fromkeys(filterfalse(is_yes_or_no, texts)):
+        # The answer helps to find its passage, where the question has other words.
+        likely = index.at(question, index.ranking.best(f"{question} {text}", _LIKELY_HOLDERS))
+        for hit in sorted([*hits, *likely], key=lambda each: -each.score):
+            if place := locate(text, hit.entry, terms_of(question)):
+                yield _Placed(text, hit, *place)
+                break
+
+
+def _picked(hit: Hit[Passage], span: Span) -> _Placed:
+    return _Placed(span.words_in(hit.entry), hit, span.start, span.end)
+
+
+def _agreement(one: str, other: str) -> float:
+    return overlap(words_of(one), words_of(other))
+
+
+def _echo(answer: str, question: str) -> float:
+    """The share of its words that the question has too."""
+    said = set(words_of(answer))
+    return len(said & set(words_of(question))) / len(said) if said else 1
