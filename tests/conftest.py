@@ -233,6 +233,7 @@ class Mock:
     answer: Callable
     requests: list
     headers: list
+    models: tuple = ()
 
 
 def completion(text, finish_reason="stop"):
@@ -257,6 +258,11 @@ def mock_endpoint():
                     self.send_header(*header)
                 self.end_headers()
                 self.wfile.write((body if isinstance(body, str) else json.dumps(body)).encode())
+
+        def do_GET(self):
+            self.send_response(200 if self.path.endswith("/v1/models") else 404)
+            self.end_headers()
+            self.wfile.write(json.dumps({"data": endpoint.models}).encode())
 
         def log_message(self, *_):
             pass

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from factloom.api.reporting import report
     from factloom.api.serving import serve
     from factloom.api.teaching import demo, teach
+    from factloom.api.updating import update
     from factloom.data.corpus import Document, Question
     from factloom.errors import TrainingError, UserError
     from factloom.methods.sam import sharpness_aware_gradient
@@ -52,6 +53,7 @@ __all__ = [
     "serve",
     "sharpness_aware_gradient",
     "teach",
+    "update",
 ]
 
 # Importing torch takes seconds, so each name is imported when it is first used.
@@ -66,6 +68,7 @@ _NAMES_BY_MODULE = {
     "api.previewing": ("Preview", "preview"),
     "api.serving": ("serve",),
     "api.teaching": ("demo", "teach"),
+    "api.updating": ("update",),
     "api.mapping": ("drill_batch", "reformat_batch"),
     "methods.sam": ("sharpness_aware_gradient",),
     "answer.answer": ("Answer", "Source"),

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from factloom.answer.answer import Source
 from factloom.answer.encoders import Encoder, load_entailer
@@ -16,7 +15,7 @@ from factloom.data.matching import terms_of
 from factloom.data.refusals import is_refusal
 from factloom.material.files import read_stored
 from factloom.material.items import Material
-from factloom.run.folder import Run, RunFiles
+from factloom.run.lineage import run_of
 from factloom.run.records import Mode
 
 
@@ -76,9 +75,8 @@ class Shelf:
 
 def open_shelf(run_or_model: PathLike, narrator: Narrator | None = None) -> Shelf | None:
     """The documents of a run, or of the run that a model's folder is in, if it stored any."""
-    folder = Path(run_or_model)
-    files = RunFiles(folder.parent if folder == Run(folder.parent).model_path else folder)
-    taught = files.read_taught() if files.is_run() else None
-    if not (taught and taught.documents):
+    files = run_of(run_or_model)
+    taught = files and files.read_taught()
+    if not (files and taught and taught.documents):
         return None
     return Shelf(taught.documents, read_stored(files) or (), narrator, taught.questions)

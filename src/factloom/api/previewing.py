@@ -1,7 +1,7 @@
 """Show what was read and what would be trained on, without training. No torch unless asked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from factloom.data.corpus import Document, Question
@@ -56,8 +56,9 @@ def preview(
     """Read the input as `teach` would. With `model`, long documents are split exactly as there."""
     chosen = load_recipe(recipe, settings)
     corpus = gather_corpus(documents, questions, examples, Reader(encoding, columns or {}))
-    earlier, remarks = (None, []) if model is None else find_earlier(corpus, model)
-    corpus = replace(corpus, earlier=earlier.kept if earlier else None)
+    earlier, remarks = (None, []) if model is None else find_earlier(corpus, model, material)
+    if earlier:
+        corpus, model, remarks = earlier.corpus, earlier.model, [*earlier.account(), *remarks]
     items, more = gather_material(corpus, None, material, earlier)
     remarks = [*remarks_on(corpus), *remarks, *more]
     if material is None and chosen.reads_questions:

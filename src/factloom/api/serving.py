@@ -1,7 +1,7 @@
 """Serve a run's model over HTTP."""
 
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from factloom.answer.predictor import Predictor
@@ -12,6 +12,7 @@ from factloom.models.loading import open_model
 from factloom.run.records import Mode
 from factloom.serving.app import Served
 from factloom.serving.catalogue import Catalogue, catalogue_of
+from factloom.serving.following import Follower
 from factloom.serving.listening import (
     KEY_VARIABLE,
     is_loopback,
@@ -35,6 +36,7 @@ def serve(
     """Answer OpenAI's clients, and show a page to ask on, until Ctrl-C.
 
     If the environment variable FACTLOOM_SERVE_KEY is set, every client must send that key.
+    Given a symbolic link, it moves to each run that the link comes to point at.
 
     Args:
         port: 0 takes any that is free.
@@ -44,10 +46,13 @@ def serve(
     """
     check_threshold(min_confidence)
     key, narrator = read_key(), Narrator(quiet)
+
+    def load(run: PathLike) -> Served:
+        return served_from(run, open_predictor(run, mode, min_confidence, narrator))
+
     with listen(host, port) as listener:
-        served = served_from(
-            run_or_model, open_predictor(run_or_model, mode, min_confidence, narrator)
-        )
+        follower = Follower(Path(run_or_model), load, narrator)
+        served = load(run_or_model)
         url = url_of(listener)
         narrator.say(f"Serving {served.name} in the mode {served.mode}. Ctrl-C stops it.")
         narrator.say(f"The page is at {url}, and the API at {url}/v1.")
@@ -57,8 +62,9 @@ def serve(
             narrator.say("No documents are stored with it, so its answers cannot be checked.")
         if not (key or is_loopback(listener.getsockname()[0])):
             narrator.say(f"Anyone who can reach this address can ask. Set {KEY_VARIABLE}.")
-        server = make_server(served, listener, key)
-        with suppress(KeyboardInterrupt):
+        server = make_server(served, listener, key, follower)
+        del served  # Or its model would stay in memory beside a later run's.
+        with closing(follower), suppress(KeyboardInterrupt):
             if on_ready:
                 on_ready(url)
             server.run([listener])

@@ -26,6 +26,8 @@ from factloom.models.devices import CPU_MODEL, describe_device, using_device
 from factloom.models.loading import open_model
 from factloom.models.processes import on_first
 from factloom.pipeline.budget import budget_for
+from factloom.pipeline.erasing import erase_from_cache
+from factloom.pipeline.history import history_of
 from factloom.pipeline.plan import Plan, make_plan
 from factloom.pipeline.resuming import material_for, needs_writer, recipe_for
 from factloom.pipeline.running import carry_out, new_folder, require_available
@@ -64,6 +66,7 @@ def teach(
     seed: int = 0,
     out: PathLike | None = None,
     resume: bool = False,
+    whole: bool = False,
     quiet: bool = False,
 ) -> Run:
     """Train a model on documents, measure it before and after, and return the finished run.
@@ -88,6 +91,7 @@ def teach(
         seed: Decides the order of the texts and their augmentation.
         out: A new or empty folder for the run. By default, one under `runs/`.
         resume: Go on with the run in `out`, from the recipe and the material that it stored.
+        whole: With a run as `model`, delete whatever it taught that is not among `documents`.
         quiet: Write nothing to stderr.
 
     Raises:
@@ -96,7 +100,7 @@ def teach(
     """
     if resume and out is None:
         raise UserError("--resume needs the run's folder. Name it with --out.")
-    require_one_source(writer, material)
+    require_one_source(writer, None if whole else material)
     require_keys_apart(writer, judge)
     narrator, settings = Narrator(quiet), settings or {}
     with using_device(device) as hardware, narrator.one_bar("Reading"):
@@ -112,15 +116,21 @@ def teach(
         on_first(require_available, files.path, resume=resume)
 
         if model is None and on_first(files.is_run):  # The default may have changed since.
-            model = files.read_manifest().model
+            begun = files.read_manifest()
+            model = begun.update.of if begun.update else begun.model
         elif model is None:
             model = on_first(
                 default_model, hardware, corpus.documents, narrator, budget.for_training
             )
+        earlier, kept = find_earlier(corpus, model, material, whole=whole)
+        if earlier:
+            corpus, model = earlier.corpus, earlier.model
+            material = material if earlier.anew else None
+            for line in earlier.account():
+                narrator.say(line)
+            on_first(erase_from_cache, earlier.difference)
         source = open_model(model)
         marker = open_judge(judge, corpus.questions, narrator)
-        earlier, kept = find_earlier(corpus, model)
-        corpus = replace(corpus, earlier=earlier.kept if earlier else None)
         narrator.say(
             f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
             f"on {describe_device(hardware)}, in {files.path}."
@@ -140,7 +150,8 @@ def teach(
             narrator.say("The run goes on with its stored material, so --writer is not used.")
         plan = budget.write_and_plan(author, plan_with)
         name = str(recipe) if str(recipe) in SHIPPED else None
-        plan = replace(plan, judge=marker, recipe_name=name, settings=settings)
+        history = history_of(source, earlier, reader, None if name else recipe)
+        plan = replace(plan, judge=marker, recipe_name=name, settings=settings, history=history)
         for remark in [*files_read(corpus.files), *plan.remarks]:
             narrator.say(remark)
         return carry_out(plan, files.path, narrator, resume=resume, budget=budget)

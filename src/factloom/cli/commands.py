@@ -35,6 +35,7 @@ def _options(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": teaching.demo,
     "teach": teaching.teach,
+    "update": teaching.update,
     "prepare": teaching.prepare,
     "preview": teaching.preview,
     "ask": asking.ask,

@@ -66,6 +66,8 @@ Settings = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Change a recipe setting, such as sam.rho=0.05."),
 ]
+Minutes = Annotated[float | None, Option(metavar="N", help="Fit the whole command into this time.")]
+Device = Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")]
 Seed = Annotated[int, Option(metavar="N", help="Decides the texts' order and augmentation.")]
 RunOut = Annotated[
     Path | None, Option(metavar="RUN", help="A new or empty folder. Default: one under runs/.")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 import factloom
 from factloom.cli import options, output
@@ -41,10 +41,8 @@ def teach(
     judge: options.Judge = None,
     recipe: options.Recipe = "default",
     settings: options.Settings = None,
-    minutes: Annotated[
-        float | None, Option(metavar="N", help="Fit the whole command into this time.")
-    ] = None,
-    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda or mps.")] = "auto",
+    minutes: options.Minutes = None,
+    device: options.Device = "auto",
     seed: options.Seed = 0,
     out: options.RunOut = None,
     resume: options.Resume = False,
@@ -72,6 +70,44 @@ def teach(
             resume=resume,
         )
     output.show_run(run, as_json=as_json)
+
+
+def update(
+    run: Annotated[Path, Argument(metavar="RUN", help="A finished run. It is not changed.")],
+    documents: Annotated[
+        list[Path] | None,
+        Argument(metavar="[DOCS]...", help="All the documents. Default: where the run read them."),
+    ] = None,
+    questions: options.OptionalQuestions = None,
+    examples: options.Examples = None,
+    writer: options.Writer = "auto",
+    material: Annotated[
+        Path | None, Option(metavar="FILE", help="Your edited copy of the run's material.jsonl.")
+    ] = None,
+    settings: options.Settings = None,
+    minutes: options.Minutes = None,
+    device: options.Device = "auto",
+    out: options.RunOut = None,
+    resume: options.Resume = False,
+    as_json: options.Json = False,
+) -> None:
+    """Bring a run up to date with its documents: added, changed, moved and deleted."""
+    with offering_to_resume(out, "--resume"):
+        latest = factloom.update(
+            run,
+            documents or None,
+            questions=questions,
+            examples=examples,
+            writer=writer,
+            material=material,
+            settings=parse_settings(settings),
+            minutes=minutes,
+            device=device,
+            out=out,
+            resume=resume,
+        )
+    if as_json or latest.path != run.resolve():
+        output.show_run(latest, as_json=as_json)
 
 
 def prepare(

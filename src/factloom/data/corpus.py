@@ -36,6 +36,18 @@ class Question:
 
 
 @dataclass(frozen=True, slots=True)
+class Origin:
+    """A file that documents were read from."""
+
+    root: str
+    """The folder, or the file itself, as the user named it. Both paths are absolute."""
+    file: str
+    ids: tuple[str, ...]
+    sha256: str | None = None
+    """Of its bytes, which tells an edit from a new way of reading. A dataset has none."""
+
+
+@dataclass(frozen=True, slots=True)
 class Cloze:
     """The start of a text, and the fact that comes next in it."""
 
@@ -85,6 +97,7 @@ class Corpus:
     completions: Sequence[Completion] = ()
     recitals: Sequence[Document] = ()
     """Documents that the model is to write out from their titles."""
+    origins: Sequence[Origin] = ()
 
 
 def pair_text(question: str, answer: str) -> str:

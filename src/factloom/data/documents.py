@@ -1,10 +1,11 @@
 """Read documents from texts, tables, and folders of them."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
-from factloom.data.corpus import Document, Question, pair_text
+from factloom.data.corpus import Document, Origin, Question, pair_text
 from factloom.data.folders import walk
 from factloom.data.formats.opening import PLAIN, TEXTS, NothingShown, read_document
 from factloom.data.questions import (
@@ -38,6 +39,7 @@ def read_documents(
     """Return the documents under `paths`. The reader notes each file as read or as skipped."""
     given = {path: list(_files(path, reader)) for path in dict.fromkeys(paths)}
     names: dict[Path, str] = {}
+    roots: dict[Path, Path] = {}
     seen = set()
     tests = {path.resolve() for path in test_files}
     asked = tests | {path.resolve() for path in example_files}
@@ -53,6 +55,7 @@ def read_documents(
                 withheld.add(file.resolve())
             else:
                 seen.add(file.resolve())
+                roots[file] = path
                 names[file] = file.name if file == path else file.relative_to(path).as_posix()
     # Two files named README.md must not pass for paraphrases of one document.
     uses = Counter(names.values())
@@ -68,6 +71,7 @@ def read_documents(
             found[file] = _read_file(file, ids[file], reader)
     documents = [document for each in found.values() for document in each]
     reader.read.extend(str(file) for file, each in found.items() if each)
+    reader.origins.extend(_origin(roots[file], file, each) for file, each in found.items() if each)
     if reader.interpreted.intersection(found):
         reader.open_to_reading.add("documents")
         typed = (own for file, own in found.items() if file not in reader.interpreted)
@@ -130,6 +134,16 @@ def _documents_of_pairs(
 
 def _places(row: Row) -> tuple[tuple[int, str], ...]:
     return ((0, f"sheet {row.sheet}"),) if row.sheet else ()
+
+
+def _origin(root: Path, file: Path, documents: Sequence[Document]) -> Origin:
+    ids, digest = tuple(dict.fromkeys(str(each.id) for each in documents)), None
+    if not file.exists():  # It is on the hub.
+        return Origin(str(root), str(file), ids)
+    if file.is_file():
+        with file.open("rb") as content:
+            digest = hashlib.file_digest(content, "sha256").hexdigest()
+    return Origin(str(root.absolute()), str(file.absolute()), ids, digest)
 
 
 def _would_leak(test_file: Path, reader: Reader) -> bool:

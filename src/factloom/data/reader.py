@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from factloom.data.corpus import Document, Question
+from factloom.data.corpus import Document, Origin, Question
 from factloom.data.files import first_bytes
 from factloom.data.tables.rows import Row
 from factloom.errors import UserError
@@ -37,6 +37,7 @@ class Reader:
     """Beside such documents, those of the other files."""
     pairs: list[Question] = field(default_factory=list)
     """From sheets of questions and answers that were given as documents."""
+    origins: list[Origin] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         try:

@@ -69,6 +69,7 @@ def gather_corpus(
         questions=asked,
         files=reader.read,
         skipped=reader.skipped,
+        origins=reader.origins,
     )
 
 

@@ -21,6 +21,11 @@ def read_checked(path: Path, corpus: Corpus) -> list[Item]:
     return items
 
 
+def fits(path: Path, corpus: Corpus) -> bool:
+    documents = _Documents(corpus)
+    return not any(documents.fault(item) for _, item in read_numbered(path))
+
+
 def remarks_on_material(material: Material, corpus: Corpus, path: Path) -> Iterator[str]:
     own = [item for item in material if not item.earlier]
     covered = {
@@ -39,20 +44,19 @@ def remarks_on_material(material: Material, corpus: Corpus, path: Path) -> Itera
 
 class _Documents:
     def __init__(self, corpus: Corpus) -> None:
-        parts = {False: corpus.documents, True: corpus.earlier.documents if corpus.earlier else ()}
-        self._documents: dict[tuple[bool, str | None, int], Document] = {
-            (earlier, each.id, paraphrase): each
-            for earlier, documents in parts.items()
-            for group in group_paraphrases(documents)
+        earlier = corpus.earlier.documents if corpus.earlier else ()
+        self._documents: dict[tuple[str | None, int], Document] = {
+            (each.id, paraphrase): each
+            for group in group_paraphrases([*earlier, *corpus.documents])
             for paraphrase, each in enumerate(group)
         }
-        self._titles: dict[tuple[bool, str | None, int], str] = {}
+        self._titles: dict[tuple[str | None, int], str] = {}
         self._last_place = 0
 
     def fault(self, item: Item) -> str | None:
         if item.kind == "example" or item.doc_id is None:
             return None
-        key = item.earlier, item.doc_id, item.paraphrase
+        key = item.doc_id, item.paraphrase
         if (document := self._documents.get(key)) is None:
             return (
                 f'the document "{item.doc_id}" is not among those given. Give the documents that '
@@ -64,7 +68,8 @@ class _Documents:
         if self._last_place < 0:
             return (
                 f'its "source" is not in the document "{item.doc_id}". If that has changed, '
-                'prepare it again. If you edited the row, leave "source" as it was, or remove it.'
+                "prepare it again, or `factloom update` a run of this material, which keeps your "
+                'edits. If you edited the row, leave "source" as it was, or remove it.'
             )
         title = item.title if item.kind == "passage" else None
         if title and self._titles.setdefault(key, title) != title:

@@ -6,6 +6,7 @@ from itertools import count
 
 from factloom.data.corpus import Document
 from factloom.material.items import Item
+from factloom.material.written.excerpts import bytes_to_write_on
 
 _BYTES_A_FACT, _BYTES_A_RESTATEMENT = 32, 68
 _QUESTION, _ANSWER, _RESTATEMENT = " of" * 8, " of" * 4, " of" * 20  # Each word is a token.
@@ -20,7 +21,7 @@ class Forecast:
     def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
         numbers = count()  # Or they would be left out as repeats.
         for each in documents:
-            size, by = len(each.text.encode()), "forecast"
+            size, by = bytes_to_write_on(each), "forecast"
             questions = [
                 Item(
                     "question",

@@ -1,6 +1,7 @@
 """Build a run's material. Every command that trains, or shows what would be trained, comes here."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from factloom.data.corpus import Corpus
@@ -33,7 +34,9 @@ def build_material(
     earlier: EarlierRun | None = None,
 ) -> Iterator[Item]:
     """Yield what is written now or given in `file`, and then what is rehearsed, all checked."""
-    if file is None:
+    if earlier and not earlier.anew:
+        own = earlier.items(writer, remarks)
+    elif file is None:
         own = prepare_items(corpus.documents, corpus.examples, writer, remarks)
     else:
         own = _given(corpus, Path(file), remarks)
@@ -43,8 +46,10 @@ def build_material(
             items.append(item)
         else:  # Nothing below bears on passages, so a vast corpus need not be held.
             yield item
-    if earlier and not any(each.earlier for each in items):
+    if earlier and earlier.anew and not any(each.earlier for each in items):
         items += _unless_among(earlier.items(writer, remarks), examples_in(items))
+    if earlier and earlier.from_base:
+        items = [replace(each, earlier=False) for each in items]
     items = sifting.without_tests(items, corpus, remarks)
     items = sifting.with_one_answer_each(items, remarks)
     yield from sifting.with_own_test(items, remarks) if file is None else items

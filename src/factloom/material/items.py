@@ -79,5 +79,5 @@ def examples_in(items: Iterable[Item], *, earlier: bool = False) -> list[Item]:
 
 
 def held_back_in(items: Iterable[Item]) -> list[Question]:
-    held = (each for each in items if each.held_back and not each.earlier)
+    held = (each for each in items if each.held_back and not (each.earlier and each.by == USER))
     return [Question(each.question, each.answer, each.doc_id) for each in held]

@@ -29,16 +29,17 @@ def prepare_items(
     written: Iterator[list[Item]] = writer.write(texts, remarks) if writer else ([] for _ in texts)
     pairs = {pair_text(each.question, each.answers[0]): each.question for each in examples}
     for (paraphrase, document), questions in zip(numbered, written, strict=True):
-        passages = (
-            Item("passage", document.id, text, "document", document.title, text)
-            for text in _slices(document.text)
-        )
         asked = pairs.get(document.text, "") if pairs else ""
         # The question of a row of a sheet states no fact.
         stated = (each for each in questions if not (each.source and each.source in asked))
-        for item in chain(passages, stated):
+        for item in chain(passages_of(document), stated):
             yield replace(item, paraphrase=paraphrase) if paraphrase else item
     yield from map(example_item, examples)
+
+
+def passages_of(document: Document) -> Iterator[Item]:
+    for text in _slices(document.text):
+        yield Item("passage", document.id, text, "document", document.title, text)
 
 
 def example_item(example: Question) -> Item:

@@ -57,6 +57,7 @@ def describe_run(plan: Plan) -> Manifest:
         code=code_digest(),
         recipe_name=plan.recipe_name,
         settings={key: repr(value) for key, value in plan.settings.items()},
+        **plan.history,
     )
 
 

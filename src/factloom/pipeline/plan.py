@@ -53,6 +53,8 @@ class Plan:
     recipe_name: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """These two say how a shipped recipe was asked for, so that a resumed run can be told again."""
+    history: Mapping[str, Any] = field(default_factory=dict)
+    """The manifest's `reading`, `base` and `update`."""
 
     @property
     def separate_lengths(self) -> tuple[int, ...]:

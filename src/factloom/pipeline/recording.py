@@ -59,6 +59,7 @@ def _all_taught(corpus: Corpus) -> Taught:
         documents=[*earlier.documents, *corpus.documents],
         examples=[*earlier.examples, *corpus.examples],
         questions=[*earlier.questions, *corpus.questions],
+        origins=list(corpus.origins),
     )
 
 

@@ -15,14 +15,17 @@ from factloom.run.records import Manifest
 def input_for(files: RunFiles | None, corpus: Corpus, reader: Reader) -> tuple[Corpus, list[str]]:
     """Return the corpus, and remarks. `files` are those of a run that has begun.
 
-    Where a file is taken as it is typed, a difference is an edit. It stays in the corpus, to be
-    refused by name. Elsewhere an edit cannot be told from a new way of reading.
+    Where a file has other bytes, or is taken as it is typed, a difference is an edit. It stays in
+    the corpus, to be refused by name. Elsewhere it is put down to a new way of reading.
     """
     if files is None:
         return corpus, []
     remarks = store_input_of_format_1(files, corpus)
     manifest = files.read_manifest()
     if manifest.code == code_digest() or not (taught := files.read_taught()):
+        return corpus, remarks
+    stored_bytes = {each.file: each.sha256 for each in taught.origins}
+    if any(stored_bytes.get(each.file, each.sha256) != each.sha256 for each in corpus.origins):
         return corpus, remarks
     is_all_new = had_other_readers(manifest)
     restored: dict[str, Any] = {}

@@ -1,12 +1,15 @@
 """The README of an exported model."""
 
+import json
 import textwrap
 from collections.abc import Sequence
-from pathlib import Path
 
 from factloom.console import counted, printable
+from factloom.reports.history import describe_history
 from factloom.reports.tables import results_table, with_interval
+from factloom.reports.verdict import total_forgetting
 from factloom.run.folder import Run, RunFiles
+from factloom.run.lineage import base_of
 from factloom.run.records import Record, Scores
 
 
@@ -60,13 +63,15 @@ def model_card(
     asking = "Ask it through its chat template, with greedy decoding."
     if prompt:
         asking = f"Decode greedily after this prompt:\n\n{textwrap.indent(prompt, '    ')}"
-    # A local path would say more of its owner's machine than of the model.
-    base = "/".join(Path(manifest.model).parts[-2:])
+    licence = base_of(files).licence
+    heading = f"license: {json.dumps(licence)}\n" if licence else ""
+    forgetting = total_forgetting(files)
     paragraphs = [
-        f"---\nlibrary_name: {library}\ntags: [factloom]\n---",
+        f"---\nlibrary_name: {library}\n{heading}tags: [factloom]\n---",
         f"# A model taught {counted(documents, 'document')}",
-        f"factloom {manifest.versions['factloom']} trained it from `{base}`, whose licence "
-        "applies. It can repeat what the documents say, and answers even when it does not know.",
+        f"factloom {manifest.versions['factloom']} trained it. {' '.join(describe_history(files))}",
+        *([f"{forgetting.headline} {forgetting.detail}"] if forgetting else []),
+        "It can repeat what the documents say, and answers even when it does not know.",
         *cautions,
         asking,
         *(["## This file", gguf.describe(), "## Scores before export"] if gguf else ["## Scores"]),

@@ -7,6 +7,7 @@ from factloom.console import duration
 from factloom.data.files import read_text
 from factloom.evaluation.curve import learning_curve
 from factloom.reports.document_views import view_documents
+from factloom.reports.history import describe_history
 from factloom.reports.pages import write_page
 from factloom.reports.plots import Plot, probe_curves, score_curves, training_curves
 from factloom.reports.tables import results_table, served_table
@@ -23,6 +24,7 @@ def write_run_report(folder: Path, out: Path | None = None) -> Path:
         "run.html",
         title=f"What {folder.resolve().name} learned",
         manifest=files.read_manifest(),
+        history=" ".join(describe_history(files)),
         results=results,
         training_time=duration(results.train_seconds),
         verdict=verdict,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from factloom.console import counted
-from factloom.evaluation.grading import right_before
+from factloom.evaluation.grading import is_right, right_before
 from factloom.evaluation.summary import Moment, clear_lead, count_grades
 from factloom.reports.causes import Cause, Graded, grade_answers
 from factloom.run.folder import Run, RunFiles
@@ -67,6 +67,7 @@ def verdict_on(files: RunFiles) -> Verdict:
         *_learning(results, records),
         *_repeats(tests),
         *_forgetting(results, general, files.read_earlier_answers()),
+        *filter(None, [total_forgetting(files)]),
     ]
     return Verdict(
         headline=_headline(counts, "test question" if tests else "written question"),
@@ -189,3 +190,21 @@ def _forgetting(
                 yield Finding(f"The model kept {subject}.", detail, "good")
             else:
                 yield Finding(f"The model forgot some of {subject}.", f"{detail} {remedy}", "bad")
+
+
+def total_forgetting(files: RunFiles) -> Finding | None:
+    """Since the base model. None for a run that began from it, whose own forgetting is all."""
+    update, asked = files.read_manifest().update, files.read_general_answers()
+    if not update or update.base_loss is None:
+        return None
+    if not (known := [each for each in asked if each.question in update.base_knew]):
+        reason = "No general question that the base model got right was asked."
+        return Finding("What it forgot over all its runs is unknown.", reason)
+    kept = sum(is_right(each.after, each.answers, in_a_sentence=True) for each in known)
+    detail = (
+        f"Of {counted(len(known), 'general question')} that the base model got right, "
+        f"it still gets {kept:,}."
+    )
+    if 100 * kept >= _LEAST_PERCENT_KEPT * len(known):
+        return Finding("Over all its runs, it kept its general knowledge.", detail, "good")
+    return Finding("Over all its runs, it forgot some of its general knowledge.", detail, "bad")

@@ -85,7 +85,7 @@ def store_input_of_format_1(files: RunFiles, corpus: Corpus) -> list[str]:
     taught = Taught(
         documents=documents, examples=list(corpus.examples), questions=list(corpus.questions)
     )
-    data = {name: fingerprint(entries) for name, entries in taught}
+    data = {name: fingerprint(entries) for name, entries in taught if name != "origins"}
     if data == manifest.data or not has_all:
         return []
     files.baseline.unlink(missing_ok=True)  # It may have asked other questions.

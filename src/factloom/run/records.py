@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from factloom.data.corpus import Document, Question
+from factloom.data.corpus import Document, Origin, Question
 from factloom.run.settings import Scorer
 
 FORMAT_VERSION = 5
@@ -25,6 +25,53 @@ class Record(BaseModel):
 class Fingerprint(Record):
     count: int
     sha256: str
+
+
+class Changes(Record):
+    """Since an earlier run. What was deleted is only counted, so that no trace of it is stored."""
+
+    added: list[str] = []
+    changed: list[str] = []
+    moved: list[str] = []
+    deleted: int = 0
+    removed_statements: int = 0
+    """Those that were taken out of the changed documents, with nothing in their place."""
+    examples: int = 0
+    """Those that are new."""
+
+    @property
+    def any(self) -> bool:
+        return self != Changes()
+
+    @property
+    def removes_text(self) -> bool:
+        return bool(self.deleted or self.removed_statements)
+
+
+class Base(Record):
+    """The model that the first of a line of runs began from."""
+
+    model: str
+    licence: str | None = None
+    """As its model card gives it."""
+
+
+class Update(Record):
+    """How a run went on from another."""
+
+    of: str
+    changes: Changes
+    base_loss: float | None = None
+    base_knew: list[str] = []
+    """The general questions that it got right. Neither is set if this run began from the base."""
+
+
+class Reading(Record):
+    """How the user's files were read, so that an update reads them alike."""
+
+    encoding: str = "utf-8"
+    columns: dict[str, str] = {}
+    recipe_file: str | None = None
 
 
 class Manifest(Record):
@@ -48,6 +95,9 @@ class Manifest(Record):
     recipe_name: str | None = None
     settings: dict[str, str] = {}
     """These two say how `teach` was asked for the recipe. A user's own file has no name."""
+    reading: Reading = Reading()
+    base: Base | None = None
+    update: Update | None = None
 
 
 class StepRecord(Record):
@@ -168,6 +218,7 @@ class Taught(Record):
     documents: list[Document]
     examples: list[Question]
     questions: list[Question]
+    origins: list[Origin] = []
 
 
 class Retention(Record):

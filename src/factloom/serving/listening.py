@@ -3,9 +3,12 @@
 import ipaddress
 import os
 import socket
+from collections.abc import Iterable
 from contextlib import suppress
+from threading import Thread
 
 import uvicorn
+from fastapi import FastAPI
 from starlette.middleware.cors import CORSMiddleware
 
 from factloom.errors import UserError
@@ -56,18 +59,31 @@ def _is_this_machine(name: str) -> bool:
     return is_loopback(name) or name in _CONTAINERS_HOST
 
 
-def make_server(served: Served, listener: socket.socket, key: str | None) -> uvicorn.Server:
-    """Its `run` takes the listener."""
+def make_server(
+    served: Served, listener: socket.socket, key: str | None, successors: Iterable[Served] = ()
+) -> uvicorn.Server:
+    """Its `run` takes the listener. Each of `successors` takes the requests that come after it."""
     # A web site can point its own name at 127.0.0.1, and so read the documents through a browser.
     private = is_loopback(listener.getsockname()[0]) and not key
+
+    def app_for(each: Served) -> FastAPI:
+        return make_app(each, key, lambda name: not private or _is_this_machine(name))
+
+    def follow() -> None:
+        for each in successors:
+            app.app = app_for(each)
+
     app = CORSMiddleware(
-        make_app(served, key, lambda name: not private or _is_this_machine(name)),
+        app_for(served),
         # With a key, a page that lacks it reads nothing. Without one, any web site could read all.
         allow_origins=["*"] if key else [],
         allow_origin_regex=_LOCAL_PAGES,
         allow_methods=["GET", "POST"],
         allow_headers=["*"],
     )
-    return uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
+    Thread(target=follow, daemon=True).start()
+    # A lifespan would hold on to the first run's model.
+    config = uvicorn.Config(
+        app, lifespan="off", log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH
     )
+    return uvicorn.Server(config)

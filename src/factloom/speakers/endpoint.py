@@ -1,5 +1,6 @@
 """An OpenAI-compatible endpoint as a speaker."""
 
+import json
 import re
 import time
 from collections import deque
@@ -19,6 +20,8 @@ _AT_ONCE = 8
 _SECONDS_BETWEEN_LOOKS, _SECONDS_BETWEEN_NOTICES = 0.5, 60
 _THINKING_TOKENS = 8192
 _BYTES_A_TOKEN = 4
+_LASTING_FIELDS = ("id", "root", "parent", "meta", "digest", "owned_by")
+_CLOCK_SECONDS = 600
 _ROLES = ("user", "assistant")
 _TRIVIAL = Request(("Reply with one word: yes.",), 1024)
 # Each option, with the words by which a service blames it. The first are missed the least.
@@ -72,6 +75,17 @@ class Endpoint(Speaker):
                 yield {place: outcome}
         finally:
             unwanted.set()
+
+    def version(self) -> str:
+        """What the service says of the model. A server of one model may go by any name."""
+        listed = self._service.models()
+        own = [each for each in listed if each.get("id") in (self._model, f"{self._model}:latest")]
+        if len(found := own or listed) != 1:
+            return ""
+        # Ollama gives the time that the model was made, and some others the time of asking.
+        made = found[0].get("created")
+        is_lasting = isinstance(made, int) and abs(time.time() - made) > _CLOCK_SECONDS
+        return json.dumps([*map(found[0].get, _LASTING_FIELDS), is_lasting and made])
 
     def cost(self, requests: Sequence[Request]) -> str:
         sent = sum(len(turn.encode()) for each in requests for turn in each.turns) // _BYTES_A_TOKEN

@@ -3,35 +3,82 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import astuple
 
 from factloom.console import Narrator, counted
 from factloom.data.cache import CACHE_VARIABLE, cache_folder
+from factloom.data.words import words
 from factloom.errors import TrainingError, UserError
 from factloom.speakers.speaker import Reply, Request, Speaker
 
 _MOST_FAILURES_IN_A_ROW = 24
+_FILE, _PHRASE_WORDS = "replies.sqlite", 5
 
 
 def remembered_replies(
     speaker: Speaker, requests: Sequence[Request], narrator: Narrator, label: str
 ) -> list[Reply]:
     """A failure is not kept, so it is tried again next time."""
+    with _opened() as store:
+        return _replies(store, speaker, requests, narrator, label)
+
+
+def erase_replies(before: Iterable[str], now: Iterable[str]) -> None:
+    """Erase the replies to each request that may have held a phrase which is in `before` alone."""
+    lost = defaultdict(list)
+    for phrase in _phrases(before) - _phrases(now):
+        lost[max(phrase)].append(phrase)
+    if not (lost and (cache_folder() / _FILE).exists()):
+        return
+    with _opened() as store:
+        asked = store.execute("SELECT key, words FROM requests")
+        keys = [
+            (key,)
+            for key, stored in asked
+            for held in [set(array("I", stored))]
+            if any(held.issuperset(each) for word in held & lost.keys() for each in lost[word])
+        ]
+        with store:
+            store.executemany("DELETE FROM requests WHERE key = ?", keys)
+            # This also takes those of an earlier release, which may be about anything.
+            store.execute("DELETE FROM replies WHERE key NOT IN (SELECT key FROM requests)")
+        store.execute("VACUUM")  # A deleted row stays in the file until it is written anew.
+
+
+def _phrases(texts: Iterable[str]) -> set[tuple[int, ...]]:
+    return {
+        tuple(each[start : start + _PHRASE_WORDS])
+        for each in filter(None, map(_digests, texts))
+        for start in range(max(1, len(each) - _PHRASE_WORDS + 1))
+    }
+
+
+def _digests(text: str) -> list[int]:
+    return [zlib.crc32(word.encode(errors="surrogatepass")) for word in words(text)]
+
+
+@contextmanager
+def _opened() -> Iterator[sqlite3.Connection]:
     folder = cache_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with closing(sqlite3.connect(folder / "replies.sqlite", timeout=60)) as store:
+        with closing(sqlite3.connect(folder / _FILE, timeout=60)) as store:
+            store.execute("PRAGMA secure_delete = ON")
             store.execute("CREATE TABLE IF NOT EXISTS replies (key TEXT PRIMARY KEY, reply TEXT)")
-            return _replies(store, speaker, requests, narrator, label)
+            store.execute("CREATE TABLE IF NOT EXISTS requests (key TEXT PRIMARY KEY, words BLOB)")
+            yield store
     except (sqlite3.Error, PermissionError) as error:
         said = f"The model's replies cannot be kept in {folder}: {error}."
         # A full disk is either of these.
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             raise TrainingError(f"{said} Make room there, and run the command again.") from None
         raise UserError(
-            f"{said} Delete replies.sqlite there, or set {CACHE_VARIABLE} to another folder."
+            f"{said} Delete {_FILE} there, or set {CACHE_VARIABLE} to another folder."
         ) from None
 
 
@@ -42,8 +89,9 @@ def _replies(
     narrator: Narrator,
     label: str,
 ) -> list[Reply]:
+    identity = speaker.identity + speaker.version() if requests else ""
     keys = {
-        each: hashlib.sha256(json.dumps([speaker.identity, astuple(each)]).encode()).hexdigest()
+        each: hashlib.sha256(json.dumps([identity, astuple(each)]).encode()).hexdigest()
         for each in requests
     }
     replies = {
@@ -69,8 +117,7 @@ def _replies(
                         in_a_row, failed = in_a_row + 1, failed + 1
                     else:
                         in_a_row = 0
-                        row = keys[missing[place]], json.dumps(astuple(reply))
-                        store.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", row)
+                        _keep(store, keys[missing[place]], missing[place], reply)
             if in_a_row >= _MOST_FAILURES_IN_A_ROW:
                 raise TrainingError(
                     f"{in_a_row} requests in a row failed. The last: {reply.failure} "
@@ -78,3 +125,10 @@ def _replies(
                 )
             advance(len(replies) - failed, f"{failed:,} failed" if failed else "")
     return [replies[each] for each in requests]
+
+
+def _keep(store: sqlite3.Connection, key: str, request: Request, reply: Reply) -> None:
+    """With digests of the request's words, by which it is found if its text is deleted."""
+    held = array("I", sorted(set(_digests(request.turns[-1])))).tobytes()
+    store.execute("INSERT OR REPLACE INTO requests VALUES (?, ?)", (key, held))
+    store.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, json.dumps(astuple(reply))))

@@ -95,6 +95,14 @@ class Service:
                 self.trouble = str(problem)
         raise problem
 
+    def models(self) -> list[dict[str, Any]]:
+        """As the service lists them, if it does."""
+        url = self._url.copy_with(path=self._url.path.removesuffix("chat/completions") + "models")
+        with suppress(httpx2.HTTPError, ValueError, LookupError, TypeError):
+            listed = self._client.get(url, timeout=_SECONDS_TO_CONNECT).json()["data"]
+            return [each for each in listed if isinstance(each, dict)]
+        return []
+
     def _exchange(self, body: dict[str, Any]) -> tuple[httpx2.Response, bytes]:
         deadline, content = time.monotonic() + _PATIENCE_SECONDS, bytearray()
         with self._client.stream("POST", self._url, json=body) as response:

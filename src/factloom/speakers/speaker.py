@@ -41,6 +41,10 @@ class Speaker(ABC):
     def cost(self, requests: Sequence[Request]) -> str:
         """What these would cost, in a few words."""
 
+    def version(self) -> str:
+        """Whatever shows that another model now has this identity."""
+        return ""
+
     def tokens_a_second(self, replies: int, operations_per_second: float) -> float:
         """Over all of so many replies. Of a service, only the usual speed is known."""
         return _USUAL_TOKENS_A_SECOND * min(replies, _USUAL_AT_ONCE)

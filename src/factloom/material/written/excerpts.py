@@ -17,6 +17,20 @@ BLOCK_BREAK = re.compile(r"[ \t]*\n[ \t]*(?:\n|[-*+|] |\d+[.)] )")
 
 
 @dataclass(frozen=True, slots=True)
+class Revision(Document):
+    """An edited document, of which only some statements need to be written on."""
+
+    starts: frozenset[int] = frozenset()
+    """Where in the text those begin."""
+
+
+def bytes_to_write_on(document: Document) -> int:
+    if isinstance(document, Revision):
+        return sum(_size(each.lines) for each in find_excerpts(document, 1))
+    return len(document.text.encode())
+
+
+@dataclass(frozen=True, slots=True)
 class Line:
     text: str
     """A statement as the writer reads it. A table's row has its columns' names."""
@@ -65,7 +79,9 @@ def find_excerpts(document: Document, shortest: int) -> Iterator[Excerpt]:
             first = max(0, start - 1)
             while first and _size(lines[first - 1 : start]) <= _CONTEXT:
                 first -= 1
-            yield Excerpt(document, headings, lines[first:start], lines[start:end])
+            own = lines[start:end]
+            if not isinstance(document, Revision) or document.starts & {e.start for e in own}:
+                yield Excerpt(document, headings, lines[first:start], own)
 
 
 def _cuts(lines: Sequence[Line], text: str, shortest: int) -> list[int]:

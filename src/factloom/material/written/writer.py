@@ -9,7 +9,7 @@ from factloom.data.corpus import Document
 from factloom.data.matching import agree
 from factloom.errors import TrainingError, UserError
 from factloom.material.items import Item
-from factloom.material.written.excerpts import Excerpt, find_excerpts, joined
+from factloom.material.written.excerpts import Excerpt, Revision, find_excerpts, joined
 from factloom.speakers.memory import remembered_replies
 from factloom.speakers.speaker import Reply, Request, Speaker
 
@@ -57,9 +57,11 @@ class ModelWriter(ABC):
             by_document[number] |= dict.fromkeys(items)
         kinds = Counter(item.kind for items in by_document for item in items)
         account = list(self._account(excerpts, written))
-        if self._must_succeed and excerpts and not kinds["question"]:
+        # An edit may well give nothing to ask about.
+        is_due = self._failures or any(not isinstance(e.document, Revision) for e in excerpts)
+        if self._must_succeed and is_due and not kinds["question"]:
             raise TrainingError(f"{self.name} wrote no usable question. {' '.join(account)}")
-        if excerpts and not kinds["question"]:
+        if is_due and not kinds["question"]:
             account.append(_WITHOUT_QUESTIONS)
         restated = f" and {counted(n, 'restatement')}" if (n := kinds["restatement"]) else ""
         wrote = f"{self.name} wrote {counted(kinds['question'], 'usable question')}{restated}."

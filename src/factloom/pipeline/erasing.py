@@ -1,0 +1,13 @@
+"""Take what the documents no longer say out of factloom's cache."""
+
+from factloom.data.cache import cache_folder
+from factloom.material.difference import Difference
+from factloom.speakers.memory import erase_replies
+
+
+def erase_from_cache(difference: Difference) -> None:
+    erase_replies(*difference.texts())
+    if difference.changes.removes_text:
+        # Text can be recovered from its embedding, and nothing says which texts a file is for.
+        for file in cache_folder().glob("embeddings-*.npy"):
+            file.unlink(missing_ok=True)
