@@ -74,30 +74,45 @@ def mean(values: list[float]) -> str:
     return measure_with_interval(mean_of(np.array([values], float))) if values else "none"
 
 
-def summary(asked: list[tuple[Row, Attempt]]) -> str:
-    if not asked[0][0].answers:
-        return f"refused {mean([100 * each.given.abstained for _, each in asked])}"
-    grades = [grade(each.given.text, row.answers) for row, each in asked]
+def f1s(rows: list[Row], attempts: list[Attempt]) -> np.ndarray:
+    pairs = zip(rows, attempts, strict=True)
+    return np.array([score_answer(each.best.text, row.answers)["f1"] for row, each in pairs])
+
+
+def summary(rows: list[Row], attempts: list[Attempt]) -> str:
+    if not rows[0].answers:
+        return f"refused {mean([100 * each.given.abstained for each in attempts])}"
+    grades = [grade(a.given.text, row.answers) for row, a in zip(rows, attempts, strict=True)]
     counts = ", ".join(f"{grades.count(each)} {each}" for each in ("right", "wrong", "withheld"))
     precision = mean([100 * (each == "right") for each in grades if each != "withheld"])
-    f1 = mean([score_answer(each.best.text, row.answers)["f1"] for row, each in asked])
-    return f"{counts}; precision {precision}; F1 when made to answer {f1}"
+    return f"{counts}; precision {precision}; F1 if made to answer {mean([*f1s(rows, attempts)])}"
 
 
-def main(run: Path, near_misses: Path | None, mode: str, save: Path | None) -> None:
-    rows = list(questions_of(run, near_misses))
-    asked = list(zip(rows, ask(factloom.load(run, mode=mode), rows), strict=True))
+def by_search(predictor: factloom.Predictor, row: Row) -> Attempt:
+    """A follow-up comes to it with the question before."""
+    question = f"{row.after or ''} {row.question}".strip()
+    found = predictor.shelf.search.find(question)
+    return Attempt(found.answer, found.guess(question), found.given())
+
+
+def main(run: Path, near_misses: Path | None, save: Path | None) -> None:
+    rows, predictor = list(questions_of(run, near_misses)), factloom.load(run)
+    checked, searched = ask(predictor, rows), [by_search(predictor, each) for each in rows]
     groups = defaultdict(list)
-    for row, attempt in asked:
+    for row, *attempts in zip(rows, checked, searched, strict=True):
         for group in {row.group, row.group.partition(",")[0]}:
-            groups[group].append((row, attempt))
-    for group, own in sorted(groups.items()):
-        print(f"{group} ({len(own)}): {summary(own)}")
+            groups[group].append((row, *attempts))
+    for group, members in sorted(groups.items()):
+        own, ours, rivals = map(list, zip(*members, strict=True))
+        print(f"{group} ({len(own)})")
+        print(f"  checked: {summary(own, ours)}\n  search: {summary(own, rivals)}")
+        if own[0].answers:
+            print(f"  paired lead in F1: {mean([*(f1s(own, ours) - f1s(own, rivals))])}")
     print("Brackets hold 95% intervals, which resample the questions.")
     if save:
         lines = (
             vars(row) | {"said": a.said.text, "best": a.best.text, "chance": a.best.confidence}
-            for row, a in asked
+            for row, a in zip(rows, checked, strict=True)
         )
         save.write_text("".join(f"{json.dumps(each)}\n" for each in lines))
 
@@ -106,6 +121,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
     parser.add_argument("--near-misses", type=Path)
-    parser.add_argument("--mode", default="checked")
     parser.add_argument("--save", type=Path)
     main(**vars(parser.parse_args()))

@@ -70,6 +70,7 @@ def test_words_alone_give_the_best_statement_or_abstain():
     [
         ("Does code 17 mean a lock?", "yes"),
         ("is the fault harmful", "no"),
+        ("If I get a fault, does code 17 mean a lock?", "yes"),
         ("Does code 17 mean a lock or a leak?", "Code 17 means a lock."),
         ("Can you explain code 17?", "Code 17 means a lock."),
     ],

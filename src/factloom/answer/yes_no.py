@@ -23,7 +23,7 @@ def yes_no_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candida
     held = [shelf.search.index.ranking.share_held(question, each) for each in texts]
     alike = similarities(shelf.search.embedder, question, texts)
     best = sorted(range(len(texts)), key=lambda n: -held[n] - 2 * alike[n])[:_STATEMENTS_READ]
-    claim = YES_NO_OPENING.sub("", question, count=1).rstrip("? ") + "."
+    claim = YES_NO_OPENING.sub(r"\g<condition>", question).rstrip("? ") + "."
     verdicts = [_entailment(shelf.entailer, texts[n], claim) for n in best]
     entailed, contradicted = zip(*verdicts, strict=True)
     neighbours = shelf.written.best(question, _NEIGHBOURS)

@@ -9,8 +9,9 @@ from factloom.data.words import FUNCTION_WORDS
 EXACT = re.compile(r"\d|^-|[+#]$")
 """A number, a flag, or the like of C++."""
 YES_NO_OPENING = re.compile(
-    r"(?:is|are|was|were|do|does|did|can|could|will|would|should|must|may|has|have) "
-    r"(?!you |.* or )",
+    r"^(?P<condition>(?:if|when|after|before|once|while) [^,?]*, )?"
+    r"(?!(?:can|could|will|would) you |do you know )"  # These only ask politely.
+    r"(?:is|are|was|were|do|does|did|can|could|will|would|should|must|may|has|have|had) (?!.* or )",
     re.IGNORECASE,
 )
 _HELD_SHARE, _AGREEING_SHARE = 0.8, 0.6
