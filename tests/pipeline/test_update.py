@@ -237,3 +237,14 @@ def test_after_an_upgrade_an_edit_to_an_interpreted_file_is_noticed(tiny, tmp_pa
     write(docs, {"a.html": "<p>Bo ran 6 miles.</p>"})
     with pytest.raises(UserError, match=r'"a\.html" was edited'):
         factloom.teach(docs, resume=True, **common)
+
+
+def test_a_later_run_that_an_older_release_began_goes_on_as_it_began(first, tmp_path, monkeypatch):
+    shorter = factloom.Document("Moth Hall has 6 towers.", "Moth Hall", "hall.md")
+    common = {"model": first.path, "settings": BRIEF, "out": tmp_path / "second"}
+    with monkeypatch.context() as patch:
+        patch.setattr("factloom.material.earlier.EarlierRun.from_base", False)
+        patch.setattr("factloom.api.teaching.history_of", lambda *_: {})
+        RunFiles(factloom.teach(shorter, **common).path).results.unlink()
+    files = RunFiles(factloom.teach(shorter, resume=True, **common).path)
+    assert files.read_manifest().model == str(first.model_path)

@@ -40,6 +40,7 @@ from factloom.pipeline.writers import (
     require_use_for,
 )
 from factloom.run.folder import Run, RunFiles
+from factloom.run.migrations import earlier_of_older_run
 from factloom.run.recipes import SHIPPED
 
 _DEMO_SHORTCUT = (
@@ -123,7 +124,9 @@ def teach(
                 default_model, hardware, corpus.documents, narrator, budget.for_training
             )
         earlier, kept = find_earlier(corpus, model, material, whole=whole)
-        if earlier:
+        if earlier and resumed and (rehearsed := earlier_of_older_run(resumed)):
+            corpus, earlier = replace(corpus, earlier=rehearsed), replace(earlier, anew=True)
+        elif earlier:
             corpus, model = earlier.corpus, earlier.model
             material = material if earlier.anew else None
             for line in earlier.account():

@@ -75,6 +75,15 @@ def had_other_readers(manifest: Manifest) -> bool:
     return manifest.format_version < 3
 
 
+def earlier_of_older_run(files: RunFiles) -> Corpus | None:
+    """What it rehearses, if it began before there were updates, which sort that out otherwise."""
+    manifest, taught = files.read_manifest(), files.read_taught()
+    if manifest.base or not taught:
+        return None
+    stored = {name: entries for name, entries in taught if name in manifest.data}
+    return Corpus(**{n: each[: len(each) - manifest.data[n].count] for n, each in stored.items()})
+
+
 def store_input_of_format_1(files: RunFiles, corpus: Corpus) -> list[str]:
     """Such a run stored no input, so a killed one takes its files as they now read."""
     manifest = files.read_manifest()
