@@ -81,13 +81,13 @@ def test_a_users_edits_to_a_passage_are_made_again():
 
 
 def ask(endpoint, *texts):
-    requests = [Request((each,), 9) for each in texts]
+    requests = [Request((each, "Yes?", "Go on."), 9) for each in texts]
     replies = remembered_replies(Endpoint(endpoint.name), requests, Narrator(quiet=True), "")
     return [each.text for each in replies]
 
 
 def test_only_the_replies_about_lost_text_are_erased(mock):
-    mock.answer = lambda request: request["messages"][-1]["content"].upper()
+    mock.answer = lambda request: request["messages"][0]["content"].upper()
     texts = ["Ask about: the vault's code is swordfish.", "Ask about: the hall has six towers."]
     ask(mock, *texts)
     erase_replies(["The vault's code is swordfish.", "The hall has six towers."], texts[1:])

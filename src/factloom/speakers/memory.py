@@ -129,6 +129,6 @@ def _replies(
 
 def _keep(store: sqlite3.Connection, key: str, request: Request, reply: Reply) -> None:
     """With digests of the request's words, by which it is found if its text is deleted."""
-    held = array("I", sorted(set(_digests(request.turns[-1])))).tobytes()
+    held = array("I", sorted(set(_digests(" ".join(request.turns))))).tobytes()
     store.execute("INSERT OR REPLACE INTO requests VALUES (?, ?)", (key, held))
     store.execute("INSERT OR REPLACE INTO replies VALUES (?, ?)", (key, json.dumps(astuple(reply))))
