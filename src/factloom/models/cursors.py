@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 from transformers import Cache
 from transformers.modeling_outputs import BaseModelOutput
 
@@ -15,6 +16,7 @@ from factloom.models.language_model import LanguageModel
 from factloom.models.shared_prefix import RowsAfterPrefix
 
 Rows = Sequence[Sequence[int]]
+_ENCODED_TOGETHER_ON_A_CPU = 4  # More are no faster there, and need more padding.
 
 
 class Cursor(Protocol):
@@ -69,9 +71,13 @@ class DecoderCursor(CausalCursor):
     def __init__(self, model: LanguageModel, prompts: Rows) -> None:
         super().__init__(model)
         tokens, self._mask = padded(prompts, model.device)
+        states: list[torch.Tensor] = []
+        size = _ENCODED_TOGETHER_ON_A_CPU if tokens.is_cpu else len(tokens)
         with autocast(model.device):
-            encoder = model.network.get_encoder()
-            self._states = encoder(input_ids=tokens, attention_mask=self._mask).last_hidden_state
+            for rows, mask in zip(tokens.split(size), self._mask.split(size), strict=True):
+                used = mask.any(0)
+                states += model.network.get_encoder()(rows[:, used], mask[:, used])[0]
+        self._states = pad_sequence(states, batch_first=True)
 
     def keep(self, places: list[int]) -> None:
         super().keep(places)
