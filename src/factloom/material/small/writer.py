@@ -1,31 +1,85 @@
 """The small writer. Its models are loaded only when there is something new to write."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from textwrap import shorten
 
-from factloom.console import Narrator
+import regex
+
+from factloom.console import Narrator, counted
 from factloom.data.corpus import Document
 from factloom.material.items import Item
 from factloom.material.small.speaker import QuizSpeaker
-from factloom.material.written.excerpts import Excerpt
-from factloom.material.written.writer import ModelWriter
+from factloom.material.written import checks
+from factloom.material.written.excerpts import Excerpt, joined
+from factloom.material.written.writer import NOT_IN_THE_TEXT, ModelWriter
+from factloom.speakers.speaker import Request
 
-_OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 0.3e9, 0.25e9
+_OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.8e9, 0.26e9
+_CHARACTERS_BEFORE, _LONGEST_HEADING = 120, 160
+_FENCE_OR_ESCAPE = regex.compile(r"```\w* ?|(`[^`]*`)|(?<!:)\\([-+.()\[\]{}#!*_])")
+_ENTRY = regex.compile(r"[`|]|[-*+] |--?\w")
 
 
 class SmallWriter(ModelWriter):
     name = "small"
-    _shortest_excerpt = 170
+    _shortest_excerpt = 80  # In a longer one, the model mixes up neighbouring facts.
 
     def __init__(self, narrator: Narrator, wordings: int = 5) -> None:
         """`wordings` is from 1 to 5."""
-        super().__init__(QuizSpeaker(), narrator)
+        super().__init__(QuizSpeaker(narrator, wordings), narrator)
         self._wordings = wordings
 
     def seconds_for(self, documents: Sequence[Document], operations_per_second: float) -> float:
-        """At the rate that `training_rate` gives, if nothing was written before."""
-        size = sum(len(each.text.encode()) for each in documents)
+        size = sum(len(each.text.encode()) for each in documents if _is_legible(each.text))
         a_byte = _OPERATIONS_A_BYTE + self._wordings * _OPERATIONS_A_BYTE_AND_WORDING
         return size * a_byte / operations_per_second
 
     def _items(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
-        raise NotImplementedError("The small writer has no adapter yet.")
+        from factloom.answer.encoders import ENGLISH, names_for  # It takes seconds to import.
+
+        _, reader = names_for(list({id(e.document): e.document for e in excerpts}.values()))
+        reader = ENGLISH[1] if reader == "none" else reader  # Only search can do without one.
+        places = [n for n, each in enumerate(excerpts) if _is_legible(joined(each.lines))]
+        requests = [Request((reader, *_shown(excerpts[n])), 0) for n in places]
+        written: list[list[Item]] = [[] for _ in excerpts]
+        for n, reply in zip(places, self._ask("Writing questions", requests), strict=True):
+            written[n] += self._items_in(reply.text, excerpts[n])
+        return written
+
+    def _items_in(self, reply: str, excerpt: Excerpt) -> Iterator[Item]:
+        quiz, (_, source) = json.loads(reply), next(excerpt.spans())
+        self._dropped.update(quiz["dropped"])
+        # An answer from the text before has its own excerpt, where it is seen whole.
+        text = " ".join([*excerpt.headings, joined(excerpt.lines)])
+        item = Item("question", excerpt.document.id, source, self.name)
+        for question, answer in quiz["questions"]:
+            if checks.is_in(text, answer):
+                yield replace(item, question=question, answer=answer)
+            else:
+                self._dropped[NOT_IN_THE_TEXT] += 1
+
+    def _account(self, excerpts: Sequence[Excerpt], written: list[list[Item]]) -> Iterator[str]:
+        if foreign := sum(not _is_legible(joined(each.lines)) for each in excerpts):
+            yield (
+                "The small writer reads only the Latin script, so it passed over "
+                f"{counted(foreign, 'excerpt')}."
+            )
+        yield from super()._account(excerpts, written)
+
+
+def _shown(excerpt: Excerpt) -> list[str]:
+    """The heading, the text before, and the text."""
+    heading, before = " > ".join(dict.fromkeys(excerpt.headings)), joined(excerpt.context[-1:])
+    # The entry before, in a list or a table, would only be taken for this one.
+    if _ENTRY.match(excerpt.document.text, excerpt.lines[0].start) and not before.endswith(":"):
+        before = ""
+    # It is read again for each fact, and its opening most often names the subject.
+    before = shorten(before, _CHARACTERS_BEFORE, placeholder=".", break_on_hyphens=False)
+    shown = heading[-_LONGEST_HEADING:], before, joined(excerpt.lines)
+    return [_FENCE_OR_ESCAPE.sub(r"\1\2", each).strip() for each in shown]
+
+
+def _is_legible(text: str) -> bool:
+    return 2 * len(regex.findall(r"\p{Latin}", text)) >= len(regex.findall(r"\p{L}", text))

@@ -123,7 +123,7 @@ class LargeModelWriter(ModelWriter):
             if read.get(item, read[fact.first] and verdict in ("same", "unchecked")):
                 yield item
             elif verdict == "changed":
-                self._dropped["changed a negation, a comparison, a number or a name"] += 1
+                self._dropped[meaning.CHANGED] += 1
             elif item not in read:
                 self._dropped["reworded a question, and could not be confirmed"] += 1
 

@@ -16,6 +16,7 @@ from factloom.data.words import words
 from factloom.material.written.excerpts import Excerpt, joined
 
 Verdict = Literal["same", "doubtful", "changed"]
+CHANGED = "changed a negation, a comparison, a number or a name"
 
 _STEM, _FAMILIAR_SHARE = 4, 0.25
 
@@ -106,6 +107,12 @@ def judge_wording(wording: str, first: str, answer: str, excerpt: Excerpt) -> Ve
     other_number = new.numbers - old.numbers and old.numbers - new.numbers
     other_name = new.names - old.stems - near.stems and old.names - new.stems
     return "doubtful" if is_altered or other_number or other_name else "same"
+
+
+def invents(question: str, excerpt: Excerpt) -> bool:
+    """Whether it has a number, a flag or a name that is not near the excerpt."""
+    new, near = _marks(question), _marks(excerpt.with_surroundings)
+    return bool(new.numbers - near.numbers or new.names - near.stems)
 
 
 def restates(text: str, excerpt: Excerpt) -> bool:
