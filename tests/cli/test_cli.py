@@ -38,12 +38,10 @@ def test_teach_eval_ask_and_report(cli, tiny, documents, questions, tmp_path, mo
     assert report.read_text() == page
 
 
-def test_demo_ends_with_a_table(cli, tiny, monkeypatch):
-    monkeypatch.setenv("FACTLOOM_WRITER", "./nowhere")  # The demo asks for no writer.
+def test_demo_ends_with_a_table(cli, tiny):
     done = cli("demo", "--model", tiny, *BRIEF, "--out", "my run")
-    assert "takes one shortcut" in done.stderr
+    assert "usable questions" in done.stderr
     assert "also test questions" not in done.stderr
-    assert "That text is not taught" not in done.stderr
     shown = done.stdout
     assert all(part in shown for part in ("As served:", "Search alone", "48 test questions"))
     assert "factloom ask 'my run'" in shown

@@ -10,8 +10,6 @@ from material.test_material import rows_of
 
 import factloom
 from factloom import Document
-from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_MATERIAL, gather_corpus
-from factloom.material.checks import read_checked
 from factloom.material.written import meaning
 from factloom.material.written.excerpts import find_excerpts
 
@@ -199,13 +197,3 @@ def test_a_wording_that_the_source_could_support_is_for_the_reader_to_settle(wor
     (excerpt,) = find_excerpts(Document(text), 1)
     first = "What did the largest mill cost in 1901?"
     assert meaning.judge_wording(wording, first, "ten pounds", excerpt) == verdict
-
-
-def test_the_demos_material_is_as_a_large_writer_gives_it():
-    corpus = gather_corpus(SAMPLE_DOCUMENTS)
-    items = read_checked(SAMPLE_MATERIAL, corpus)
-    kinds = Counter(each.kind for each in items)
-    facts = {(each.source, each.answer) for each in items if each.question}
-    assert kinds["question"] > 4.5 * len(facts)
-    assert kinds["restatement"] > 8 * len(corpus.documents)
-    assert len(items) < 750

@@ -13,6 +13,7 @@ from factloom import Document, Question
 from factloom.data.questions import read_questions
 from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.evaluation.curve import learning_curve
+from factloom.material.files import read_stored
 from factloom.methods.self_quiz import write_questions
 from factloom.models.loading import open_model
 from factloom.run.folder import RunFiles
@@ -186,3 +187,25 @@ def test_a_real_model_learns_a_document(tmp_path, batches, monkeypatch):
     # The quiz is sampled, so its wording differs between processors.
     assert sum(any(question in each for each in asked) for question in quiz) >= 3
     assert_plain_transformers_agrees(run)
+
+
+@pytest.mark.pretrained
+def test_the_bare_command_has_its_questions_written_and_trains_on_them(
+    cli, tmp_path, batches, monkeypatch
+):
+    for variable in ("FACTLOOM_WRITER", "FACTLOOM_EMBEDDER", "FACTLOOM_READER"):
+        monkeypatch.delenv(variable)
+    text = "Vell Bridge was built in 1888 by Ana Roe. It is 40 metres long, and crosses the Orn."
+    (tmp_path / "bridge.md").write_text(f"# Vell Bridge\n\n{text}")
+    taught = cli("teach", "bridge.md", "--set", "steps=2", "--json")
+    run = factloom.Run(tmp_path / taught.json["run"])
+    assert taught.stderr.count("This should take about") == 1
+    assert run.report_path.exists()
+
+    written = [each for each in read_stored(RunFiles(run.path)) if each.question]
+    assert {each.by for each in written} == {"small"}
+    assert all(any(fact in each.answer for each in written) for fact in ("1888", "Ana Roe"))
+    assert all(each.source in text for each in written)
+    decode = AutoTokenizer.from_pretrained(run.model_path).decode
+    trained = "\n".join(decode(each) for batch in batches for each in batch)
+    assert any(f"{each.question}\nAnswer: {each.answer}" in trained for each in written)

@@ -11,7 +11,6 @@ from factloom.data.reader import Reader
 from factloom.data.remarks import files_read, remarks_on
 from factloom.data.sources import (
     SAMPLE_DOCUMENTS,
-    SAMPLE_MATERIAL,
     SAMPLE_QUESTIONS,
     DocumentSource,
     QuestionSource,
@@ -42,11 +41,6 @@ from factloom.pipeline.writers import (
 from factloom.run.folder import Run, RunFiles
 from factloom.run.migrations import earlier_of_older_run
 from factloom.run.recipes import SHIPPED
-
-_DEMO_SHORTCUT = (
-    "The demo takes one shortcut: a large model wrote and checked its training questions "
-    "beforehand. For your own documents, --writer says who does that."
-)
 
 
 def teach(
@@ -170,14 +164,10 @@ def demo(
     quiet: bool = False,
 ) -> Run:
     """Teach the sample that ships with factloom: eight short documents of invented facts."""
-    # A run that has begun has material of its own, which earlier releases made by the rules.
     begun = resume and out is not None and RunFiles(Path(out)).has_begun()
-    if not begun:
-        Narrator(quiet).say(_DEMO_SHORTCUT)
     return teach(
         SAMPLE_DOCUMENTS,
         questions=SAMPLE_QUESTIONS,
-        material=None if begun else SAMPLE_MATERIAL,
         model=model if begun else model or CPU_MODEL,  # A first try should be quick.
         settings=settings,
         seed=seed,
