@@ -62,8 +62,8 @@ def strict_words(text: str) -> list[str]:
         plain = pattern.sub(kept, plain)
     tokens = list(_TOKEN.finditer(plain))
     found = [each[0] if each["short_flag"] else each[0].lower() for each in tokens]
-    kept = [word for word, at in zip(found, tokens, strict=True) if not _is_article(word, at)]
-    return kept or found or text.split()
+    counted = [word for word, at in zip(found, tokens, strict=True) if not _is_article(word, at)]
+    return counted or found or text.split()
 
 
 def _is_article(word: str, token: regex.Match[str]) -> bool:

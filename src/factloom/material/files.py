@@ -39,13 +39,19 @@ def read_numbered(path: Path) -> Iterator[tuple[int, Item]]:
                 ) from None
 
 
+def stored_items(files: RunFiles) -> Iterator[Item]:
+    """One at a time. A run that trains on blocks of tokens stores an empty file."""
+    if files.material.exists() and files.material.stat().st_size:
+        yield from (item for _, item in read_numbered(files.material))
+
+
 def read_stored(files: RunFiles) -> list[Item] | None:
     """A run's own material, or None if it stored none, as formats 1 and 2 did not."""
     if not files.material.exists():
         return None
     with files.material.open("rb") as lines:
         found = _fingerprint(lines)
-    items = [item for _, item in read_numbered(files.material)] if found.count else []
+    items = list(stored_items(files))
     if files.read_manifest().material not in (None, found):
         raise UserError(
             f"{files.material} has changed since the run stored it. Put it back as it was. "

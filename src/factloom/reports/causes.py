@@ -8,7 +8,7 @@ from factloom.data.corpus import Document
 from factloom.data.matching import holds, is_yes_or_no, words_of
 from factloom.evaluation.grading import grade, is_right
 from factloom.evaluation.summary import Moment
-from factloom.material.files import read_numbered
+from factloom.material.files import stored_items
 from factloom.run.folder import RunFiles
 from factloom.run.records import AnswerRecord, Grade
 
@@ -118,5 +118,5 @@ def _paragraphs(documents: Sequence[Document]) -> Texts:
 
 
 def _trained_answers(files: RunFiles) -> Texts:
-    items = (item for _, item in read_numbered(files.material))
+    items = stored_items(files)
     return ((each.doc_id, each.answer) for each in items if each.answer and not each.held_back)

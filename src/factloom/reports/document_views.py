@@ -6,7 +6,7 @@ from itertools import groupby
 
 from factloom.data.corpus import Document, group_paraphrases
 from factloom.evaluation.grading import is_right
-from factloom.material.files import read_numbered
+from factloom.material.files import stored_items
 from factloom.material.items import USER, Item
 from factloom.reports.causes import Graded
 from factloom.run.folder import RunFiles
@@ -87,8 +87,7 @@ def view_documents(files: RunFiles, answers: Sequence[Graded]) -> DocumentViews:
     shown = {view.document.id: view for view in worst}
     for view in worst:
         view.marks = bytearray(min(len(view.document.text), _MOST_CHARACTERS // len(worst)))
-    has_material = bool(shown) and files.material.exists()
-    for _, item in read_numbered(files.material) if has_material else ():
+    for item in stored_items(files) if shown else ():
         if (
             item.doc_id in shown
             and not item.held_back
