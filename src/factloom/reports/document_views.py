@@ -94,4 +94,4 @@ def view_documents(files: RunFiles, answers: Sequence[Graded]) -> DocumentViews:
             and (item.kind != "passage" or item.by == USER)
         ):
             shown[item.doc_id].add(item, _MOST_ITEMS // len(worst))
-    return DocumentViews(worst, len(views), has_material)
+    return DocumentViews(worst, len(views), bool(shown) and files.material.exists())
