@@ -85,6 +85,8 @@ def test_answers_are_whole_words_of_their_own_excerpt(model, tokenizer, monkeypa
         ("`--quiet`,", "--quiet"),
         ("2.5),", "2.5"),
         ("f(x).", "f(x)"),
+        ("g(f(x)", "g(f(x))"),
+        ("(2.5", "2.5"),
         ('an "old hand', "an old hand"),
         ("./unpacked", "./unpacked"),
     ],

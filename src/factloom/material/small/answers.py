@@ -86,8 +86,10 @@ def trimmed(span: str) -> str:
     while True:
         before, span = span, span.strip(" `").rstrip(",;:.").lstrip(",;")
         for opening, closing in _CLOSING.items():
-            if span.count(opening) != span.count(closing):
-                span = span.removeprefix(opening).removesuffix(closing)
+            if span.count(opening) < span.count(closing):
+                span = span.removesuffix(closing)
+            elif span.count(opening) > span.count(closing):
+                span = span[1:] if span.startswith(opening) else span + closing
         for mark in ('"', "**"):
             if span.count(mark) % 2:
                 span = span.removeprefix(mark).removesuffix(mark)

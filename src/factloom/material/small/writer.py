@@ -16,7 +16,7 @@ from factloom.material.written.excerpts import Excerpt, joined
 from factloom.material.written.writer import NOT_IN_THE_TEXT, ModelWriter
 from factloom.speakers.speaker import Request
 
-_OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.8e9, 0.26e9
+_OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.7e9, 0.4e9
 _CHARACTERS_BEFORE, _LONGEST_HEADING = 120, 160
 _FENCE_OR_ESCAPE = regex.compile(r"```\w* ?|(`[^`]*`)|(?<!:)\\([-+.()\[\]{}#!*_])")
 _ENTRY = regex.compile(r"[`|]|[-*+] |--?\w")
