@@ -92,12 +92,9 @@ def closeness(neighbours: Sequence[Hit[Written]]) -> float:
 
 def coverage(shelf: Shelf, question: str, near: str, around: str) -> dict[str, float]:
     """How far the text near an answer, and that around it, is about what the question names."""
-    passages, written = shelf.search.index.ranking, shelf.written.ranking
-    is_unknown = any(not (passages.rarity(t) or written.rarity(t)) for t in terms_of(question))
     return {
-        "question near": passages.share_held(question, near),
+        "question near": shelf.search.index.ranking.share_held(question, near),
         "name elsewhere": float(bool(exact_terms(question) - terms_of(around))),
-        "unknown word": float(is_unknown),
     }
 
 

@@ -69,8 +69,7 @@ class Shelf:
         """Load all that the mode uses, so that no question waits for it."""
         self.search.index.ranking.rarity("")
         if mode == "checked":
-            self.written.ranking.rarity("")
-            _ = self.entailer
+            _ = self.written, self.entailer
 
 
 def open_shelf(run_or_model: PathLike, narrator: Narrator | None = None) -> Shelf | None:
