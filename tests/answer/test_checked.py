@@ -142,12 +142,18 @@ def test_a_greeting_is_told_what_there_is_to_ask_about(text):
         ("Who built Vell Bridge?", "how do I resend a parcel when it fails", None),
         ("Who built Vell Bridge?", "how long does it take to send parcels", None),
         ("Who built Vell Bridge?", "thanks", None),
+        ("Who built Vell Bridge?", "What is a spool?", None),
         ("hi", "Who designed it?", None),
     ],
 )
 def test_a_follow_up_takes_its_subject_from_the_turn_before(before, question, whole):
     predictor = predictor_of(SHELF, "")
     assert predictor.standing_alone(question, [(before, "Ana Roe")]) == (whole or question)
+
+
+def test_a_refusal_is_never_taken_for_the_subject():
+    earlier = [("Who painted Vell Bridge?", "I don't know")]
+    assert "know" not in predictor_of(SHELF, "").standing_alone("When did she die?", earlier)
 
 
 def test_a_subject_lasts_through_several_follow_ups():

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from factloom.answer.shelf import Shelf
 from factloom.console import counted
 from factloom.data.matching import terms_of
+from factloom.data.refusals import UNSURE, is_refusal
 
 _WH = r"(?:who|whom|whose|what|which|when|where|why|how)\b"
 _AUXILIARY = r"(?:is|are|was|were|do|does|did|can|could|will|should|has|have)\b"
@@ -25,6 +26,7 @@ _TWO_WH = re.compile(rf"({_WH}) and ({_WH}) (.+)", re.I)
 _STARTS_A_QUESTION = re.compile(rf"(?:\w+ )?{_WH}|{_AUXILIARY}", re.I)
 _GOING_ON = re.compile(r"(?:(?:and|also|so|then|but|ok(?:ay)?),? )+", re.I)
 _WHATS = re.compile(r"^(?:what|who|where|when|how)['’]?s\b", re.I)
+_WHAT_IS_A = re.compile(r"what(?: is| are|['’]?s) (?!the )", re.I)
 _WHAT_ABOUT = re.compile(r"(?:what|how) about ", re.I)
 _PRONOUN = re.compile(
     r"\b(?:(?P<owner>its|his|their|her(?= \w))|he|she|him|her|they|them"
@@ -42,7 +44,7 @@ _TITLES_SHOWN = 8
 @dataclass(frozen=True, slots=True)
 class Turn:
     question: str
-    answer: str = ""
+    answer: str = UNSURE
 
 
 def small_talk(shelf: Shelf, text: str) -> str | None:
@@ -88,11 +90,12 @@ def _after(shelf: Shelf, question: str, last: Turn) -> str:
     # In "resend a parcel when it fails", the pronoun has a subject of its own.
     has_own_subject = pronoun and not pronoun["owner"] and _NOUN_PHRASE.search(before)
     if pronoun and not (has_own_subject or _names(shelf, before)):
-        is_answer = pronoun[0].lower() in _PERSON and _ASKS_FOR_A_PERSON.search(last.question)
-        meant = last.answer if is_answer and last.answer else subject
+        is_person = pronoun[0].lower() in _PERSON and _ASKS_FOR_A_PERSON.search(last.question)
+        meant = last.answer if is_person and not is_refusal(last.answer) else subject
         owner = "'s" if pronoun["owner"] else ""
         return f"{before}{meant}{owner}{bare[pronoun.end() :]}?"
-    if not _names(shelf, bare) and (opener or len(terms_of(_WHATS.sub("", bare))) <= 1):
+    is_short = len(terms_of(_WHATS.sub("", bare))) <= 1 and not _WHAT_IS_A.match(bare)
+    if (opener or is_short) and not _names(shelf, bare):
         return f"{bare} for {subject}?"
     return question
 

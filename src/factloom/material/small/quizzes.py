@@ -9,7 +9,7 @@ from typing import Any
 import torch
 import transformers
 
-from factloom.answer.encoders import READER_VARIABLE, Encoder, load_encoders
+from factloom.answer.encoders import ENGLISH, READER_VARIABLE, Encoder, load_encoders
 from factloom.console import Narrator
 from factloom.data.corpus import Document
 from factloom.data.matching import key_of
@@ -148,6 +148,8 @@ def open_quizzer(adapter: Path, reader_name: str, narrator: Narrator) -> Quizzer
             f"name another --writer. {error}"
         ) from None
     _, reader = load_encoders("none", reader_name, narrator)
+    # The English reader confirms fewer questions in another language, which beats none.
+    reader = reader or load_encoders("none", ENGLISH[1], narrator)[1]
     if not reader:
         raise UserError(
             "The small writer needs a reader to check its questions, and cannot load "
