@@ -67,7 +67,7 @@ def fit(asked: list[tuple[Row, list[Candidate]]]) -> dict[str, dict[str, float]]
         if row.answers
         for each in candidates
     )
-    chosen = ((row, choose(candidates, choice)) for row, candidates in asked if candidates)
+    chosen = ((row, choose(candidates, choice)) for row, candidates in asked)
     trust = regression((e, is_right(e.text, row.answers), weight(row)) for row, e in chosen)
     return {"choice": choice, "trust": trust}
 
@@ -94,7 +94,8 @@ def main(run: Path, near_misses: Path | None) -> None:
         os.environ[getattr(encoders, f"{variable}_VARIABLE")] = "none"
     cases = defaultdict(list)
     for case, row, candidates in [*found, *gather(run, rows, said)]:
-        cases[case].append((row, candidates))
+        if candidates:
+            cases[case].append((row, candidates))
     weights = {case: fit(each) for case, each in cases.items()}
     WEIGHTS.write_text(f"{json.dumps(weights, indent=2)}\n")
 

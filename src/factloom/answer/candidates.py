@@ -13,6 +13,7 @@ from factloom.answer.reader import Span
 from factloom.answer.search import rank_of
 from factloom.answer.shelf import Shelf, Written
 from factloom.data.matching import exact_terms, is_yes_or_no, overlap, terms_of, words_of
+from factloom.material.written.meaning import opposes
 
 _NEIGHBOURS, _OFFERED_BY_NEIGHBOURS = 12, 3
 _LIKELY_HOLDERS = 8
@@ -92,9 +93,10 @@ def closeness(neighbours: Sequence[Hit[Written]]) -> float:
 
 def coverage(shelf: Shelf, question: str, near: str, around: str) -> dict[str, float]:
     """How far the text near an answer, and that around it, is about what the question names."""
+    is_about_another = exact_terms(question) - terms_of(around) or opposes(question, near)
     return {
         "question near": shelf.search.index.ranking.share_held(question, near),
-        "name elsewhere": float(bool(exact_terms(question) - terms_of(around))),
+        "about another": float(bool(is_about_another)),
     }
 
 

@@ -24,7 +24,6 @@ def best_answer(shelf: Shelf, question: str, said: Answer) -> Answer:
 def candidates_for(shelf: Shelf, question: str, said: Answer) -> tuple[str, list[Candidate]]:
     """With the name of the weights that suit them."""
     if YES_NO_OPENING.match(question):
-        case = "yes or no" if shelf.entailer else "yes or no, by words"
-        return case, yes_no_candidates(shelf, question, said)
+        return "yes or no", yes_no_candidates(shelf, question, said)
     case = "span" if shelf.search.models.reader else "span, by words"
     return case, span_candidates(shelf, question, said)

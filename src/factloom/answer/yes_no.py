@@ -15,16 +15,17 @@ _STATEMENTS_READ, _NEIGHBOURS = 2, 5
 
 
 def yes_no_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candidate]:
+    """None without a model of entailment, since shared words cannot tell a yes from a no."""
     passages = (each.entry for each in shelf.search.worth_reading(question))
     windows = [each for passage in passages for each in _windows(passage)]
-    if not windows:
+    if not (windows and (entailer := shelf.entailer)):
         return []
     texts = [passage.heading + passage.text[start:end] for passage, start, end in windows]
     held = [shelf.search.index.ranking.share_held(question, each) for each in texts]
     alike = similarities(shelf.search.embedder, question, texts)
     best = sorted(range(len(texts)), key=lambda n: -held[n] - 2 * alike[n])[:_STATEMENTS_READ]
     claim = YES_NO_OPENING.sub(r"\g<condition>", question).rstrip("? ") + "."
-    verdicts = [_entailment(shelf.entailer, texts[n], claim) for n in best]
+    verdicts = [_entailment(entailer, texts[n], claim) for n in best]
     entailed, contradicted = zip(*verdicts, strict=True)
     neighbours = shelf.written.best(question, _NEIGHBOURS)
     written = {
@@ -63,10 +64,8 @@ def _windows(passage: Passage) -> Iterator[tuple[Passage, int, int]]:
     return ((passage, start, end) for (start, _), (_, end) in pairwise([spans[0], *spans]))
 
 
-def _entailment(entailer: Encoder | None, text: str, claim: str) -> tuple[float, float]:
+def _entailment(entailer: Encoder, text: str, claim: str) -> tuple[float, float]:
     """The chances that the text entails the claim, and that it contradicts it."""
-    if entailer is None:
-        return 0, 0
     chances = entailer.run(text, claim)[1].logits[0].softmax(-1).tolist()
     by_label = {label.lower(): chances[n] for n, label in entailer.network.config.id2label.items()}
     return by_label.get("entailment", 0), by_label.get("contradiction", 0)

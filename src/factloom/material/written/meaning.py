@@ -131,6 +131,12 @@ def restates(text: str, excerpt: Excerpt) -> bool:
     )
 
 
+def opposes(question: str, text: str) -> bool:
+    """Whether it asks for one side of a comparison, as "first", and the text has only the other."""
+    asked, told = _marks(question).sides, _marks(text).sides
+    return bool(_opposites(asked - told) & (told - asked))
+
+
 @lru_cache(maxsize=256)
 def _marks(text: str) -> _Marks:
     said = strict_words(text)
