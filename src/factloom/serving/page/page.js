@@ -189,8 +189,9 @@ function show({ question, reply, failure = TROUBLE.reloaded }, article) {
   }
 }
 
-function figureOf(passage, { marks, start }) {
+function figureOf(passage, { marks, start, source }) {
   const figure = byId("passage").content.firstElementChild.cloneNode(true);
+  figure.classList.toggle("nearest", !source);
   const spans = marks.map((span) => span.map((each) => unitsBefore(passage.text, each)));
   showMarked(figure.querySelector("blockquote"), passage.text, spans);
   figure.querySelector(".open").textContent = [passage.doc_id, passage.place].filter(Boolean).join(", ");
