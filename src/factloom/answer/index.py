@@ -95,9 +95,9 @@ def _kept_vectors(embedder: Encoder, texts: Sequence[str], narrator: Narrator) -
     order = sorted(range(len(texts)), key=lambda place: -len(texts[place]))
     rows: list[Vectors] = []
     with narrator.track("Indexing", len(texts)) as advance:
-        while left := order[len(rows) : len(rows) + _BYTES_AT_ONCE]:
-            count = max(1, _BYTES_AT_ONCE // (len(texts[left[0]].encode()) + 1))
-            rows.extend(embed(embedder, [texts[place] for place in left[:count]]))
+        while (done := len(rows)) < len(order):
+            count = max(1, _BYTES_AT_ONCE // (len(texts[order[done]].encode()) + 1))
+            rows.extend(embed(embedder, [texts[place] for place in order[done : done + count]]))
             advance(len(rows))
     vectors = np.stack(rows)[np.argsort(order)]
     with suppress(OSError):

@@ -31,7 +31,7 @@ class Found:
     passages: Sequence[Passage] = ()
     """Those that were read, the best first."""
     margin: float | None = None
-    """How far the reader put these words over "no answer", in logits. None without a reader."""
+    """How far the reader put these words over "no answer", in logits. None if nothing was read."""
 
     def given(self) -> Answer:
         """What may be told to whoever asked."""

@@ -67,7 +67,7 @@ class Shelf:
 
     def prepare(self, mode: Mode) -> None:
         """Load all that the mode uses, so that no question waits for it."""
-        self.search.index.ranking.rarity("")
+        self.search.index.ranking.rarity("")  # The first call counts every term.
         if mode == "checked":
             _ = self.written, self.entailer
 

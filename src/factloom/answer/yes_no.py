@@ -15,7 +15,7 @@ _STATEMENTS_READ, _NEIGHBOURS = 2, 5
 
 
 def yes_no_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candidate]:
-    """None without a model of entailment, since shared words cannot tell a yes from a no."""
+    """There are none without a model of entailment: shared words cannot tell a yes from a no."""
     passages = (each.entry for each in shelf.search.worth_reading(question))
     windows = [each for passage in passages for each in _windows(passage)]
     if not (windows and (entailer := shelf.entailer)):

@@ -52,7 +52,8 @@ def update(
         raise UserError(f"An update leaves {run} as it is. Choose an --out outside it.")
     if (taught := files.read_taught()) is None:
         raise UserError(f"The run in {run} is too old to hold its documents. Teach them anew.")
-    manifest, reading = files.read_manifest(), files.read_manifest().reading
+    manifest = files.read_manifest()
+    reading = manifest.reading
     documents = _own_documents(taught, run) if documents is None else documents
     # Each is read twice, which would use up an iterator.
     documents, questions, examples = map(_repeatable, (documents, questions, examples))

@@ -44,7 +44,7 @@ def reading_of(reader: Encoder, question: str, excerpt: Excerpt) -> Reading:
     span = read(reader, question, passage)
     # A span may run on from the heading into the text.
     answer = passage.text[span.start : span.end].rpartition("\n")[2]
-    return Reading(trimmed(answer), span.margin or 0)
+    return Reading(trimmed(answer), span.margin)
 
 
 def checked_answer(written: str, first: Reading, second: str, text: str) -> str | None:
