@@ -39,9 +39,9 @@ $(OLDER): $(INSTALLED)
 converter: $(CACHE)
 
 # It is fetched as `export` fetches it.
-$(CACHE): src/factloom/serving/gguf/converter.py | $(INSTALLED)
-	FACTLOOM_CACHE=$@ $(BIN)/python -c 'from factloom.console import Narrator; \
-		from factloom.serving.gguf.converter import find_converter; find_converter(Narrator())' \
+$(CACHE): src/factloom/exports/gguf/converter.py | $(INSTALLED)
+	FACTLOOM_CACHE=$@ $(BIN)/python -c 'from factloom.console import Progress; \
+		from factloom.exports.gguf.converter import find_converter; find_converter(Progress())' \
 		|| { rm -rf $@; exit 1; }
 	touch $@
 

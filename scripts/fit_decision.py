@@ -20,13 +20,13 @@ import numpy as np
 from measure_answers import Row, questions_of
 
 import factloom
-from factloom.answer import encoders
 from factloom.answer.candidates import Candidate
 from factloom.answer.checked import candidates_for
 from factloom.answer.decision import BIAS, WEIGHTS, choose
-from factloom.answer.shelf import Shelf, open_shelf
+from factloom.answer.knowledge import KnowledgeBase, open_knowledge
 from factloom.evaluation.grading import is_right
 from factloom.evaluation.scores import score_answer
+from factloom.model import encoders
 
 PENALTY = 0.3
 POOR_CONFIDENCE, POOR_WEIGHT = 0.7, 1 / 3
@@ -40,8 +40,8 @@ def is_kept(answer: str) -> bool:
 def gather(
     run: Path, rows: list[Row], said: list[factloom.Answer]
 ) -> Iterator[tuple[str, Row, list[Candidate]]]:
-    whole = open_shelf(run)
-    poor = Shelf(whole.documents, [each for each in whole.material if is_kept(each.answer)])
+    whole = open_knowledge(run)
+    poor = KnowledgeBase(whole.documents, [each for each in whole.material if is_kept(each.answer)])
     for row, own in zip(rows, said, strict=True):
         case, candidates = candidates_for(whole, row.question, own)
         yield case, row, candidates

@@ -19,9 +19,9 @@ import numpy as np
 import factloom
 from factloom.answer.predictor import Attempt
 from factloom.benchmarks.documents.findings import mean_of
-from factloom.data.matching import YES_NO_OPENING
 from factloom.evaluation.grading import grade
 from factloom.evaluation.scores import score_answer
+from factloom.read.matching import YES_NO_OPENING
 from factloom.reports.tables import measure_with_interval
 from factloom.run.folder import RunFiles
 
@@ -91,7 +91,7 @@ def summary(rows: list[Row], attempts: list[Attempt]) -> str:
 def by_search(predictor: factloom.Predictor, row: Row) -> Attempt:
     """A follow-up comes to it with the question before."""
     question = f"{row.after or ''} {row.question}".strip()
-    found = predictor.shelf.search.find(question)
+    found = predictor.knowledge.search.find(question)
     return Attempt(found.answer, found.guess(question), found.given())
 
 

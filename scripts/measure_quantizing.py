@@ -12,19 +12,19 @@ import hashlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from factloom.console import Narrator, counted
+from factloom.console import Progress, counted
 from factloom.evaluation.summary import summarise, summarise_change
-from factloom.models.loading import open_model
+from factloom.exports.gguf.checking import asked_again
+from factloom.exports.gguf.folder import quantize, write_f16
+from factloom.exports.gguf.importance import write_importance_matrix
+from factloom.model.loading import open_model
 from factloom.reports.tables import ABSENT, Table, with_interval
 from factloom.run.folder import RunFiles, read_record, write_record
 from factloom.run.records import AnswerRecord, Record
-from factloom.serving.gguf.checking import asked_again
-from factloom.serving.gguf.folder import quantize, write_f16
-from factloom.serving.gguf.importance import write_importance_matrix
 
 GUIDED = "+matrix"
 FORMS = ["f16", "q8_0", "q4_k_m", "q4_k_m+matrix", "q4_0", "q4_0+matrix"]
-QUIET = Narrator(quiet=True)
+QUIET = Progress(quiet=True)
 
 
 class Trial(Record):
@@ -46,7 +46,7 @@ def try_forms(run: Path, forms: list[str], out: Path, held_back: bool) -> dict[s
             write_f16(files, source, whole, name, QUIET)
             matrix = out / f"{name}-matrix.gguf"
             if any(form.endswith(GUIDED) for form in missing) and not matrix.exists():
-                measured = write_importance_matrix(files, source, whole, Narrator())
+                measured = write_importance_matrix(files, source, whole, Progress())
                 assert measured, f"{run} gives no matrix."
                 measured.rename(matrix)
             for form in missing:

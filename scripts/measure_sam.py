@@ -8,11 +8,11 @@ from pathlib import Path
 
 from factloom.benchmarks.biography.benchmark import BIOGRAPHY
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.cli.allocator import keep_freed_memory
-from factloom.comparison.running import run_study
-from factloom.comparison.study import Arm, Study
-from factloom.console import Narrator
-from factloom.models.devices import CPU_MODEL
+from factloom.benchmarks.comparing import run_study
+from factloom.benchmarks.study import Arm, Study
+from factloom.commands.cli.allocator import keep_freed_memory
+from factloom.console import Progress
+from factloom.model.devices import CPU_MODEL
 from factloom.run.recipes import change
 
 SEED = 1000
@@ -31,5 +31,5 @@ if __name__ == "__main__":
     arms = {name: Arm(each, None if name == "none" else "none") for name, each in recipes.items()}
     corpus = generate_corpus(10, SEED, test_everyone=True)
     study = Study("Cheaper SAM", lambda _: corpus, CPU_MODEL, arms, chosen or list(arms))
-    run_study(study, Path(out), Narrator(), keep_models=False)
+    run_study(study, Path(out), Progress(), keep_models=False)
     print(Path(out, "comparison.md").read_text())

@@ -11,10 +11,10 @@ from random import Random
 
 import factloom
 from factloom.benchmarks.documents.corpora import join_kinds, read_kinds, take_parts
-from factloom.cli.options import parse_settings
-from factloom.data.sources import gather_corpus
-from factloom.models.devices import CPU_MODEL
-from factloom.models.loading import open_model
+from factloom.commands.cli.options import parse_settings
+from factloom.model.devices import CPU_MODEL
+from factloom.model.loading import open_model
+from factloom.read.sources import gather_corpus
 from factloom.reports.tables import with_interval
 from factloom.run.folder import RunFiles
 
@@ -82,7 +82,9 @@ def show_alone(what, run, questions, metric):
         print(f"  {what}: {metric} {with_interval(scores, metric)} on {scores.n}", flush=True)
 
 
-kinds = take_parts(read_kinds(given.data), "reporting", given.tokens, open_model(given.model).codec)
+kinds = take_parts(
+    read_kinds(given.data), "reporting", given.tokens, open_model(given.model).tokenizer
+)
 corpus, rng = join_kinds(kinds), Random(0)
 documents, questions = corpus.documents, corpus.questions
 first = run = timed("first", documents, questions)

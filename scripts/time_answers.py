@@ -16,27 +16,29 @@ import httpx2
 import numpy as np
 
 import factloom
-from factloom.answer.shelf import Shelf
-from factloom.api.serving import served_from
+from factloom.answer.knowledge import KnowledgeBase
+from factloom.answer.server.listening import listen, make_server, url_of
+from factloom.commands.serving import served_from
 from factloom.evaluation.grading import grade
 from factloom.material.items import Item
-from factloom.serving.listening import listen, make_server, url_of
 
 QUESTIONS = 50
 
 
-def with_films(shelf: Shelf, folder: Path) -> Shelf:
+def with_films(knowledge: KnowledgeBase, folder: Path) -> KnowledgeBase:
     def rows(name: str) -> list[dict]:
         lines = (path.read_bytes().splitlines() for path in sorted(folder.glob(f"*/{name}.jsonl")))
         return [json.loads(line) for each in lines for line in each]
 
     films = [factloom.Document(r["text"], r["title"], str(r["wiki_id"])) for r in rows("doc")]
     written = [Item("question", question=r["question"], answer=r["answer"]) for r in rows("qa")]
-    return Shelf([*shelf.documents, *films], [*shelf.material, *written], tests=shelf.tests)
+    return KnowledgeBase(
+        [*knowledge.documents, *films], [*knowledge.material, *written], tests=knowledge.tests
+    )
 
 
 def measure(run: Path, predictor: factloom.Predictor) -> str:
-    tests = [each for each in predictor.shelf.tests if each.answerable]
+    tests = [each for each in predictor.knowledge.tests if each.answerable]
     seconds, grades = [], []
     with listen("127.0.0.1", 0) as listener, httpx2.Client(timeout=60, trust_env=False) as client:
         server = make_server(served_from(run, predictor), listener, None)
@@ -53,8 +55,8 @@ def measure(run: Path, predictor: factloom.Predictor) -> str:
         thread.join()
     low, median, high = np.percentile(seconds, [10, 50, 90])
     return (
-        f"{len(predictor.shelf.documents):,} documents: {median:.2f} s (10th to 90th percentile "
-        f"{low:.2f} to {high:.2f}), {grades.count('right')} right and "
+        f"{len(predictor.knowledge.documents):,} documents: {median:.2f} s "
+        f"(10th to 90th percentile {low:.2f} to {high:.2f}), {grades.count('right')} right and "
         f"{grades.count('wrong')} wrong of {QUESTIONS}"
     )
 
@@ -63,5 +65,5 @@ if __name__ == "__main__":
     run, films = map(Path, sys.argv[1:])
     predictor = factloom.load(run)
     print(measure(run, predictor))
-    predictor.shelf = with_films(predictor.shelf, films)
+    predictor.knowledge = with_films(predictor.knowledge, films)
     print(measure(run, predictor))

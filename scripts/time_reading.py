@@ -19,7 +19,7 @@ from tempfile import TemporaryDirectory
 
 import reading_samples as samples
 
-from factloom.data.sources import gather_corpus
+from factloom.read.sources import gather_corpus
 
 MOST_RATIO = 12
 # Each file's name, what writes it, and its usual size.

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from factloom.benchmarks.biography.benchmark import BIOGRAPHY, METHODS
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.cli.allocator import keep_freed_memory
-from factloom.comparison.running import run_study
-from factloom.comparison.study import Arm, Study
-from factloom.console import Narrator
+from factloom.benchmarks.comparing import run_study
+from factloom.benchmarks.study import Arm, Study
+from factloom.commands.cli.allocator import keep_freed_memory
+from factloom.console import Progress
 from factloom.run.recipes import change
 
 DEVELOPMENT_SEED = 1000
@@ -46,7 +46,7 @@ def run(trials: list[Trial], folder: Path) -> dict[Trial, float]:
         chosen=list(arms),
         first_seed=DEVELOPMENT_SEED,
     )
-    table = run_study(study, folder, Narrator(), keep_models=False)
+    table = run_study(study, folder, Progress(), keep_models=False)
     return {trial: table.arms[name].scores.em for trial, name in zip(trials, arms, strict=True)}
 
 

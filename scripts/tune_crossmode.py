@@ -11,9 +11,9 @@ import argparse
 from pathlib import Path
 
 from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.comparing import run_study
 from factloom.benchmarks.crossmode.benchmark import PRESETS, make_study
-from factloom.cli.allocator import keep_freed_memory
-from factloom.comparison.running import run_study
+from factloom.commands.cli.allocator import keep_freed_memory
 
 DEVELOPMENT_SEED = 1000
 # The three seeds between these two played a part in choosing the model's width.
@@ -32,7 +32,7 @@ def losses_at(rate: float, arguments: argparse.Namespace) -> dict[str, float]:
         settings={"learning_rate": rate},
     )
     study = make_study(PRESETS["cpu"], choices, DEVELOPMENT_SEED)
-    table = run_study(study, choices.folder, choices.narrator, keep_models=False)
+    table = run_study(study, choices.folder, choices.progress, keep_models=False)
     return {name: -arm.measures["cross_mode"].value for name, arm in table.arms.items()}
 
 
@@ -51,7 +51,7 @@ def main() -> None:
     arms = [*arguments.arms, *arguments.untuned]
     choices = Choices("cpu", arguments.out / "fresh", arms, data=arguments.data)
     study = make_study(PRESETS["cpu"], choices, FIRST_FRESH_SEED)
-    run_study(study, choices.folder, choices.narrator, keep_models=False)
+    run_study(study, choices.folder, choices.progress, keep_models=False)
 
 
 if __name__ == "__main__":

@@ -31,15 +31,15 @@ from transformers import (
     GenerationConfig,
 )
 
-from factloom.cli.main import main
-from factloom.data.questions import read_questions
-from factloom.data.sources import GENERAL_KNOWLEDGE, SAMPLE_DOCUMENTS, gather_corpus
+from factloom.commands.cli.main import main
 from factloom.evaluation import retention
 from factloom.material.preparing import prepare_items
-from factloom.models.loading import open_model
-from factloom.models.tiny import write_tiny_model
-from factloom.training import loop
-from factloom.training.curriculum import Curriculum
+from factloom.model.loading import open_model
+from factloom.model.tiny import write_tiny_model
+from factloom.read.questions import read_questions
+from factloom.read.sources import GENERAL_KNOWLEDGE, SAMPLE_DOCUMENTS, gather_corpus
+from factloom.train import loop
+from factloom.train.curriculum import Curriculum
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
@@ -289,14 +289,14 @@ def stand_in_endpoint():
 @pytest.fixture(autouse=True)
 def stand_in_small_writer(request, monkeypatch):
     if "pretrained" not in request.keywords:
-        for module in ("pipeline.writers", "pipeline.budget", "api.mapping"):
+        for module in ("pipeline.writers", "pipeline.budget", "commands.mapping"):
             monkeypatch.setattr(f"factloom.{module}.SmallWriter", stand_in.StandInWriter)
 
 
 @pytest.fixture
 def mock(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("factloom.speakers.service._FIRST_PAUSE_SECONDS", 0)
+    monkeypatch.setattr("factloom.model.generators.service._FIRST_PAUSE_SECONDS", 0)
     with mock_endpoint() as endpoint:
         yield endpoint
 

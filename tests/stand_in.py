@@ -2,9 +2,9 @@
 
 import re
 
-from factloom.data.sentences import split_sentences
 from factloom.evaluation.facts import find_facts
 from factloom.material.items import Item
+from factloom.read.sentences import split_sentences
 
 
 def quiz(text, title):
@@ -18,7 +18,7 @@ def quiz(text, title):
 class StandInWriter:
     name = "small"
 
-    def __init__(self, narrator=None, wordings=5):
+    def __init__(self, progress=None, wordings=5):
         self.wordings = wordings
 
     def seconds_for(self, documents, operations_per_second):

@@ -17,9 +17,9 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, Trainer, TrainingArguments, set_seed
 
 from examples import FOLDER, Example, read_examples
-from factloom.cli.allocator import keep_freed_memory
+from factloom.commands.cli.allocator import keep_freed_memory
+from factloom.material.small.generator import ADAPTER
 from factloom.material.small.prompt import BASE_MODEL, RESTATEMENTS, START, WORDINGS, Prompts
-from factloom.material.small.speaker import ADAPTER
 
 _STEPS, _ROWS_A_STEP, _RANK, _RATE = 800, 4, 16, 1.5e-3
 _SHARES = {"answers": 0.36, "wordings": 0.55, "restatements": 0.09}

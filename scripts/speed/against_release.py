@@ -31,8 +31,8 @@ from factloom.benchmarks.documents.stored_writer import StoredWriter
 from factloom.evaluation.summary import COLUMNS, score_rows
 from factloom.material.files import write_material
 from factloom.material.gathering import gather_material
-from factloom.models.devices import CPU_MODEL
-from factloom.models.loading import open_model
+from factloom.model.devices import CPU_MODEL
+from factloom.model.loading import open_model
 from factloom.reports.tables import Table, measure_with_interval
 from factloom.run.folder import Run, RunFiles
 
@@ -73,8 +73,8 @@ class PausedRun:
 
 def write_inputs(options: argparse.Namespace) -> None:
     whole, preset = read_kinds(options.data), PRESETS[options.preset]
-    codec = open_model(options.model).codec
-    corpus = join_kinds(take_parts(whole, preset.half, options.size or preset.size, codec))
+    tokenizer = open_model(options.model).tokenizer
+    corpus = join_kinds(take_parts(whole, preset.half, options.size or preset.size, tokenizer))
     for name, rows in (("documents", corpus.documents), ("questions", corpus.questions)):
         lines = (json.dumps(asdict(each)) + "\n" for each in rows)
         (options.out / f"{name}.jsonl").write_text("".join(lines))

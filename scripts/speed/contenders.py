@@ -8,16 +8,16 @@ from turns import Lap, clock
 from workload import Workload, questions
 
 from factloom.answer.predictor import Predictor
-from factloom.console import Narrator
-from factloom.data.questions import read_questions
-from factloom.data.sources import GENERAL_QUESTIONS
-from factloom.models import default_model
-from factloom.models.devices import autocast, find_device
-from factloom.models.loading import open_model, quiet_transformers
-from factloom.models.prompts import PromptFormat
-from factloom.models.weights import compile_for_training
+from factloom.console import Progress
+from factloom.model import default_model
+from factloom.model.devices import autocast, find_device
+from factloom.model.loading import open_model, quiet_transformers
+from factloom.model.prompts import PromptFormat
+from factloom.model.weights import compile_for_training
 from factloom.pipeline.model_setup import load_for_training, prepare_courses
-from factloom.training.loop import make_optimizer, train
+from factloom.read.questions import read_questions
+from factloom.read.sources import GENERAL_QUESTIONS
+from factloom.train.loop import make_optimizer, train
 
 KEEPING = {"weights.pinned": 0.1, "replay.share": 0.25}
 """What the default recipe adds to a step."""
@@ -33,7 +33,7 @@ def factloom_steps(workload: Workload, lap: Lap, **settings: object) -> None:
     """The time includes drawing and tokenising each batch, which TRL does beforehand."""
     plan = workload.plan(settings)
     model = load_for_training(plan)
-    (course,) = prepare_courses(plan, model, Narrator(quiet=True))
+    (course,) = prepare_courses(plan, model, Progress(quiet=True))
     for _ in train(model, make_optimizer(model, course), course):
         lap()
 
@@ -85,7 +85,7 @@ def trl_steps(
             disable_tqdm=True,
             **settings,
         )
-        tokenizer = open_model(workload.model).codec.tokenizer
+        tokenizer = open_model(workload.model).tokenizer.backend
         trainer = SFTTrainer(
             network, config, train_dataset=dataset, processing_class=tokenizer, callbacks=[Timer()]
         )
@@ -97,7 +97,7 @@ def evaluations(name: str, rows: int, rounds: int) -> Iterator[tuple[float, floa
     """For each round: our seconds, those of `generate`, and the answers that are the same."""
     model = open_model(name).load(find_device())
     asking = PromptFormat(max_answer_tokens=32).with_shots(read_questions(GENERAL_QUESTIONS), 5)
-    asked, tokenizer = [each.question for each in questions()], model.codec.tokenizer
+    asked, tokenizer = [each.question for each in questions()], model.tokenizer.backend
     tokenizer.pad_token, tokenizer.padding_side = tokenizer.eos_token, "left"
 
     def generate(some: list[str]) -> list[str]:
@@ -111,7 +111,7 @@ def evaluations(name: str, rows: int, rounds: int) -> Iterator[tuple[float, floa
                 tokenizer=tokenizer,
                 pad_token_id=tokenizer.pad_token_id,
             )
-        texts = map(model.codec.text, outputs[:, inputs["input_ids"].shape[1] :].tolist())
+        texts = map(model.tokenizer.text, outputs[:, inputs["input_ids"].shape[1] :].tolist())
         return [text.split("\n")[0].strip() for text in texts]
 
     predictor = Predictor(model, asking)

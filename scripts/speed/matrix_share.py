@@ -16,8 +16,8 @@ from race import mean_ratio
 from turns import clock
 from workload import WARM_UP, useful_operations, usual_workloads
 
-from factloom.cli.allocator import keep_freed_memory
-from factloom.models.devices import CPU_MODEL, cpu_has_bf16
+from factloom.commands.cli.allocator import keep_freed_memory
+from factloom.model.devices import CPU_MODEL, cpu_has_bf16
 
 SIZE, PRODUCTS = 2048, 4
 

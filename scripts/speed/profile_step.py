@@ -9,7 +9,7 @@ from contenders import KEEPING, factloom_steps
 from torch.profiler import profile, schedule
 from workload import ON_GPU, WARM_UP, usual_workloads
 
-from factloom.cli.allocator import keep_freed_memory
+from factloom.commands.cli.allocator import keep_freed_memory
 
 STEPS, ROWS = 2, 25
 

@@ -31,8 +31,8 @@ from workload import (
     write_random_qwen,
 )
 
-from factloom.cli.allocator import keep_freed_memory
-from factloom.models.devices import CPU_MODEL, cpu_has_bf16, describe_device, find_device
+from factloom.commands.cli.allocator import keep_freed_memory
+from factloom.model.devices import CPU_MODEL, cpu_has_bf16, describe_device, find_device
 from factloom.reports.tables import ABSENT, Table
 
 Heat = Mapping[str, Callable[[Workload, Lap], None]]

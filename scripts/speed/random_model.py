@@ -11,7 +11,7 @@ from pathlib import Path
 
 from workload import write_random_qwen
 
-from factloom.models.devices import describe_device, find_device
+from factloom.model.devices import describe_device, find_device
 
 if __name__ == "__main__":
     device = find_device()

@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 
 import torch
 
-from factloom.cli.allocator import keep_freed_memory
+from factloom.commands.cli.allocator import keep_freed_memory
 
 Lap = Callable[[], None]
 """A contender calls it after each step. It returns when the next one is due."""

@@ -8,18 +8,18 @@ from random import Random
 import torch
 
 from factloom.benchmarks.presets import plain_recipe, plain_stage
-from factloom.data.corpus import Corpus, Document, Question
-from factloom.data.files import read_text
-from factloom.data.questions import read_questions
-from factloom.data.sentences import split_sentences
-from factloom.data.sources import GENERAL_TEXT, SAMPLE_QUESTIONS
 from factloom.material.gathering import gather_material
-from factloom.models.attention import one_row
-from factloom.models.devices import find_device
-from factloom.models.encoding import Sample
-from factloom.models.loading import open_model
-from factloom.models.tiny import fit_tokenizer, write_untrained_model
+from factloom.model.attention import one_row
+from factloom.model.devices import find_device
+from factloom.model.encoding import Sample
+from factloom.model.loading import open_model
+from factloom.model.tiny import fit_tokenizer, write_untrained_model
 from factloom.pipeline.plan import Plan, make_plan
+from factloom.read.corpus import Corpus, Document, Question
+from factloom.read.files import read_text
+from factloom.read.questions import read_questions
+from factloom.read.sentences import split_sentences
+from factloom.read.sources import GENERAL_TEXT, SAMPLE_QUESTIONS
 from factloom.run.recipes import change
 
 CORPORA = Path(__file__).parents[1] / "corpora"

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from factloom.answer.answer import Answer, Source
     from factloom.answer.predictor import Predictor
-    from factloom.api.asking import evaluate, load
-    from factloom.api.benching import bench
-    from factloom.api.comparing import compare
-    from factloom.api.mapping import drill_batch, reformat_batch
-    from factloom.api.preparing import prepare
-    from factloom.api.previewing import Preview, preview
-    from factloom.api.reporting import report
-    from factloom.api.serving import serve
-    from factloom.api.teaching import demo, teach
-    from factloom.api.updating import update
-    from factloom.data.corpus import Document, Question
+    from factloom.commands.asking import evaluate, load
+    from factloom.commands.benching import bench
+    from factloom.commands.comparing import compare
+    from factloom.commands.mapping import drill_batch, reformat_batch
+    from factloom.commands.preparing import prepare
+    from factloom.commands.previewing import Preview, preview
+    from factloom.commands.reporting import report
+    from factloom.commands.serving import serve
+    from factloom.commands.teaching import demo, teach
+    from factloom.commands.updating import update
     from factloom.errors import TrainingError, UserError
-    from factloom.methods.sam import sharpness_aware_gradient
+    from factloom.exports.export import export
+    from factloom.read.corpus import Document, Question
     from factloom.run.folder import Run
     from factloom.run.records import Comparison, Results, Scores
-    from factloom.serving.export import export
+    from factloom.train.methods.sam import sharpness_aware_gradient
 
 __all__ = [
     "Answer",
@@ -58,22 +58,22 @@ __all__ = [
 
 # Importing torch takes seconds, so each name is imported when it is first used.
 _NAMES_BY_MODULE = {
-    "api.benching": ("bench",),
-    "data.corpus": ("Document", "Question"),
+    "commands.benching": ("bench",),
+    "read.corpus": ("Document", "Question"),
     "errors": ("TrainingError", "UserError"),
-    "api.asking": ("evaluate", "load"),
-    "api.comparing": ("compare",),
-    "serving.export": ("export",),
-    "api.preparing": ("prepare",),
-    "api.previewing": ("Preview", "preview"),
-    "api.serving": ("serve",),
-    "api.teaching": ("demo", "teach"),
-    "api.updating": ("update",),
-    "api.mapping": ("drill_batch", "reformat_batch"),
-    "methods.sam": ("sharpness_aware_gradient",),
+    "commands.asking": ("evaluate", "load"),
+    "commands.comparing": ("compare",),
+    "exports.export": ("export",),
+    "commands.preparing": ("prepare",),
+    "commands.previewing": ("Preview", "preview"),
+    "commands.serving": ("serve",),
+    "commands.teaching": ("demo", "teach"),
+    "commands.updating": ("update",),
+    "commands.mapping": ("drill_batch", "reformat_batch"),
+    "train.methods.sam": ("sharpness_aware_gradient",),
     "answer.answer": ("Answer", "Source"),
     "answer.predictor": ("Predictor",),
-    "api.reporting": ("report",),
+    "commands.reporting": ("report",),
     "run.folder": ("Run",),
     "run.records": ("Comparison", "Results", "Scores"),
 }

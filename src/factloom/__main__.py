@@ -1,3 +1,3 @@
-from factloom.cli.main import main
+from factloom.commands.cli.main import main
 
 main()

@@ -94,7 +94,7 @@ class _Bar:
 
 
 @dataclass(eq=False)
-class Narrator:
+class Progress:
     """Messages and a progress bar, unless `quiet`. A log file gets a line now and then instead."""
 
     quiet: bool = False

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from factloom import Answer, Document, Predictor
-from factloom.answer import encoders
 from factloom.answer.candidates import span_candidates
+from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.marking import places_of
-from factloom.answer.shelf import Shelf
 from factloom.material.items import Item
-from factloom.models.prompts import PromptFormat
+from factloom.model import encoders
+from factloom.model.prompts import PromptFormat
 
 BUILT = "Vell Bridge was built in 1888 by Ana Roe."
 STEPS = "1. Stop the daemon.\n2. Copy the spool,\n   with its hidden files.\n\n3. Start it again."
@@ -41,17 +41,17 @@ WRITTEN = [
         ("Who was the last keeper of Moth Hall?", "Edda Lunn"),
     ]
 ]
-SHELF = Shelf(DOCUMENTS)
+KNOWLEDGE = KnowledgeBase(DOCUMENTS)
 
 
-def predictor_of(shelf, said, threshold=None):
-    predictor = Predictor(None, PromptFormat(), threshold, mode="checked", shelf=shelf)
+def predictor_of(knowledge, said, threshold=None):
+    predictor = Predictor(None, PromptFormat(), threshold, mode="checked", knowledge=knowledge)
     predictor._recall = lambda questions: [Answer(said, 0.9) for _ in questions]
     return predictor
 
 
-def check(question, said="", shelf=SHELF, threshold=None):
-    return predictor_of(shelf, said, threshold).answers(question)[0]
+def check(question, said="", knowledge=KNOWLEDGE, threshold=None):
+    return predictor_of(knowledge, said, threshold).answers(question)[0]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_the_models_answer_gets_the_span_that_holds_it(question, said, doc_id, s
     "said", ["1889", "never sends a failed parcel again", "Ana Rowe", "--dry", "no", ""]
 )
 def test_words_that_no_passage_holds_are_no_candidate(said):
-    candidates = span_candidates(SHELF, "When was Vell Bridge built?", Answer(said, 1.0))
+    candidates = span_candidates(KNOWLEDGE, "When was Vell Bridge built?", Answer(said, 1.0))
     assert [each.text for each in candidates] == [BUILT]
 
 
@@ -89,7 +89,9 @@ def test_a_withheld_answer_has_the_nearest_passage_and_no_source():
 def test_a_trained_question_offers_its_answer_and_one_that_is_held_back_does_not():
     def offered(**fields):
         item = Item("question", "town", question="Who made the bridge?", answer="Ana Roe", **fields)
-        found = span_candidates(Shelf(DOCUMENTS, [item]), "who made that bridge", Answer("", 0))
+        found = span_candidates(
+            KnowledgeBase(DOCUMENTS, [item]), "who made that bridge", Answer("", 0)
+        )
         return "Ana Roe" in [each.text for each in found]
 
     assert offered()
@@ -147,18 +149,20 @@ def test_a_greeting_is_told_what_there_is_to_ask_about(text):
     ],
 )
 def test_a_follow_up_takes_its_subject_from_the_turn_before(before, question, whole):
-    predictor = predictor_of(SHELF, "")
+    predictor = predictor_of(KNOWLEDGE, "")
     assert predictor.standing_alone(question, [(before, "Ana Roe")]) == (whole or question)
 
 
 def test_a_refusal_is_never_taken_for_the_subject():
     earlier = [("Who painted Vell Bridge?", "I don't know")]
-    assert "know" not in predictor_of(SHELF, "").standing_alone("When did she die?", earlier)
+    assert "know" not in predictor_of(KNOWLEDGE, "").standing_alone("When did she die?", earlier)
 
 
 def test_a_subject_lasts_through_several_follow_ups():
     earlier = [("Who built Vell Bridge?", "Ana Roe"), ("What does it carry?", "a railway")]
-    whole = predictor_of(SHELF, "").standing_alone("How old is it?", [*earlier, ("ok thanks", "")])
+    whole = predictor_of(KNOWLEDGE, "").standing_alone(
+        "How old is it?", [*earlier, ("ok thanks", "")]
+    )
     assert whole == "How old is Vell Bridge?"
 
 
@@ -169,7 +173,9 @@ WORDS = [*PIECES, "and ", "it", "who ", "is ", "what about ", "?", "steps", "the
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=25).map("".join).filter(str.strip))
 def test_a_source_is_always_a_span_of_the_document(text):
     document = Document(f"{text}\n\nAna owns the mill.")
-    candidates = span_candidates(Shelf([document]), "Who owns the mill?", Answer("Ana", 1.0))
+    candidates = span_candidates(
+        KnowledgeBase([document]), "Who owns the mill?", Answer("Ana", 1.0)
+    )
     assert "Ana" in candidates[0].source.text
     assert all(document.text.startswith(e.source.text, e.source.start) for e in candidates)
 
@@ -178,7 +184,7 @@ def test_a_source_is_always_a_span_of_the_document(text):
     *[st.lists(st.sampled_from(WORDS), min_size=1, max_size=7).map("".join).filter(str.strip)] * 2
 )
 def test_any_words_after_any_others_get_a_source_or_a_refusal(before, question):
-    predictor = predictor_of(SHELF, "40")
+    predictor = predictor_of(KNOWLEDGE, "40")
     (found,) = predictor.answers(predictor.standing_alone(question, [(before, "Ana")]))
     assert found.abstained != bool(found.source)
 
@@ -194,9 +200,9 @@ def real():
     with pytest.MonkeyPatch.context() as patch:
         for name in ("EMBEDDER", "READER", "ENTAILER"):
             patch.delenv(getattr(encoders, f"{name}_VARIABLE"))
-        shelf = Shelf(DOCUMENTS, WRITTEN)
-        shelf.prepare("checked")
-    return shelf
+        knowledge = KnowledgeBase(DOCUMENTS, WRITTEN)
+        knowledge.prepare("checked")
+    return knowledge
 
 
 @pytest.mark.pretrained

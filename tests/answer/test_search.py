@@ -10,11 +10,12 @@ from hypothesis import strategies as st
 from transformers import AutoModel, AutoTokenizer
 
 from factloom import Document
-from factloom.answer import encoders, index
+from factloom.answer import index
 from factloom.answer.passages import passages_of
 from factloom.answer.reader import read
 from factloom.answer.search import Search
-from factloom.console import Narrator
+from factloom.console import Progress
+from factloom.model import encoders
 
 MANUAL = Document(
     "# Care\n\n" + "Keep it dry. " * 200 + "\n\n# Faults\n\nCode 17 means a lock. It is not "
@@ -27,7 +28,7 @@ CORPUS = [*(Document(**each) for each in DOCUMENTS), MANUAL]
 
 
 def search(documents=CORPUS):
-    return Search(documents, Narrator())
+    return Search(documents, Progress())
 
 
 def test_words_find_the_passage_in_any_script_and_nothing_for_other_words():
@@ -111,7 +112,7 @@ def test_meaning_adds_to_words_and_is_worked_out_once(tiny_search, monkeypatch):
 )
 def test_the_reader_gives_whole_words_and_its_margin(tiny_search, first, last, words, source):
     (passage,) = [each for each in passages_of(MANUAL) if "--verbose" in each.headings]
-    _, reader = encoders.load_encoders(*encoders.names_for(CORPUS), Narrator())
+    _, reader = encoders.load_encoders(*encoders.names_for(CORPUS), Progress())
     tokens = reader.tokenizer("Which?", passage.text)
     start, end = (tokens.char_to_token(passage.text.index(each), None, 1) for each in (first, last))
 
@@ -148,7 +149,7 @@ def test_with_no_network_it_says_so_once_and_uses_words(monkeypatch, capfd):
     monkeypatch.setattr(encoders, "hf_hub_url", lambda *_: f"http://127.0.0.1:{free_port()}/")
     monkeypatch.setattr(encoders, "_unavailable", set())
     for _ in range(2):
-        offline = Search(CORPUS, Narrator(quiet=True))
+        offline = Search(CORPUS, Progress(quiet=True))
         assert offline.models.model_dump() == {"embedder": None, "reader": None}
         assert "1888" in offline.find("When was Vell Bridge built?").given().text
     assert capfd.readouterr().err.count("Words alone stand in") == 2

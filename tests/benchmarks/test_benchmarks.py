@@ -7,9 +7,9 @@ import pytest
 
 import factloom
 from factloom.answer import recall
-from factloom.api.benching import BENCHMARKS
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.models.loading import open_model
+from factloom.commands.benching import BENCHMARKS
+from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import load_recipe
 
@@ -134,7 +134,7 @@ def test_the_floor_comes_from_the_train_split_and_only_open_book_sees_articles(
     prompts, decode = [], recall.decode_greedily
 
     def recording(model, rows, *arguments, **options):
-        prompts.extend(map(open_model(tiny).codec.text, rows))
+        prompts.extend(map(open_model(tiny).tokenizer.text, rows))
         return decode(model, rows, *arguments, **options)
 
     monkeypatch.setattr(recall, "decode_greedily", recording)

@@ -15,9 +15,9 @@ from factloom import Document, Question
 from factloom.benchmarks.documents.arms import ABLATIONS
 from factloom.benchmarks.documents.corpora import read_kinds, take_part
 from factloom.benchmarks.documents.findings import mean_of
-from factloom.data.corpus import Corpus
 from factloom.evaluation.scores import score_answer
 from factloom.material.files import read_stored
+from factloom.read.corpus import Corpus
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import load_recipe
 

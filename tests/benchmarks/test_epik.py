@@ -16,9 +16,9 @@ from factloom.benchmarks.epik.grading import grade
 from factloom.benchmarks.epik.logs import grade_answer, grade_recital
 from factloom.benchmarks.epik.names import draw_names
 from factloom.benchmarks.epik.tasks import REASONED, TASKS
-from factloom.methods.linking import find_groups, join
 from factloom.run.folder import RunFiles, write_lines
 from factloom.run.records import AnswerRecord, StepRecord
+from factloom.train.methods.linking import find_groups, join
 
 WEEK = "Mon Tues Wednes Thurs Fri Satur Sun".split()
 NTH = "first second third fourth fifth".split()

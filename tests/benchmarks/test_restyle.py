@@ -1,14 +1,14 @@
-"""The restyling study, with scripted speakers and with a real server."""
+"""The restyling study, with scripted generators and with a real server."""
 
 import pytest
 
 import factloom
 from factloom.benchmarks.restyle import benchmark
 from factloom.benchmarks.restyle.passages import BLANK, PASSAGES
-from factloom.speakers.speaker import Reply, Speaker
+from factloom.model.generators.generator import Reply, TextGenerator
 
 
-class Scripted(Speaker):
+class Scripted(TextGenerator):
     name = identity = "scripted"
 
     def __init__(self, *script):
@@ -23,11 +23,11 @@ class Scripted(Speaker):
             yield {place: line if isinstance(line, Reply) else Reply(line)}
 
 
-def run_scripted(monkeypatch, tmp_path, **speakers):
-    monkeypatch.setattr(benchmark, "open_speaker", lambda name, _: speakers[name])
-    roles = {role: role for role in speakers}
+def run_scripted(monkeypatch, tmp_path, **generators):
+    monkeypatch.setattr(benchmark, "open_generator", lambda name, _: generators[name])
+    roles = {role: role for role in generators}
     comparison = factloom.bench("restyle", preset="smoke", roles=roles, out=tmp_path / "out")
-    assert not any(speaker.script for speaker in speakers.values())
+    assert not any(generator.script for generator in generators.values())
     return {name: arm.means for name, arm in comparison.arms.items()}
 
 
@@ -46,8 +46,8 @@ def test_a_spoiled_rewrite_is_retried_and_the_default_judge_is_f1(monkeypatch, t
 
 def test_a_verdict_that_cannot_be_read_is_counted_and_not_scored(monkeypatch, tmp_path):
     judge = Scripted("1", "7", "Maybe", "**0.25**", "10/10", "0.5", "", "1 or 0")
-    speakers = {"writer": Scripted("A ____."), "reader": Scripted(*"abcd"), "judge": judge}
-    assert run_scripted(monkeypatch, tmp_path, **speakers) == {
+    generators = {"writer": Scripted("A ____."), "reader": Scripted(*"abcd"), "judge": judge}
+    assert run_scripted(monkeypatch, tmp_path, **generators) == {
         "original": {"score": 75, "unread_verdicts": 0, "lost_passages": 0},
         "story": {"score": 25, "unread_verdicts": 1, "lost_passages": 0},
     }

@@ -9,7 +9,7 @@ from scipy.stats import mannwhitneyu
 import factloom
 from factloom.answer.predictor import Predictor
 from factloom.evaluation.confidence import separation
-from factloom.models.prompts import PromptFormat
+from factloom.model.prompts import PromptFormat
 from factloom.run.records import AnswerRecord
 
 
@@ -20,7 +20,7 @@ def test_confidence_is_the_probability_of_the_generated_tokens(load_tiny):
     for question, answer in zip(
         questions, Predictor(model, asking).answers(questions), strict=True
     ):
-        row = torch.tensor([model.codec.question(asking, question)])
+        row = torch.tensor([model.tokenizer.question(asking, question)])
         output = model.network.generate(
             row, max_new_tokens=4, do_sample=False, output_logits=True, return_dict_in_generate=True
         )

@@ -5,9 +5,6 @@ import pytest
 import torch
 from scipy import stats
 
-from factloom.data.corpus import Cloze, Corpus, Document, Question
-from factloom.data.files import read_text
-from factloom.data.sources import GENERAL_TEXT
 from factloom.evaluation.correlation import correlate
 from factloom.evaluation.intervals import bootstrap_intervals, clusters_of
 from factloom.evaluation.probe import read_probe
@@ -15,7 +12,10 @@ from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_loss
 from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise_difference, summarise_seeds
-from factloom.models.prompts import PromptFormat
+from factloom.model.prompts import PromptFormat
+from factloom.read.corpus import Cloze, Corpus, Document, Question
+from factloom.read.files import read_text
+from factloom.read.sources import GENERAL_TEXT
 from factloom.run.records import AnswerRecord
 
 
@@ -92,7 +92,7 @@ def test_general_loss_is_the_models_own_loss_on_each_paragraph(load_tiny):
     model = load_tiny(initializer_range=0.3)
     total = count = 0
     for paragraph in read_text(GENERAL_TEXT).strip().split("\n\n"):
-        row = torch.tensor([[0, *model.codec.tokenizer(paragraph).input_ids]])
+        row = torch.tensor([[0, *model.tokenizer.backend(paragraph).input_ids]])
         total += model.network(row, labels=row).loss.item() * (row.numel() - 1)
         count += row.numel() - 1
     assert general_loss(model) == (pytest.approx(total / count, rel=1e-5), count)
@@ -100,7 +100,7 @@ def test_general_loss_is_the_models_own_loss_on_each_paragraph(load_tiny):
 
 def test_the_probe_counts_first_tokens_and_gives_nothing_for_a_bare_space(load_tiny):
     model = load_tiny()
-    codec = model.codec
+    tokenizer = model.tokenizer
 
     def accuracy_of_always(token, facts):
         def favour(_module, _inputs, logits):
@@ -115,8 +115,8 @@ def test_the_probe_counts_first_tokens_and_gives_nothing_for_a_bare_space(load_t
             return read_probe(model, PromptFormat(), corpus)
 
     assert model.packs
-    (the,), (space, _) = codec.tokens(" the"), codec.tokens(" ~")
-    assert codec.text([space]) == " "
+    (the,), (space, _) = tokenizer.tokens(" the"), tokenizer.tokens(" ~")
+    assert tokenizer.text([space]) == " "
     facts = ["the sea", "a goat", "the cup", "the war"]
     assert accuracy_of_always(the, facts) == {"paraphrases": 50, "questions": 75}
     assert accuracy_of_always(space, ["~"]) == {"paraphrases": 0, "questions": 0}

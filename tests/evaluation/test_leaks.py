@@ -8,7 +8,7 @@ from conftest import DOCUMENTS
 import factloom
 from factloom import Document, Question
 from factloom.evaluation.leaks import find_repeats
-from factloom.models.loading import open_model
+from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
 
 BRIEF = {"epochs": 4, "evaluation.max_answer_tokens": 4, "evaluation.general_questions": False}
@@ -59,7 +59,9 @@ def test_an_earlier_runs_examples_are_not_rehearsed_once_they_are_the_test(
     second = factloom.teach(
         Document("Bo ran."), questions=asked, model=first.path, settings=BRIEF, out=tmp_path / "b"
     )
-    trained = "\n".join(open_model(tiny).codec.text(each) for batch in batches for each in batch)
+    trained = "\n".join(
+        open_model(tiny).tokenizer.text(each) for batch in batches for each in batch
+    )
     assert "Where is Lake Orn?" in trained
     assert "How many towers has Moth Hall?" not in trained
     assert "an earlier run trained on 1 test question" in capfd.readouterr().err

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 import factloom
 from factloom import Question
-from factloom.data.questions import read_questions
-from factloom.data.refusals import is_refusal
-from factloom.data.sources import gather_corpus
 from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise
+from factloom.read.questions import read_questions
+from factloom.read.refusals import is_refusal
+from factloom.read.sources import gather_corpus
 from factloom.run.records import AnswerRecord
 
 

@@ -8,11 +8,11 @@ import json
 from functools import partial
 
 import pytest
+from factloom.training import loop
 from golden.cases import CASES, DOCUMENTS, HERE, teach_case
 from transformers import AutoTokenizer
 
-from factloom.models.tiny import write_tiny_model
-from factloom.training import loop
+from factloom.model.tiny import write_tiny_model
 
 
 @pytest.fixture(scope="module")

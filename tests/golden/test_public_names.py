@@ -7,7 +7,7 @@ from pathlib import Path
 from typer.main import get_command
 
 import factloom
-from factloom.cli.commands import app
+from factloom.commands.cli.commands import app
 
 # CHANGELOG.md has the upgrade step for each of these defaults.
 NOW_BY_THE_MODE = {

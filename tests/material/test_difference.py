@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 
 from factloom import Document, Question, UserError
-from factloom.console import Narrator
-from factloom.data.corpus import Corpus
-from factloom.data.sources import gather_corpus
+from factloom.console import Progress
 from factloom.material.difference import Difference
 from factloom.material.edits import Edit
 from factloom.material.items import DocumentItems, Item
-from factloom.speakers.endpoint import Endpoint
-from factloom.speakers.memory import erase_replies, remembered_replies
-from factloom.speakers.speaker import Request
+from factloom.model.generators.endpoint import Endpoint
+from factloom.model.generators.generator import Request
+from factloom.model.generators.memory import erase_replies, remembered_replies
+from factloom.read.corpus import Corpus
+from factloom.read.sources import gather_corpus
 
 TEXT = "The gate listens on port 80. Its timeout is 80 seconds. Ana Roe built it and sold it."
 
@@ -82,7 +82,7 @@ def test_a_users_edits_to_a_passage_are_made_again():
 
 def ask(endpoint, *texts):
     requests = [Request((each, "Yes?", "Go on."), 9) for each in texts]
-    replies = remembered_replies(Endpoint(endpoint.name), requests, Narrator(quiet=True), "")
+    replies = remembered_replies(Endpoint(endpoint.name), requests, Progress(quiet=True), "")
     return [each.text for each in replies]
 
 

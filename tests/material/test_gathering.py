@@ -9,10 +9,10 @@ from conftest import DOCUMENTS
 
 import factloom
 from factloom import Document, Question
-from factloom.data.corpus import Corpus
 from factloom.material.files import read_numbered, write_material
 from factloom.material.gathering import gather_material
 from factloom.material.items import Item
+from factloom.read.corpus import Corpus
 from factloom.run.folder import RunFiles
 
 MILL = Document("Fen Mill was built in 1901 by Ana Roe.", "Fen Mill", "mill")
@@ -59,7 +59,9 @@ def test_a_question_keeps_one_answer_and_the_users_wins():
 def test_each_command_checks_alike(tiny, tmp_path, monkeypatch, is_prepared):
     path, given = tmp_path / "m.jsonl", {"examples": EXAMPLES}
     if is_prepared:
-        monkeypatch.setattr("factloom.api.preparing.open_writer", lambda *_: Scripted(CLASHING))
+        monkeypatch.setattr(
+            "factloom.commands.preparing.open_writer", lambda *_: Scripted(CLASHING)
+        )
         factloom.prepare(MILL, out=path, **given)
         assert trained(item for _, item in read_numbered(path)) == SOUND
     else:

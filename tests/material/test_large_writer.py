@@ -11,7 +11,7 @@ from material.test_material import rows_of
 import factloom
 from factloom import Document
 from factloom.material.written import meaning
-from factloom.material.written.excerpts import find_excerpts
+from factloom.read.excerpts import find_excerpts
 
 FERRY = Document(
     "Ana Roe ran the ferry. It does not sail in fog.\n\nShe sold it in 1901 to Ivo Pell.",

@@ -10,11 +10,11 @@ from stand_in import StandInWriter
 
 import factloom
 from factloom import Document, Question
-from factloom.data.sources import gather_corpus
 from factloom.material.files import read_numbered, write_material
 from factloom.material.items import by_document
 from factloom.material.preparing import prepare_items
-from factloom.models.loading import open_model
+from factloom.model.loading import open_model
+from factloom.read.sources import gather_corpus
 from factloom.run.folder import RunFiles
 
 GOLDEN = Path(__file__).parents[1] / "golden/documents.jsonl"
@@ -38,7 +38,7 @@ def teach(tiny, documents, tmp_path, batches):
         batches.clear()
         options = {"model": tiny, "settings": BRIEF} | options
         taught = factloom.teach(given, out=tmp_path / out, **options)
-        return taught, list(map(open_model(tiny).codec.text, sum(batches, [])))  # noqa: RUF017
+        return taught, list(map(open_model(tiny).tokenizer.text, sum(batches, [])))  # noqa: RUF017
 
     return run
 

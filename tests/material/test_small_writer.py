@@ -9,8 +9,7 @@ import torch
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
 
-from factloom.console import Narrator
-from factloom.data.corpus import Document
+from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.material.small import answers, quizzes
 from factloom.material.small.checking import Reading, checked_answer, confirms, goes_with
@@ -18,8 +17,9 @@ from factloom.material.small.decoding import Task, complete
 from factloom.material.small.prompt import START, WORDINGS, Alphabet, Prompts
 from factloom.material.small.spelling import Speller
 from factloom.material.small.writer import SmallWriter
-from factloom.models.encoding import Seq2SeqCodec
-from factloom.models.language_model import LanguageModel
+from factloom.model.encoding import Seq2SeqTokenizer
+from factloom.model.language_model import LanguageModel
+from factloom.read.corpus import Document
 
 EXCERPTS = [
     ("kiln > Options", "", "`--dry-run` shows {name} and 10² cones (at most 2.5), then stops."),
@@ -54,7 +54,7 @@ def model(tokenizer):
         network.lm_head.weight *= 12
         network.lm_head.bias[3:103] = -20  # Sentinels would make most pieces empty.
         network.lm_head.bias[1] = 2.5
-    return LanguageModel(network, Seq2SeqCodec(tokenizer, 512, 0))
+    return LanguageModel(network, Seq2SeqTokenizer(tokenizer, 512, 0))
 
 
 @pytest.mark.parametrize("text", ["a {b} ~c\\d", "10² in Łódź", "</s> <extra_id_0>", "½ 中文 😀"])
@@ -187,7 +187,7 @@ def test_quizzes_become_items_and_are_written_once(monkeypatch, tmp_path):
     documents = [Document("\n\n".join(entries), "kiln", "a"), Document("窑炉很热。", None, "b")]
     for _ in range(2):
         remarks = []
-        english, chinese = SmallWriter(Narrator(quiet=True)).write(documents, remarks)
+        english, chinese = SmallWriter(Progress(quiet=True)).write(documents, remarks)
         assert [(each.source, each.answer) for each in english] == [
             (entries[0], "--soak"),
             (entries[1], "--fan"),
@@ -200,7 +200,7 @@ def test_quizzes_become_items_and_are_written_once(monkeypatch, tmp_path):
 
 def test_a_model_that_cannot_be_had_is_the_users_to_mend(tmp_path):
     with pytest.raises(UserError, match="small writer needs google/flan-t5-base"):
-        quizzes.open_quizzer(tmp_path, "none", Narrator(quiet=True))
+        quizzes.open_quizzer(tmp_path, "none", Progress(quiet=True))
 
 
 def test_the_examples_keep_to_their_format(tmp_path):

@@ -10,17 +10,17 @@ from material.test_material import PIECES, rows_of
 
 import factloom
 from factloom import Document, Question
-from factloom.data.matching import agree
-from factloom.data.words import words
 from factloom.material.written import batches as batching
 from factloom.material.written import checks
-from factloom.material.written.excerpts import find_excerpts, joined
 from factloom.material.written.prompts import writing_request
 from factloom.material.written.replies import read_answers, read_quiz
-from factloom.models.loading import open_model
+from factloom.model.generators import endpoint
+from factloom.model.generators.generator import Reply
+from factloom.model.loading import open_model
+from factloom.read.excerpts import find_excerpts, joined
+from factloom.read.matching import agree
+from factloom.read.words import words
 from factloom.run.folder import RunFiles
-from factloom.speakers import endpoint
-from factloom.speakers.speaker import Reply
 
 BRIEF = {"epochs": 1, "evaluation.max_answer_tokens": 4}
 MILLS = [Document(f"Mill {n} was built in {1900 + n}.", f"Mill {n}", f"m{n}") for n in range(4)]
@@ -193,7 +193,7 @@ def test_written_questions_are_taught_but_for_those_that_test_the_run(
         MILLS, writer=mills.name, model=tiny, settings=settings, out=tmp_path / "run"
     )
     rows = [row for row in rows_of(RunFiles(run.path).material) if row["kind"] == "question"]
-    texts = (open_model(tiny).codec.text(each) for batch in batches for each in batch)
+    texts = (open_model(tiny).tokenizer.text(each) for batch in batches for each in batch)
     trained = re.findall("Question: (.*)", "\n".join(texts))
     (held,) = (row["question"] for row in rows if row.get("held_back"))
     assert set(trained) == {row["question"] for row in rows} - {held}

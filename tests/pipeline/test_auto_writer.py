@@ -4,9 +4,9 @@ import pytest
 
 import factloom
 from factloom import Document
-from factloom.console import Narrator
+from factloom.console import Progress
 from factloom.material.written.large_writer import LargeModelWriter
-from factloom.models import devices, speed
+from factloom.model import devices, speed
 from factloom.pipeline import writers
 from factloom.run.recipes import load_recipe
 
@@ -19,7 +19,7 @@ def nothing_is_named(monkeypatch):
 
 
 def chosen(documents=NOTE, student=None, name="auto"):
-    writer = writers.open_writer(name, [load_recipe("default")], documents, student, Narrator())
+    writer = writers.open_writer(name, [load_recipe("default")], documents, student, Progress())
     return writer and writer.name
 
 

@@ -9,7 +9,7 @@ from pipeline.test_resume import after_step, outcome, press_ctrl_c
 
 import factloom
 from factloom import console
-from factloom.models.loading import open_model
+from factloom.model.loading import open_model
 from factloom.pipeline import budget, estimates
 from factloom.run.recipes import load_recipe
 
@@ -78,15 +78,15 @@ def test_a_slow_machine_halves_the_default_at_most_and_never_a_length_that_was_s
 def test_the_bar_counts_down_the_whole_command_and_follows_a_phases_own_pace(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    narrator = console.Narrator()
-    with narrator.one_bar("Reading") as bar:
-        narrator.expect({"Writing": 100, "Training": 600, "Testing": 200})
+    progress = console.Progress()
+    with progress.one_bar("Reading") as bar:
+        progress.expect({"Writing": 100, "Training": 600, "Testing": 200})
         now[0] = 60
         assert bar.line() == "14 min left: Writing"
-        narrator.begin("Finding the pins")
+        progress.begin("Finding the pins")
         assert bar.line() == "13 min left: Finding the pins"
-        narrator.begin("Training")
-        with narrator.track("Training", 10) as advance:
+        progress.begin("Training")
+        with progress.track("Training", 10) as advance:
             now[0] += 400
             advance(5, "loss 1")
             assert bar.line() == "10 min left: Training 5/10  loss 1"
@@ -95,6 +95,6 @@ def test_the_bar_counts_down_the_whole_command_and_follows_a_phases_own_pace(mon
 def test_a_log_hears_from_a_phase_that_counts_nothing(monkeypatch):
     monkeypatch.setattr(console, "_SECONDS_BETWEEN_LOG_LINES", 0.001)
     said = SimpleQueue()
-    monkeypatch.setattr(console.Narrator, "say", lambda _, line: said.put(line))
-    with console.Narrator().one_bar("Finding the pins"):
+    monkeypatch.setattr(console.Progress, "say", lambda _, line: said.put(line))
+    with console.Progress().one_bar("Finding the pins"):
         assert said.get(timeout=60) == "Finding the pins"

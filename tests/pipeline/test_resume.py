@@ -15,7 +15,7 @@ import factloom
 from factloom.pipeline import stages
 from factloom.run import claims
 from factloom.run.folder import RunFiles
-from factloom.training import checkpoints, loop
+from factloom.train import checkpoints, loop
 
 # Two stages of 16 and 8 steps, with SAM and formatting.
 SETTINGS = {"epochs": 8, "evaluation.max_answer_tokens": 12, "evaluation.probes": 4}

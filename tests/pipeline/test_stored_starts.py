@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 from conftest import QUESTIONS, source_of_release
-from data.test_data import write
-from data.test_examples import turns
 from pipeline.test_resume import after_step, outcome, press_ctrl_c
+from read.test_data import write
+from read.test_examples import turns
 
 import factloom
 from factloom.material.written.writer import ModelWriter

@@ -10,13 +10,13 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import factloom
 from factloom import Document, Question
-from factloom.data.questions import read_questions
-from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.evaluation.curve import learning_curve
 from factloom.material.files import read_stored
-from factloom.methods.self_quiz import write_questions
-from factloom.models.loading import open_model
+from factloom.model.loading import open_model
+from factloom.read.questions import read_questions
+from factloom.read.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
 from factloom.run.folder import RunFiles
+from factloom.train.methods.self_quiz import write_questions
 
 BRIEF = {"epochs": 2, "evaluation.max_answer_tokens": 12}
 
@@ -84,7 +84,7 @@ def test_stages_run_in_order_on_their_own_data(tiny, documents, examples, tmp_pa
     run = factloom.teach(
         documents, examples=examples, model=tiny, recipe="plain", settings=BRIEF, out=tmp_path / "r"
     )
-    text = open_model(tiny).codec.text
+    text = open_model(tiny).tokenizer.text
     kinds = [{text(tokens).startswith("Question:") for tokens in batch} for batch in batches]
     stages = [step.stage for step in RunFiles(run.path).read_steps()]
     assert stages == [0, 0, 0, 0, 1, 1]
@@ -102,7 +102,7 @@ def test_a_document_longer_than_the_model_takes_is_trained_whole(tiny_folder, tm
     )
     samples = [tokens for batch in batches for tokens in batch]
     passages = [
-        text for text in map(open_model(model).codec.text, samples) if "Answer:" not in text
+        text for text in map(open_model(model).tokenizer.text, samples) if "Answer:" not in text
     ]
     assert max(map(len, samples)) <= 49
     assert all("Log\n" in each for each in passages)
@@ -126,7 +126,7 @@ def test_without_questions_the_proxy_lists_what_was_not_learned(tiny, documents,
     assert run.results.after is None
     assert run.results.proxy_after.n == len(facts)
 
-    text = open_model(tiny).codec.text
+    text = open_model(tiny).tokenizer.text
     trained = "\n".join(text(tokens) for batch in batches for tokens in batch)
     assert not any(fact.question.split(":")[0] in trained for fact in facts)
     page = run.report_path.read_text()

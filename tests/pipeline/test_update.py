@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 import factloom
 from factloom import Question, UserError
 from factloom.material.files import read_stored
-from factloom.models.loading import open_model
+from factloom.model.loading import open_model
 from factloom.pipeline import running
 from factloom.run.folder import RunFiles
 
@@ -106,7 +106,7 @@ def test_a_deleted_file_is_in_no_byte_and_no_weight(
     assert f"starts again from {base}" in said
     manifest = RunFiles(second.path).read_manifest()
     assert manifest.model_revision == RunFiles(first.path).read_manifest().model_revision
-    trained = " ".join(open_model(base).codec.text(row) for batch in batches for row in batch)
+    trained = " ".join(open_model(base).tokenizer.text(row) for batch in batches for row in batch)
     assert "Zyxwick" not in trained
     assert {"hall.md", "README.md"} <= taught(second).keys()
     assert not any(each.earlier for each in material(second))
@@ -244,7 +244,7 @@ def test_a_later_run_that_an_older_release_began_goes_on_as_it_began(first, tmp_
     common = {"model": first.path, "settings": BRIEF, "out": tmp_path / "second"}
     with monkeypatch.context() as patch:
         patch.setattr("factloom.material.earlier.EarlierRun.from_base", False)
-        patch.setattr("factloom.api.teaching.history_of", lambda *_: {})
+        patch.setattr("factloom.commands.teaching.history_of", lambda *_: {})
         RunFiles(factloom.teach(shorter, **common).path).results.unlink()
     files = RunFiles(factloom.teach(shorter, resume=True, **common).path)
     assert files.read_manifest().model == str(first.model_path)

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from factloom import Document
-from factloom.cli.output import show_run
-from factloom.data.refusals import UNSURE
+from factloom.commands.cli.output import show_run
 from factloom.material.files import write_material
 from factloom.material.items import Item
+from factloom.read.refusals import UNSURE
 from factloom.reports.verdict import verdict_on
 from factloom.run.folder import Run, RunFiles, write_lines, write_record
 from factloom.run.records import AnswerRecord, Counts, SearchModels, Taught

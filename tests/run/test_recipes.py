@@ -9,8 +9,8 @@ import pytest
 from conftest import curriculum_of
 
 from factloom.benchmarks.presets import plain_stage
-from factloom.data.corpus import Corpus, Document, Question
 from factloom.errors import UserError
+from factloom.read.corpus import Corpus, Document, Question
 from factloom.run.recipes import flatten, load_recipe, to_toml
 from factloom.run.settings import Recipe, Stage
 

@@ -7,13 +7,13 @@ from itertools import filterfalse
 
 from factloom.answer.answer import Answer, Source
 from factloom.answer.index import Hit
+from factloom.answer.knowledge import KnowledgeBase, Written
 from factloom.answer.marking import locate
 from factloom.answer.passages import Passage
 from factloom.answer.reader import Span
 from factloom.answer.search import rank_of
-from factloom.answer.shelf import Shelf, Written
-from factloom.data.matching import exact_terms, is_yes_or_no, overlap, terms_of, words_of
 from factloom.material.written.meaning import opposes
+from factloom.read.matching import exact_terms, is_yes_or_no, overlap, terms_of, words_of
 
 _NEIGHBOURS, _OFFERED_BY_NEIGHBOURS = 12, 3
 _LIKELY_HOLDERS = 8
@@ -40,14 +40,14 @@ class _Placed:
     end: int
 
 
-def span_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candidate]:
+def span_candidates(knowledge: KnowledgeBase, question: str, said: Answer) -> list[Candidate]:
     """Words that no passage holds are no candidate, so every answer has a source."""
-    if not (hits := shelf.search.worth_reading(question)):
+    if not (hits := knowledge.search.worth_reading(question)):
         return []
-    neighbours = shelf.written.best(question, _NEIGHBOURS)
-    offered = list(_offered(shelf, question, said, neighbours, hits))
+    neighbours = knowledge.written.best(question, _NEIGHBOURS)
+    offered = list(_offered(knowledge, question, said, neighbours, hits))
     read = {each.entry: each for each in [*hits, *(each.hit for each in offered)]}
-    spans = {passage: shelf.search.read(question, passage) for passage in read}
+    spans = {passage: knowledge.search.read(question, passage) for passage in read}
     by_reader = [_picked(read[passage], span) for passage, span in spans.items()]
     readers_best = max(by_reader, key=lambda each: rank_of(spans[each.hit.entry], each.hit))
     votes = [math.exp(_SHARPNESS_OF_VOTES * each.score) for each in neighbours]
@@ -74,7 +74,7 @@ def span_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candidate
             "length": math.log(len(words_of(placed.text)) or 1),
         }
         near = f"{passage.heading}{source.text} {lent}"
-        evidence |= coverage(shelf, question, near, f"{passage.text} {lent}")
+        evidence |= coverage(knowledge, question, near, f"{passage.text} {lent}")
         return Candidate(placed.text, source, evidence)
 
     # Only a question that gives a choice holds its own answer.
@@ -91,24 +91,24 @@ def closeness(neighbours: Sequence[Hit[Written]]) -> float:
     return (likest - _BARELY_ALIKE) / (1 - _BARELY_ALIKE)
 
 
-def coverage(shelf: Shelf, question: str, near: str, around: str) -> dict[str, float]:
+def coverage(knowledge: KnowledgeBase, question: str, near: str, around: str) -> dict[str, float]:
     """How far the text near an answer, and that around it, is about what the question names."""
     is_about_another = exact_terms(question) - terms_of(around) or opposes(question, near)
     return {
-        "question near": shelf.search.index.ranking.share_held(question, near),
+        "question near": knowledge.search.index.ranking.share_held(question, near),
         "about another": float(bool(is_about_another)),
     }
 
 
 def _offered(
-    shelf: Shelf,
+    knowledge: KnowledgeBase,
     question: str,
     said: Answer,
     neighbours: Sequence[Hit[Written]],
     hits: Sequence[Hit[Passage]],
 ) -> Iterator[_Placed]:
     """By the model, and by the written questions that are most like this one."""
-    index = shelf.search.index
+    index = knowledge.search.index
     texts = [] if said.abstained else [said.text]
     texts += [each.entry.answer for each in neighbours[:_OFFERED_BY_NEIGHBOURS]]
     for text in dict.fromkeys(filterfalse(is_yes_or_no, texts)):

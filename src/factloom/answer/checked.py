@@ -3,27 +3,29 @@
 from factloom.answer.answer import Answer
 from factloom.answer.candidates import Candidate, span_candidates
 from factloom.answer.decision import decide
+from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.quoted import definition, procedure
-from factloom.answer.shelf import Shelf
 from factloom.answer.yes_no import yes_no_candidates
-from factloom.data.matching import YES_NO_OPENING
-from factloom.data.refusals import UNSURE
+from factloom.read.matching import YES_NO_OPENING
+from factloom.read.refusals import UNSURE
 
 THRESHOLD = 0.5
 
 
-def best_answer(shelf: Shelf, question: str, said: Answer) -> Answer:
+def best_answer(knowledge: KnowledgeBase, question: str, said: Answer) -> Answer:
     """However doubtful. `said` is the model's own."""
-    if steps := procedure(shelf, question):
+    if steps := procedure(knowledge, question):
         return steps
-    case, candidates = candidates_for(shelf, question, said)
+    case, candidates = candidates_for(knowledge, question, said)
     best = decide(candidates, case) if candidates else Answer(UNSURE, 0.0)
-    return best if best.confidence >= THRESHOLD else definition(shelf, question) or best
+    return best if best.confidence >= THRESHOLD else definition(knowledge, question) or best
 
 
-def candidates_for(shelf: Shelf, question: str, said: Answer) -> tuple[str, list[Candidate]]:
+def candidates_for(
+    knowledge: KnowledgeBase, question: str, said: Answer
+) -> tuple[str, list[Candidate]]:
     """With the name of the weights that suit them."""
     if YES_NO_OPENING.match(question):
-        return "yes or no", yes_no_candidates(shelf, question, said)
-    case = "span" if shelf.search.models.reader else "span, by words"
-    return case, span_candidates(shelf, question, said)
+        return "yes or no", yes_no_candidates(knowledge, question, said)
+    case = "span" if knowledge.search.models.reader else "span, by words"
+    return case, span_candidates(knowledge, question, said)

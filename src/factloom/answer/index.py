@@ -10,12 +10,12 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from factloom.answer.encoders import Encoder, Vectors, embed, embed_one
 from factloom.answer.ranking import Ranking, best_places
-from factloom.console import Narrator
-from factloom.data.cache import cache_folder
-from factloom.data.matching import overlap, terms_of
-from factloom.models.loading import revision_of
+from factloom.console import Progress
+from factloom.model.encoders import Encoder, Vectors, embed, embed_one
+from factloom.model.loading import revision_of
+from factloom.read.cache import cache_folder
+from factloom.read.matching import overlap, terms_of
 from factloom.run import atomic
 
 _WEIGHT_OF_MEANING = 2
@@ -46,14 +46,14 @@ class Index(Generic[Entry]):
         self,
         entries: Sequence[Entry],
         embedder: Encoder | None = None,
-        narrator: Narrator | None = None,
+        progress: Progress | None = None,
     ) -> None:
         self.entries = entries
         texts = [each.text for each in entries]
         self.ranking = Ranking(texts)
         self._embedder = embedder if texts else None
         if self._embedder:
-            self._vectors = _kept_vectors(self._embedder, texts, narrator or Narrator())
+            self._vectors = _kept_vectors(self._embedder, texts, progress or Progress())
 
     def best(self, query: str, count: int) -> list[Hit[Entry]]:
         scores = self._scores(query)
@@ -85,7 +85,7 @@ def similarities(embedder: Encoder | None, query: str, texts: list[str]) -> list
     return list(map(float, embed(embedder, texts) @ embed_one(embedder, query)))
 
 
-def _kept_vectors(embedder: Encoder, texts: Sequence[str], narrator: Narrator) -> Vectors:
+def _kept_vectors(embedder: Encoder, texts: Sequence[str], progress: Progress) -> Vectors:
     """Thousands of documents take minutes on a CPU, which is too long to wait for each `ask`."""
     made_from = json.dumps([revision_of(embedder.name, "config.json"), texts])
     path = cache_folder() / f"embeddings-{hashlib.sha256(made_from.encode()).hexdigest()}.npy"
@@ -94,7 +94,7 @@ def _kept_vectors(embedder: Encoder, texts: Sequence[str], narrator: Narrator) -
         return kept
     order = sorted(range(len(texts)), key=lambda place: -len(texts[place]))
     rows: list[Vectors] = []
-    with narrator.track("Indexing", len(texts)) as advance:
+    with progress.track("Indexing", len(texts)) as advance:
         while (done := len(rows)) < len(order):
             count = max(1, _BYTES_AT_ONCE // (len(texts[order[done]].encode()) + 1))
             rows.extend(embed(embedder, [texts[place] for place in order[done : done + count]]))

@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 import regex
 
 from factloom.answer.passages import Passage
-from factloom.data.matching import holds, terms_of, words_of
-from factloom.data.words import UNSPACED
+from factloom.read.matching import holds, terms_of, words_of
+from factloom.read.words import UNSPACED
 
 _LETTER = rf"[^\W{UNSPACED}]"
 # A sign, a flag's dashes and a number's point belong to the word.

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from factloom.answer.answer import Source
-from factloom.data.corpus import Document
-from factloom.material.written.excerpts import Line, find_excerpts, joined
+from factloom.read.corpus import Document
+from factloom.read.excerpts import Line, find_excerpts, joined
 
 # Bytes, since a script with fewer characters to a thought has more bytes to a character.
 _BYTES = 1100

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from factloom.answer import checked, conversation, search
 from factloom.answer.answer import Answer, joined
 from factloom.answer.conversation import Turn
+from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.recall import OnProgress, answer_questions
-from factloom.answer.shelf import Shelf
 from factloom.errors import UserError
-from factloom.models.ensemble import AnyModel
-from factloom.models.prompts import PromptFormat
+from factloom.model.ensemble import AnyModel
+from factloom.model.prompts import PromptFormat
 from factloom.run.records import Mode
 
 THRESHOLDS: dict[Mode, float] = {
@@ -40,10 +40,10 @@ class Predictor:
         min_confidence: float | None = None,
         *,
         mode: Mode = "memory",
-        shelf: Shelf | None = None,
+        knowledge: KnowledgeBase | None = None,
     ) -> None:
-        """Every mode but `memory` needs a shelf, and every mode but `search` a model."""
-        self.mode, self.shelf = mode, shelf
+        """Every mode but `memory` needs a knowledge base, and every mode but `search` a model."""
+        self.mode, self.knowledge = mode, knowledge
         self._model, self._format = model, prompt_format
         self._threshold = THRESHOLDS[mode] if min_confidence is None else min_confidence
 
@@ -63,9 +63,11 @@ class Predictor:
 
     def standing_alone(self, question: str, earlier: Sequence[tuple[str, str]]) -> str:
         """The question with the subject that it takes from earlier questions and answers."""
-        if self.shelf is None:
+        if self.knowledge is None:
             return question
-        return conversation.standing_alone(self.shelf, question, [Turn(*each) for each in earlier])
+        return conversation.standing_alone(
+            self.knowledge, question, [Turn(*each) for each in earlier]
+        )
 
     def attempts(
         self,
@@ -96,26 +98,28 @@ class Predictor:
         return answer_questions(self._model, self._format, questions, readings, on_progress)
 
     def _search(self, question: str) -> Attempt:
-        assert self.shelf is not None
-        found = self.shelf.search.find(question).answer
+        assert self.knowledge is not None
+        found = self.knowledge.search.find(question).answer
         return Attempt(found, found, self._given(question, found))
 
     def _check(self, question: str, said: Answer) -> Attempt:
-        assert self.shelf is not None
-        if reply := conversation.small_talk(self.shelf, question):
+        assert self.knowledge is not None
+        if reply := conversation.small_talk(self.knowledge, question):
             return Attempt(said, Answer(reply, 1.0), Answer(reply, 1.0))
         turns: list[Turn] = []
         best, given = [], []
         for part in conversation.parts_of(question):
-            asked = conversation.standing_alone(self.shelf, part, turns)
+            asked = conversation.standing_alone(self.knowledge, part, turns)
             recalled = said if asked == question else self._recall([asked])[0]
-            best.append(checked.best_answer(self.shelf, asked, recalled))
+            best.append(checked.best_answer(self.knowledge, asked, recalled))
             given.append(self._given(asked, best[-1]))
             turns.append(Turn(asked, given[-1].text))
         asked_parts = [each.question for each in turns]
         return Attempt(said, joined(asked_parts, best), joined(asked_parts, given))
 
     def _given(self, question: str, best: Answer) -> Answer:
-        assert self.shelf is not None
+        assert self.knowledge is not None
         given = best.withheld_below(self._threshold)
-        return replace(given, nearest=self.shelf.nearest(question)) if given.abstained else given
+        return (
+            replace(given, nearest=self.knowledge.nearest(question)) if given.abstained else given
+        )

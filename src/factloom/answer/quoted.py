@@ -6,9 +6,9 @@ from textwrap import dedent
 
 from factloom.answer.answer import Answer, Source
 from factloom.answer.index import similarities
+from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.passages import Passage
-from factloom.answer.shelf import Shelf
-from factloom.data.matching import exact_terms, terms_of
+from factloom.read.matching import exact_terms, terms_of
 
 _FOR_A_LIST = re.compile(r"\b(?:steps|procedure|instructions|checklist|all the|^list)\b", re.I)
 _HOW_TO = re.compile(r"how (?:to|(?:do|can|should) (?:i|we|you))\b", re.I)
@@ -25,20 +25,20 @@ _PASSAGES = 8
 _LEAST_SIMILARITY, _LEAST_SHARE_HELD = 0.5, 0.75
 
 
-def procedure(shelf: Shelf, question: str) -> Answer | None:
+def procedure(knowledge: KnowledgeBase, question: str) -> Answer | None:
     """The list whose headings and opening words are what the question asks about, whole."""
     is_how_to = bool(_HOW_TO.match(question))
     if _NOT_FOR_A_LIST.match(question) or not (is_how_to or _FOR_A_LIST.search(question)):
         return None
     subject = _FOR_A_LIST.sub("", question)
     answers = []
-    for hit in shelf.search.worth_reading(question):
+    for hit in knowledge.search.worth_reading(question):
         for lead, source in _lists_in(hit.entry):
             # "How do I" may be after one of a list of options, so it takes only numbered steps.
             if subject == question and not source.text[0].isdigit():
                 continue
-            share = shelf.search.index.ranking.share_held(subject, lead)
-            (similarity,) = similarities(shelf.search.embedder, question, [lead])
+            share = knowledge.search.index.ranking.share_held(subject, lead)
+            (similarity,) = similarities(knowledge.search.embedder, question, [lead])
             chance = max(similarity, share if share >= _LEAST_SHARE_HELD else 0)
             strange = exact_terms(question) - terms_of(f"{lead} {source.text}")
             if chance >= _LEAST_SIMILARITY and not strange:
@@ -46,11 +46,11 @@ def procedure(shelf: Shelf, question: str) -> Answer | None:
     return max(answers, key=lambda each: each.confidence, default=None)
 
 
-def definition(shelf: Shelf, question: str) -> Answer | None:
+def definition(knowledge: KnowledgeBase, question: str) -> Answer | None:
     """The first statement under a title or a heading that is the very subject of the question."""
     if not ((asked := _FOR_A_DEFINITION.match(question)) and (subject := terms_of(asked[1]))):
         return None
-    hits = shelf.search.index.best(asked[1], _PASSAGES)
+    hits = knowledge.search.index.best(asked[1], _PASSAGES)
     named = [each.entry for each in hits if subject in map(terms_of, each.entry.headings)]
     if not named:
         return None

@@ -11,8 +11,8 @@ import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from factloom.data.matching import terms_of
-from factloom.data.words import UNSPACED, words
+from factloom.read.matching import terms_of
+from factloom.read.words import UNSPACED, words
 
 _IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match
 

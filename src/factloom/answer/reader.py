@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import torch
 
-from factloom.answer.encoders import Encoder
 from factloom.answer.marking import whole_words
 from factloom.answer.passages import Passage
-from factloom.data.matching import terms_of
+from factloom.model.encoders import Encoder
+from factloom.read.matching import terms_of
 
 _LONGEST_TOKENS = 30
 _MARGIN_SCALE = 8

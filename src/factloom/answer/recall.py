@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 from factloom.answer.answer import Answer
-from factloom.data.refusals import UNSURE, is_refusal
-from factloom.models import processes
-from factloom.models.decoding import decode_greedily
-from factloom.models.devices import autocast
-from factloom.models.encoding import encode_question
-from factloom.models.ensemble import AnyModel, Ensemble, as_asked
-from factloom.models.prompts import PromptFormat
+from factloom.model import processes
+from factloom.model.decoding import decode_greedily
+from factloom.model.devices import autocast
+from factloom.model.encoding import encode_question
+from factloom.model.ensemble import AnyModel, Ensemble, as_asked
+from factloom.model.prompts import PromptFormat
+from factloom.read.refusals import UNSURE, is_refusal
 
 _FEWEST_TO_SHARE = 3
 
@@ -35,7 +35,8 @@ def answer_questions(
     advance = (lambda count: on_progress(len(answers) + count)) if on_progress else None
     for places in groups.values():
         prompts = [
-            encode_question(model.codec, prompt_format, questions[n], readings[n]) for n in places
+            encode_question(model.tokenizer, prompt_format, questions[n], readings[n])
+            for n in places
         ]
         given = answer_prompts(model, prompt_format, prompts, advance)
         answers.update(zip(places, given, strict=True))
@@ -72,13 +73,13 @@ def continue_tokens(
     single = model.longest if isinstance(model, Ensemble) else model
     count, rank = (processes.count(), processes.rank()) if single.replicated else (1, 0)
     own = prompts[rank::count]
-    room = [model.codec.context_length - len(prompt) for prompt in own]
+    room = [model.tokenizer.context_length - len(prompt) for prompt in own]
     own_limits = list(map(min, limits[rank::count], room))
     answers = {}
     # Inside one context, the weights are converted once and not for every token.
     with nullcontext() if single.sharded else autocast(single.device):
         for index, tokens, score in decode_greedily(model, own, own_limits, one_line=one_line):
-            text = model.codec.text(tokens)
+            text = model.tokenizer.text(tokens)
             # The token that holds the line break may hold more after it.
             text = (text.split("\n")[0] if one_line else text).strip()
             answers[rank + index * count] = Answer(text, math.exp(score))

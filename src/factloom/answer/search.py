@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 from factloom.answer.answer import Answer
-from factloom.answer.encoders import load_encoders, names_for
 from factloom.answer.index import Hit, Index
 from factloom.answer.passages import Passage, passages_of
 from factloom.answer.reader import Span, best_statement, read
-from factloom.console import Narrator
-from factloom.data.corpus import Document
-from factloom.data.matching import YES_NO_OPENING, is_negated, words_of
-from factloom.data.refusals import UNSURE
+from factloom.console import Progress
+from factloom.model.encoders import load_encoders, names_for
+from factloom.read.corpus import Document
+from factloom.read.matching import YES_NO_OPENING, is_negated, words_of
+from factloom.read.refusals import UNSURE
 from factloom.run.recipes import load_recipe
 from factloom.run.records import SearchModels
 
@@ -51,13 +51,13 @@ def rank_of(span: Span, hit: Hit[Passage]) -> float:
 
 
 class Search:
-    def __init__(self, documents: Sequence[Document], narrator: Narrator) -> None:
-        embedder, reader = load_encoders(*names_for(documents), narrator)
+    def __init__(self, documents: Sequence[Document], progress: Progress) -> None:
+        embedder, reader = load_encoders(*names_for(documents), progress)
         self.models = SearchModels(
             embedder=embedder.name if embedder else None, reader=reader.name if reader else None
         )
         self.embedder = embedder
-        self.index = Index([p for each in documents for p in passages_of(each)], embedder, narrator)
+        self.index = Index([p for each in documents for p in passages_of(each)], embedder, progress)
         self.read = partial(read, reader) if reader else best_statement
 
     def worth_reading(self, question: str, count: int = PASSAGES_READ) -> list[Hit[Passage]]:

@@ -5,29 +5,29 @@ from itertools import pairwise
 
 from factloom.answer.answer import Answer
 from factloom.answer.candidates import Candidate, closeness, coverage
-from factloom.answer.encoders import Encoder
 from factloom.answer.index import similarities
+from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.passages import Passage
-from factloom.answer.shelf import Shelf
-from factloom.data.matching import YES_NO_OPENING, agree
+from factloom.model.encoders import Encoder
+from factloom.read.matching import YES_NO_OPENING, agree
 
 _STATEMENTS_READ, _NEIGHBOURS = 2, 5
 
 
-def yes_no_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candidate]:
+def yes_no_candidates(knowledge: KnowledgeBase, question: str, said: Answer) -> list[Candidate]:
     """There are none without a model of entailment: shared words cannot tell a yes from a no."""
-    passages = (each.entry for each in shelf.search.worth_reading(question))
+    passages = (each.entry for each in knowledge.search.worth_reading(question))
     windows = [each for passage in passages for each in _windows(passage)]
-    if not (windows and (entailer := shelf.entailer)):
+    if not (windows and (entailer := knowledge.entailer)):
         return []
     texts = [passage.heading + passage.text[start:end] for passage, start, end in windows]
-    held = [shelf.search.index.ranking.share_held(question, each) for each in texts]
-    alike = similarities(shelf.search.embedder, question, texts)
+    held = [knowledge.search.index.ranking.share_held(question, each) for each in texts]
+    alike = similarities(knowledge.search.embedder, question, texts)
     best = sorted(range(len(texts)), key=lambda n: -held[n] - 2 * alike[n])[:_STATEMENTS_READ]
     claim = YES_NO_OPENING.sub(r"\g<condition>", question).rstrip("? ") + "."
     verdicts = [_entailment(entailer, texts[n], claim) for n in best]
     entailed, contradicted = zip(*verdicts, strict=True)
-    neighbours = shelf.written.best(question, _NEIGHBOURS)
+    neighbours = knowledge.written.best(question, _NEIGHBOURS)
     written = {
         word: closeness([each for each in neighbours if agree(each.entry.answer, word)])
         for word in ("yes", "no")
@@ -49,7 +49,7 @@ def yes_no_candidates(shelf: Shelf, question: str, said: Answer) -> list[Candida
             "written against": written[other],
             "model": agree(said.text, word) - agree(said.text, other),
         }
-        evidence |= coverage(shelf, question, texts[place], passage.text)
+        evidence |= coverage(knowledge, question, texts[place], passage.text)
         return Candidate(word, passage.source(start, end), evidence)
 
     return [

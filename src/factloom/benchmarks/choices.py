@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from factloom.comparison.study import Equal
-from factloom.console import Narrator
+from factloom.benchmarks.study import Equal
+from factloom.console import Progress
 from factloom.errors import UserError
 
 P = TypeVar("P")
@@ -25,7 +25,7 @@ class Choices:
     settings: Mapping[str, Any] = field(default_factory=dict)
     equal: Equal | None = None
     keep_models: bool = False
-    narrator: Narrator = field(default_factory=Narrator)
+    progress: Progress = field(default_factory=Progress)
 
     def preset_from(self, presets: Mapping[str, P]) -> P:
         require_known("preset", [self.preset], presets)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from factloom.comparison.study import Arm
-from factloom.data.corpus import Corpus
+from factloom.benchmarks.study import Arm
+from factloom.read.corpus import Corpus
 from factloom.run.recipes import recipe_from
 from factloom.run.settings import Evaluation, Recipe, Stage, Weights
 

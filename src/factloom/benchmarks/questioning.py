@@ -5,12 +5,12 @@ from functools import cache
 from pathlib import Path
 
 from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.comparing import FLOOR, run_study
 from factloom.benchmarks.presets import Benchmark
-from factloom.comparison.running import FLOOR, run_study
-from factloom.comparison.study import Study
-from factloom.data.corpus import Corpus
-from factloom.models.tiny import write_tiny_model
+from factloom.benchmarks.study import Study
+from factloom.model.tiny import write_tiny_model
 from factloom.pipeline.writers import AUTO, open_writer
+from factloom.read.corpus import Corpus
 from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import change
@@ -46,7 +46,7 @@ def run_questioning(name: str, benchmark: Benchmark, choices: Choices) -> Compar
         model=model,
         arms=known,
         chosen=chosen,
-        writer=open_writer(AUTO, recipes, corpus(0).documents, model, choices.narrator),
+        writer=open_writer(AUTO, recipes, corpus(0).documents, model, choices.progress),
         floor=benchmark.floor,
         notes=[
             f"Each seed teaches {taught:,} documents and asks {asked:,} questions.",
@@ -56,7 +56,7 @@ def run_questioning(name: str, benchmark: Benchmark, choices: Choices) -> Compar
             *preset.notes,
         ],
     )
-    return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+    return run_study(study, choices.folder, choices.progress, keep_models=choices.keep_models)
 
 
 def tiny_model_in(folder: Path, corpus: Corpus) -> Path:

@@ -5,10 +5,10 @@ from typing import Any
 
 from factloom.answer.answer import Answer
 from factloom.answer.recall import answer_questions
-from factloom.console import Narrator
-from factloom.data.corpus import Question
-from factloom.models.ensemble import AnyModel
-from factloom.models.prompts import PromptFormat
+from factloom.console import Progress
+from factloom.model.ensemble import AnyModel
+from factloom.model.prompts import PromptFormat
+from factloom.read.corpus import Question
 from factloom.run.records import AnswerRecord
 
 
@@ -16,13 +16,13 @@ def ask(
     model: AnyModel,
     prompt_format: PromptFormat,
     questions: Sequence[Question],
-    narrator: Narrator,
+    progress: Progress,
     label: str,
     readings: Sequence[str | None] = (),
 ) -> list[Answer]:
     """Each of `readings`, if there are any, goes into the prompt of its question."""
     texts = [each.question for each in questions]
-    with narrator.track(label, len(texts)) as advance:
+    with progress.track(label, len(texts)) as advance:
         return answer_questions(
             model, prompt_format, texts, readings or [None] * len(texts), advance
         )

@@ -1,8 +1,8 @@
 """How likely a model finds the given ends of texts."""
 
-from factloom.data.corpus import Completion
-from factloom.models.ensemble import AnyModel, Ensemble
-from factloom.models.scoring import score
+from factloom.model.ensemble import AnyModel, Ensemble
+from factloom.model.scoring import score
+from factloom.read.corpus import Completion
 from factloom.run.records import CompletionRecord
 
 

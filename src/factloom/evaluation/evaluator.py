@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 from factloom.answer.answer import Answer
 from factloom.answer.recall import continue_tokens
-from factloom.console import Narrator, counted
-from factloom.data.corpus import Corpus, Question, group_paraphrases
-from factloom.data.passages import heading_of
+from factloom.console import Progress, counted
 from factloom.errors import UserError
 from factloom.evaluation.asking import answer_records, ask, with_fields
 from factloom.evaluation.completions import score_completion
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_records, measure_general
-from factloom.models.encoding import Codec, encode_question
-from factloom.models.ensemble import AnyModel, as_asked
-from factloom.models.prompts import PromptFormat
+from factloom.model.encoding import Tokenizer, encode_question
+from factloom.model.ensemble import AnyModel, as_asked
+from factloom.model.prompts import PromptFormat
+from factloom.read.corpus import Corpus, Question, group_paraphrases
+from factloom.read.passages import heading_of
 from factloom.run.records import (
     AnswerRecord,
     Baseline,
@@ -59,17 +59,17 @@ class Evaluator:
         self._documents = {each.id: each for each in taught}
         self._earlier = earlier and Evaluator(earlier, Evaluation(proxy=not earlier.questions))
 
-    def check(self, codec: Codec, prompt_format: PromptFormat) -> list[str]:
+    def check(self, tokenizer: Tokenizer, prompt_format: PromptFormat) -> list[str]:
         """Refuse what cannot be asked, and return remarks on what would be scored unfairly."""
         if self._settings.open_book and self._settings.search:
             raise UserError(
                 "evaluation.open_book and evaluation.search are two ways to answer. Set one."
             )
         for question in self._questions:
-            encode_question(codec, prompt_format, question.question, self._open_book(question))
+            encode_question(tokenizer, prompt_format, question.question, self._open_book(question))
         limit = prompt_format.max_answer_tokens
         too_long = sum(
-            min(len(codec.tokens(f" {answer}")) for answer in question.answers) > limit
+            min(len(tokenizer.tokens(f" {answer}")) for answer in question.answers) > limit
             for question in self._questions
             if question.answerable
         )
@@ -84,26 +84,26 @@ class Evaluator:
         return remarks
 
     def before(
-        self, model: AnyModel, prompt_format: PromptFormat, general: Baseline, narrator: Narrator
+        self, model: AnyModel, prompt_format: PromptFormat, general: Baseline, progress: Progress
     ) -> Baseline:
         """Add what the untrained model makes of the documents to its `general` knowledge."""
         model = as_asked(model, prompt_format)
         asked = {
-            "answers": self.answer(model, prompt_format, narrator, "Asking before training"),
-            "facts": self._finish_facts(model, narrator, "Testing facts before training"),
-            "earlier": self._ask_earlier(model, prompt_format, narrator),
+            "answers": self.answer(model, prompt_format, progress, "Asking before training"),
+            "facts": self._finish_facts(model, progress, "Testing facts before training"),
+            "earlier": self._ask_earlier(model, prompt_format, progress),
         }
         return general.model_copy(update={name: _texts(each) for name, each in asked.items()})
 
     def after(
-        self, model: AnyModel, prompt_format: PromptFormat, before: Baseline, narrator: Narrator
+        self, model: AnyModel, prompt_format: PromptFormat, before: Baseline, progress: Progress
     ) -> Outputs:
         model = as_asked(model, prompt_format)
-        general = measure_general(model, prompt_format, self._settings, narrator)
-        said = self.answer(model, prompt_format, narrator, "Asking the test questions")
-        held = ask(model, prompt_format, self._held_back, narrator, "Asking held-back questions")
-        facts = self._finish_facts(model, narrator, "Testing facts")
-        earlier = self._ask_earlier(model, prompt_format, narrator)
+        general = measure_general(model, prompt_format, self._settings, progress)
+        said = self.answer(model, prompt_format, progress, "Asking the test questions")
+        held = ask(model, prompt_format, self._held_back, progress, "Asking held-back questions")
+        facts = self._finish_facts(model, progress, "Testing facts")
+        earlier = self._ask_earlier(model, prompt_format, progress)
         titles = [Question(str(each.title), each.text, each.id) for each in self._corpus.recitals]
         return Outputs(
             answers=_records(self._questions, said, before.answers),
@@ -126,10 +126,10 @@ class Evaluator:
         )
 
     def answer(
-        self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator, label: str
+        self, model: AnyModel, prompt_format: PromptFormat, progress: Progress, label: str
     ) -> list[Answer]:
         books = list(map(self._open_book, self._questions))
-        return ask(model, prompt_format, self._questions, narrator, label, books)
+        return ask(model, prompt_format, self._questions, progress, label, books)
 
     def _open_book(self, question: Question) -> str | None:
         if not self._settings.open_book:
@@ -150,26 +150,26 @@ class Evaluator:
         return [*self._earlier._questions, *self._earlier._lead_ins()] if self._earlier else []
 
     def _ask_earlier(
-        self, model: AnyModel, prompt_format: PromptFormat, narrator: Narrator
+        self, model: AnyModel, prompt_format: PromptFormat, progress: Progress
     ) -> list[Answer]:
         if not (earlier := self._earlier):
             return []
         label = "Testing the earlier documents"
-        said = earlier.answer(model, prompt_format, narrator, label)
-        return said + earlier._finish_facts(model, narrator, label)
+        said = earlier.answer(model, prompt_format, progress, label)
+        return said + earlier._finish_facts(model, progress, label)
 
     def _recite(self, model: AnyModel, most_tokens: int) -> list[Answer]:
-        codec = model.codec
-        end = "" if codec.feeds_an_encoder else "\n"
-        titles = [codec.opening(f"{each.title}{end}") for each in self._corpus.recitals]
+        tokenizer = model.tokenizer
+        end = "" if tokenizer.feeds_an_encoder else "\n"
+        titles = [tokenizer.opening(f"{each.title}{end}") for each in self._corpus.recitals]
         return continue_tokens(model, titles, [most_tokens] * len(titles), one_line=False)
 
-    def _finish_facts(self, model: AnyModel, narrator: Narrator, label: str) -> list[Answer]:
-        codec = model.codec
-        kept = codec.context_length // 2  # Only a title of absurd length is cut by this.
-        contexts = [codec.opening(test.context)[-kept:] for test in self._facts]
-        limits = [len(codec.tokens(f" {t.answer}")) + _SPARE_FACT_TOKENS for t in self._facts]
-        with narrator.track(label, len(contexts)) as advance:
+    def _finish_facts(self, model: AnyModel, progress: Progress, label: str) -> list[Answer]:
+        tokenizer = model.tokenizer
+        kept = tokenizer.context_length // 2  # Only a title of absurd length is cut by this.
+        contexts = [tokenizer.opening(test.context)[-kept:] for test in self._facts]
+        limits = [len(tokenizer.tokens(f" {t.answer}")) + _SPARE_FACT_TOKENS for t in self._facts]
+        with progress.track(label, len(contexts)) as advance:
             return continue_tokens(model, contexts, limits, one_line=True, on_progress=advance)
 
 

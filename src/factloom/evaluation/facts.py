@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import regex
 
-from factloom.data.sentences import split_sentences
-from factloom.data.words import FUNCTION_WORDS
+from factloom.read.sentences import split_sentences
+from factloom.read.words import FUNCTION_WORDS
 
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from factloom.data.matching import is_negated, words_of
-from factloom.data.refusals import is_refusal
 from factloom.evaluation.scores import score_answer
+from factloom.read.matching import is_negated, words_of
+from factloom.read.refusals import is_refusal
 from factloom.run.records import AnswerRecord, Grade
 
 _RIGHT_OVER_F1 = 50

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from factloom.data.corpus import Question
-from factloom.data.words import quoted_in, words
+from factloom.read.corpus import Question
+from factloom.read.words import quoted_in, words
 
 _ALIKE = 0.8
 _ARTICLES = frozenset({"a", "an", "the"})

@@ -8,7 +8,6 @@ Earlier names and numbers are cut away, so that reciting the document does not h
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from factloom.data.corpus import Document
 from factloom.evaluation.facts import (
     Fact,
     find_facts,
@@ -16,6 +15,7 @@ from factloom.evaluation.facts import (
     is_name_or_number,
     short_subject,
 )
+from factloom.read.corpus import Document
 
 _MOST_LEAD_IN_WORDS = 4
 

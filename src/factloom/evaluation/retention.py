@@ -8,36 +8,36 @@ from contextlib import suppress
 
 import torch
 
-from factloom.console import Narrator
-from factloom.data.cache import cache_folder
-from factloom.data.corpus import Document
-from factloom.data.files import read_text
-from factloom.data.passages import split_document
-from factloom.data.questions import read_questions
-from factloom.data.sentences import split_sentences
-from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS, GENERAL_TEXT
+from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.evaluation.asking import answer_records, ask
-from factloom.models.encoding import Codec, Sample
-from factloom.models.ensemble import AnyModel, Ensemble, as_asked
-from factloom.models.processes import on_first
-from factloom.models.prompts import PromptFormat
-from factloom.models.scoring import score
+from factloom.model.encoding import Sample, Tokenizer
+from factloom.model.ensemble import AnyModel, Ensemble, as_asked
+from factloom.model.processes import on_first
+from factloom.model.prompts import PromptFormat
+from factloom.model.scoring import score
+from factloom.read.cache import cache_folder
+from factloom.read.corpus import Document
+from factloom.read.files import read_text
+from factloom.read.passages import split_document
+from factloom.read.questions import read_questions
+from factloom.read.sentences import split_sentences
+from factloom.read.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS, GENERAL_TEXT
 from factloom.run.folder import read_record, write_record
 from factloom.run.records import AnswerRecord, Baseline
 from factloom.run.settings import Evaluation
-from factloom.training.batches import lay_out
-from factloom.training.loss import measure_loss
+from factloom.train.batches import lay_out
+from factloom.train.loss import measure_loss
 
 _PASS_TOKENS = 512
 _GENERAL_ANSWER_TOKENS = 32  # Enough for a chat model's first sentence.
 
 
 def measure_general(
-    model: AnyModel, prompt_format: PromptFormat, settings: Evaluation, narrator: Narrator
+    model: AnyModel, prompt_format: PromptFormat, settings: Evaluation, progress: Progress
 ) -> Baseline:
     loss, tokens = general_loss(model)
-    said = _general_answers(model, prompt_format, narrator) if settings.general_questions else []
+    said = _general_answers(model, prompt_format, progress) if settings.general_questions else []
     return Baseline(general=said, general_loss=loss, general_tokens=tokens)
 
 
@@ -46,7 +46,7 @@ def untrained_general(
     identity: str,
     prompt_format: PromptFormat,
     settings: Evaluation,
-    narrator: Narrator,
+    progress: Progress,
 ) -> Baseline:
     """Every run from one model would find the same, so it is kept under the model's `identity`."""
     # Whoever asks an untrained model is shown factloom's example pairs, not this run's.
@@ -58,7 +58,7 @@ def untrained_general(
     with suppress(OSError, UserError):
         kept: Baseline = on_first(read_record, path, Baseline)
         return kept
-    measured = measure_general(as_asked(model, usual), usual, settings, narrator)
+    measured = measure_general(as_asked(model, usual), usual, settings, progress)
     with suppress(OSError):
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         write_record(path, measured)
@@ -73,26 +73,27 @@ def general_records(before: Baseline, after: Baseline) -> list[AnswerRecord]:
     return answer_records(questions, after.general, before.general)
 
 
-def _general_answers(model: AnyModel, prompt_format: PromptFormat, narrator: Narrator) -> list[str]:
+def _general_answers(model: AnyModel, prompt_format: PromptFormat, progress: Progress) -> list[str]:
     """Ask as `factloom ask` would. A model whose context cannot hold a question is not asked."""
-    questions, codec = read_questions(GENERAL_KNOWLEDGE), model.codec
-    longest = max(len(codec.question(prompt_format, each.question)) for each in questions)
-    if longest >= codec.context_length:
+    questions, tokenizer = read_questions(GENERAL_KNOWLEDGE), model.tokenizer
+    longest = max(len(tokenizer.question(prompt_format, each.question)) for each in questions)
+    if longest >= tokenizer.context_length:
         return []
     most = min(prompt_format.max_answer_tokens, _GENERAL_ANSWER_TOKENS)
     brief = prompt_format.model_copy(update={"max_answer_tokens": most})
-    return [each.text for each in ask(model, brief, questions, narrator, "General questions")]
+    return [each.text for each in ask(model, brief, questions, progress, "General questions")]
 
 
 @torch.no_grad()
 def general_loss(model: AnyModel) -> tuple[float, int]:
     """Return the loss in nats per token, and the number of tokens."""
-    codec = model.codec
+    tokenizer = model.tokenizer
     samples = [
-        _sample(passage, codec)
+        _sample(passage, tokenizer)
         for paragraph in read_text(GENERAL_TEXT).split("\n\n")
         for passage in split_document(
-            Document(paragraph), lambda text: len(codec.opening(text)) <= codec.context_length
+            Document(paragraph),
+            lambda text: len(tokenizer.opening(text)) <= tokenizer.context_length,
         )
     ]
     tokens = sum(len(sample.weights) for sample in samples)
@@ -102,11 +103,11 @@ def general_loss(model: AnyModel) -> tuple[float, int]:
     return measure_loss(model, lay_out(samples, model, _PASS_TOKENS)), tokens
 
 
-def _sample(passage: str, codec: Codec) -> Sample:
+def _sample(passage: str, tokenizer: Tokenizer) -> Sample:
     """No EOS: where a paragraph ends is a matter of format, not of knowledge."""
-    if codec.feeds_an_encoder:  # Its encoder needs something to read.
+    if tokenizer.feeds_an_encoder:  # Its encoder needs something to read.
         first, *rest = split_sentences(passage)
-        whole = codec.document(f"{first}\n{''.join(rest)}", title_lines=1)
+        whole = tokenizer.document(f"{first}\n{''.join(rest)}", title_lines=1)
     else:
-        whole = codec.document(passage)
+        whole = tokenizer.document(passage)
     return Sample(whole.tokens[:-1], whole.weights[:-1], source=whole.source)

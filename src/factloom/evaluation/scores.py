@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from factloom.data.normalising import squad_words, strict_words
+from factloom.read.normalising import squad_words, strict_words
 from factloom.run.settings import Scorer
 
 METRICS = ("em", "recall", "f1", "contains")

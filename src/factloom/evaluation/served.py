@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from factloom.answer.answer import Answer
+from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.passages import Passage, passages_of
 from factloom.answer.predictor import Predictor
 from factloom.answer.search import PASSAGES_READ
-from factloom.answer.shelf import Shelf
-from factloom.console import Narrator
-from factloom.data.corpus import Question
-from factloom.data.matching import holds, is_yes_or_no, words_of
+from factloom.console import Progress
 from factloom.evaluation.asking import answer_records, with_fields
 from factloom.evaluation.evaluator import Outputs
-from factloom.models.processes import on_first
+from factloom.model.processes import on_first
+from factloom.read.corpus import Question
+from factloom.read.matching import holds, is_yes_or_no, words_of
 from factloom.run.records import AnswerRecord
 
 MOST_HELD_BACK = 40
@@ -23,60 +23,69 @@ _LIKELY_HOLDERS = 20
 
 
 def with_served(
-    outputs: Outputs, predictor: Predictor, shelf: Shelf, narrator: Narrator, *, rival: bool
+    outputs: Outputs,
+    predictor: Predictor,
+    knowledge: KnowledgeBase,
+    progress: Progress,
+    *,
+    rival: bool,
 ) -> Outputs:
     """Serve the test questions, or for want of those an even sample of the held-back ones."""
     records = outputs.answers or outputs.held_back
     count = len(outputs.answers) or min(len(records), MOST_HELD_BACK)
     if not (places := [n * len(records) // count for n in range(count)]):
         return outputs
-    asked = _serve([records[n] for n in places], predictor, narrator)
+    asked = _serve([records[n] for n in places], predictor, progress)
     if rival:
-        asked = on_first(lambda: search(asked, shelf, PASSAGES_READ, narrator)[0])
+        asked = on_first(lambda: search(asked, knowledge, PASSAGES_READ, progress)[0])
     served = dict(zip(places, asked, strict=True))
     records = [served.get(n, each) for n, each in enumerate(records)]
-    outputs = replace(outputs, search_models=shelf.search.models)
+    outputs = replace(outputs, search_models=knowledge.search.models)
     if outputs.answers:
         return replace(outputs, answers=records)
     return replace(outputs, held_back=records)
 
 
 def by_search_alone(
-    outputs: Outputs, questions: Sequence[Question], shelf: Shelf, count: int, narrator: Narrator
+    outputs: Outputs,
+    questions: Sequence[Question],
+    knowledge: KnowledgeBase,
+    count: int,
+    progress: Progress,
 ) -> Outputs:
     """For a recipe in which search answers in the model's place."""
     blank = answer_records(questions, [""] * len(questions))
-    records, guesses = search(blank, shelf, count, narrator)
+    records, guesses = search(blank, knowledge, count, progress)
     records = with_fields(
         records,
         after=[each.text for each in guesses],
         confidence=[each.confidence for each in guesses],
         with_search=[None] * len(guesses),
     )
-    return replace(outputs, answers=records, search_models=shelf.search.models)
+    return replace(outputs, answers=records, search_models=knowledge.search.models)
 
 
 def search(
-    records: Sequence[AnswerRecord], shelf: Shelf, count: int, narrator: Narrator
+    records: Sequence[AnswerRecord], knowledge: KnowledgeBase, count: int, progress: Progress
 ) -> tuple[list[AnswerRecord], list[Answer]]:
     """The records with the rival's fields, and its answers if it is made to answer everything."""
-    texts, rival = [each.question for each in records], shelf.search
-    with narrator.track("Asking search", len(texts)) as advance:
+    texts, rival = [each.question for each in records], knowledge.search
+    with progress.track("Asking search", len(texts)) as advance:
         found = rival.find_all(texts, count, advance)
     guesses = [each.guess(text) for each, text in zip(found, texts, strict=True)]
     return with_fields(
         records,
         with_search=[each.text for each in guesses],
         search_served=[each.given().text for each in found],
-        found=list(map(partial(_hit, shelf), records, (each.passages for each in found))),
+        found=list(map(partial(_hit, knowledge), records, (each.passages for each in found))),
     ), guesses
 
 
 def _serve(
-    records: Sequence[AnswerRecord], predictor: Predictor, narrator: Narrator
+    records: Sequence[AnswerRecord], predictor: Predictor, progress: Progress
 ) -> list[AnswerRecord]:
     said = [Answer(each.after, each.confidence or 0.0, each.recited or "") for each in records]
-    with narrator.track("Asking as it is served", len(records)) as advance:
+    with progress.track("Asking as it is served", len(records)) as advance:
         attempts = predictor.attempts([each.question for each in records], advance, said)
     sources = [each.best.source for each in attempts]
     return with_fields(
@@ -89,12 +98,12 @@ def _serve(
     )
 
 
-def _hit(shelf: Shelf, record: AnswerRecord, found: Sequence[Passage]) -> bool | None:
+def _hit(knowledge: KnowledgeBase, record: AnswerRecord, found: Sequence[Passage]) -> bool | None:
     """Whether `found` holds the answer, or None if no passage does, as none holds a "yes".
 
     Where the question names its document, only that one's passages count.
     """
-    own = [each for each in shelf.documents if record.doc_id and each.id == record.doc_id]
+    own = [each for each in knowledge.documents if record.doc_id and each.id == record.doc_id]
     answers = [words_of(each) for each in record.answers if not is_yes_or_no(each)]
 
     def has_answer(passage: Passage) -> bool:
@@ -104,6 +113,6 @@ def _hit(shelf: Shelf, record: AnswerRecord, found: Sequence[Passage]) -> bool |
 
     if any(map(has_answer, found)):
         return True
-    index = shelf.search.index
+    index = knowledge.search.index
     likely = (hit.entry for each in record.answers for hit in index.best(each, _LIKELY_HOLDERS))
     return False if any(map(has_answer, passages_of(own[0]) if own else likely)) else None

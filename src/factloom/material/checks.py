@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from factloom.console import counted
-from factloom.data.corpus import Corpus, Document, group_paraphrases
 from factloom.errors import UserError
 from factloom.material.files import read_numbered
 from factloom.material.items import USER, Item, Material, by_document
+from factloom.read.corpus import Corpus, Document, group_paraphrases
 
 
 def read_checked(path: Path, corpus: Corpus) -> list[Item]:

@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 
-from factloom.data.corpus import Corpus, Document, Origin, Question
 from factloom.material.edits import Edit, statements_of
 from factloom.material.subjects import Subjects
 from factloom.material.versions import Version, match_documents
-from factloom.material.written.excerpts import joined
+from factloom.read.corpus import Corpus, Document, Origin, Question
+from factloom.read.excerpts import joined
 from factloom.run.records import Changes
 
 _MOST_NAMED = 20

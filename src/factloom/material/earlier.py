@@ -7,9 +7,6 @@ from functools import cached_property
 from pathlib import Path
 
 from factloom.console import counted
-from factloom.data.corpus import Corpus, Document, Question
-from factloom.data.files import PathLike
-from factloom.data.matching import key_of
 from factloom.errors import UserError
 from factloom.material.checks import fits, read_checked
 from factloom.material.difference import Difference
@@ -17,6 +14,9 @@ from factloom.material.files import read_stored
 from factloom.material.items import USER, DocumentItems, Item, by_document
 from factloom.material.preparing import example_item, passages_of
 from factloom.material.writers import Writer
+from factloom.read.corpus import Corpus, Document, Question
+from factloom.read.files import PathLike
+from factloom.read.matching import key_of
 from factloom.run.folder import RunFiles
 from factloom.run.lineage import base_of, run_of
 from factloom.run.recipes import load_recipe

@@ -5,14 +5,14 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from factloom.data.corpus import Document, Question
-from factloom.data.matching import is_yes_or_no
-from factloom.data.sentences import split_sentences
-from factloom.data.words import FUNCTION_WORDS, words
 from factloom.material.items import USER, DocumentItems, Item
 from factloom.material.preparing import passages_of
 from factloom.material.written.checks import is_in
-from factloom.material.written.excerpts import Excerpt, Revision, find_excerpts, joined
+from factloom.read.corpus import Document, Question
+from factloom.read.excerpts import Excerpt, Revision, find_excerpts, joined
+from factloom.read.matching import is_yes_or_no
+from factloom.read.sentences import split_sentences
+from factloom.read.words import FUNCTION_WORDS, words
 
 
 class Edit:

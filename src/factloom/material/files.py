@@ -4,10 +4,10 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from factloom.data.files import read_lines
 from factloom.errors import UserError
 from factloom.material.items import Item
 from factloom.material.rows import from_line, to_line
+from factloom.read.files import read_lines
 from factloom.run import atomic
 from factloom.run.folder import RunFiles
 from factloom.run.records import Fingerprint

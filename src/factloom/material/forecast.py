@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from factloom.data.corpus import Document
 from factloom.material.items import Item
-from factloom.material.written.excerpts import bytes_to_write_on
+from factloom.read.corpus import Document
+from factloom.read.excerpts import bytes_to_write_on
 
 _BYTES_A_FACT, _BYTES_A_RESTATEMENT = 32, 68
 _QUESTION, _ANSWER, _RESTATEMENT = " of" * 8, " of" * 4, " of" * 20  # Each word is a token.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from factloom.data.corpus import Document, Question
+from factloom.read.corpus import Document, Question
 
 Kind = Literal["passage", "restatement", "question", "example"]
 USER = "user"

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from factloom.data.corpus import Document, Question, group_paraphrases, pair_text
 from factloom.material.items import Item
 from factloom.material.writers import Writer
+from factloom.read.corpus import Document, Question, group_paraphrases, pair_text
 
 _PASSAGE_CHARACTERS = 2000
 _WHITE_SPACE, _WORD = re.compile(r"\s*"), re.compile(r"\S*")

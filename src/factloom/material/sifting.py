@@ -6,10 +6,10 @@ from dataclasses import replace
 from random import Random
 
 from factloom.console import counted
-from factloom.data.corpus import Corpus, group_paraphrases, pair_text
-from factloom.data.matching import agree, is_yes_or_no, key_of
 from factloom.errors import UserError
 from factloom.material.items import USER, Item
+from factloom.read.corpus import Corpus, group_paraphrases, pair_text
+from factloom.read.matching import agree, is_yes_or_no, key_of
 
 _HELD_BACK_SHARE, _MOST_HELD_BACK = 1 / 12, 100
 _LONGEST_QUOTED = 80

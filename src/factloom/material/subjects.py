@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from factloom.data.corpus import Document, Question
-from factloom.data.words import words
 from factloom.material.edits import answers, topic_of
+from factloom.read.corpus import Document, Question
+from factloom.read.words import words
 
 
 class Subjects:

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from factloom.data.corpus import Corpus, Document, Origin, group_paraphrases
 from factloom.errors import UserError
+from factloom.read.corpus import Corpus, Document, Origin, group_paraphrases
 
 _POSITIONAL_ID = re.compile(r"document \d+|.*:\d+")
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from factloom.data.corpus import Document
 from factloom.material.items import Item
+from factloom.read.corpus import Document
 
 
 class Writer(Protocol):

@@ -7,22 +7,22 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from factloom.console import Narrator, counted, duration
-from factloom.data.files import PathLike
+from factloom.console import Progress, counted, duration
 from factloom.errors import UserError
 from factloom.material.forecast import Forecast
 from factloom.material.small.writer import SmallWriter
 from factloom.material.writers import Writer
 from factloom.material.written.writer import ModelWriter
-from factloom.models.language_model import LanguageModel
-from factloom.models.processes import on_first
-from factloom.models.speed import Speed, training_rate
+from factloom.model.language_model import LanguageModel
+from factloom.model.processes import on_first
+from factloom.model.speed import Speed, training_rate
 from factloom.pipeline.estimates import seconds_by_phase
 from factloom.pipeline.phases import BEFORE, QUIZ, TRAINING, WRITING
 from factloom.pipeline.plan import Plan, with_steps
+from factloom.read.files import PathLike
 from factloom.run.folder import RunFiles
-from factloom.training.checkpoints import latest_checkpoint
-from factloom.training.costs import seconds_per_token
+from factloom.train.checkpoints import latest_checkpoint
+from factloom.train.costs import seconds_per_token
 
 _LENGTH_SETTINGS = ("epochs", "steps", "min_steps")
 _USUAL_MINUTES = 30
@@ -41,7 +41,7 @@ class Budget:
     """What the user gave."""
     may_shorten: bool
     """Without `minutes`: whether a slow machine may train for fewer epochs."""
-    narrator: Narrator
+    progress: Progress
     done: int = 0
     """The steps that a resumed run has behind it."""
     started: float = field(default_factory=time.monotonic)
@@ -64,15 +64,15 @@ class Budget:
         """Plan on a forecast first, so that the estimate and any mistake come at once."""
         plan = plan_with(writer and Forecast(_WORDINGS))
         if writer and writer.name == SmallWriter.name and self._is_tight(plan, writer):
-            self.narrator.say(f"To save time, each fact gets {_FEWEST_WORDINGS} wordings.")
-            writer = SmallWriter(self.narrator, _FEWEST_WORDINGS)
+            self.progress.say(f"To save time, each fact gets {_FEWEST_WORDINGS} wordings.")
+            writer = SmallWriter(self.progress, _FEWEST_WORDINGS)
             plan = plan_with(Forecast(_FEWEST_WORDINGS))
         on_first(self._announce, plan, writer)
         return plan_with(writer) if writer else plan
 
     def settle(self, plan: Plan, model: LanguageModel) -> Plan:
         """Time the model on its real material, and fix the steps that the run will store."""
-        if not plan.courses or (self.narrator.quiet and not (self.minutes or self.may_shorten)):
+        if not plan.courses or (self.progress.quiet and not (self.minutes or self.may_shorten)):
             return plan
         speed = _expected_speed(plan)
         slowness = seconds_per_token(model, plan.courses[0]) / speed.training(1)
@@ -84,11 +84,11 @@ class Budget:
         if plan.steps != usual:
             fits = self._spent + sum(phases.values()) <= self.seconds
             why = f"to end within {duration(self.seconds)}" if fits else "the fewest that will do"
-            self.narrator.say(
+            self.progress.say(
                 f"Training takes {counted(plan.steps, 'step')} in place of the recipe's {usual:,}, "
                 f"{why}." + (" More --minutes would teach more." if length < 1 else "")
             )
-        self.narrator.expect(phases)
+        self.progress.expect(phases)
         return plan
 
     def _is_tight(self, plan: Plan, writer: ModelWriter) -> bool:
@@ -100,7 +100,7 @@ class Budget:
 
     def _announce(self, plan: Plan, writer: ModelWriter | None) -> None:
         """Give the one estimate, and refuse too few minutes."""
-        if self.narrator.quiet and not self.minutes:
+        if self.progress.quiet and not self.minutes:
             return
         speed, writing = _expected_speed(plan), _writing(plan, writer)
         phases = {WRITING: writing} | self._still_to_do(
@@ -114,11 +114,11 @@ class Budget:
             )
         parts = {"writing questions": writing, "training": phases[TRAINING]}
         shares = " and ".join(f"{duration(n)} for {part}" for part, n in parts.items() if n)
-        self.narrator.say(
+        self.progress.say(
             f"This should take about {duration(whole)} in all, downloads apart"
             + (f", with {shares}." if shares else ".")
         )
-        self.narrator.expect({phase: n for phase, n in phases.items() if n})
+        self.progress.expect({phase: n for phase, n in phases.items() if n})
 
     @property
     def _spent(self) -> float:
@@ -155,18 +155,18 @@ def budget_for(
     recipe: PathLike,
     settings: Mapping[str, Any],
     resumed: RunFiles | None,
-    narrator: Narrator,
+    progress: Progress,
 ) -> Budget:
     """A run that has begun keeps the steps that it stored, and so does a length that was set."""
     if resumed:
         checkpoint = latest_checkpoint(resumed.checkpoints)
-        return Budget(None, False, narrator, checkpoint.step if checkpoint else 0)
+        return Budget(None, False, progress, checkpoint.step if checkpoint else 0)
     set_length = next((key for key in settings if key.split(".")[-1] in _LENGTH_SETTINGS), None)
     if minutes is not None and not 0 < minutes < math.inf:
         raise UserError(f"--minutes is a number above 0, not {minutes:g}.")
     if minutes and set_length:
         raise UserError(f"--minutes and --set {set_length} both say how long to train. Give one.")
-    return Budget(minutes, str(recipe) == "default" and not set_length, narrator)
+    return Budget(minutes, str(recipe) == "default" and not set_length, progress)
 
 
 def _expected_speed(plan: Plan) -> Speed:

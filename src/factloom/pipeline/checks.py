@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from factloom.console import counted
 from factloom.errors import UserError
 from factloom.material.items import Material, examples_in
-from factloom.models.encoding import Codec
+from factloom.model.encoding import Tokenizer
 from factloom.run.settings import Recipe
-from factloom.training.curriculum import Curriculum
+from factloom.train.curriculum import Curriculum
 
 
 def check_evaluation(recipe: Recipe) -> None:
@@ -19,7 +19,7 @@ def check_evaluation(recipe: Recipe) -> None:
         )
 
 
-def check_lengths(recipe: Recipe, material: Material, codec: Codec) -> None:
+def check_lengths(recipe: Recipe, material: Material, tokenizer: Tokenizer) -> None:
     """A passage can be cut to fit the model, but a question and its answer cannot."""
     trained = {
         "example": any(stage.reads_examples for stage in recipe.stages),
@@ -29,17 +29,17 @@ def check_lengths(recipe: Recipe, material: Material, codec: Codec) -> None:
     for item in material:
         seen[item.kind] += 1
         if item.question and trained[item.kind] and not item.earlier:
-            length = len(codec.exchange(item.question, item.answer))
-            if length > codec.context_length:
+            length = len(tokenizer.exchange(item.question, item.answer))
+            if length > tokenizer.context_length:
                 raise UserError(
                     f'{item.kind.capitalize()} {seen[item.kind]} ("{item.question[:60]}") has '
-                    f"{length:,} tokens, and the model takes {codec.context_length:,}. "
+                    f"{length:,} tokens, and the model takes {tokenizer.context_length:,}. "
                     "Shorten it or remove it."
                 )
 
 
 def remarks_on_plan(
-    recipe: Recipe, material: Material, curricula: Sequence[Curriculum], codec: Codec
+    recipe: Recipe, material: Material, curricula: Sequence[Curriculum], tokenizer: Tokenizer
 ) -> Iterator[str]:
     stages = [each.stage for each in curricula]
     if len(stages) < len(recipe.stages):
@@ -56,7 +56,7 @@ def remarks_on_plan(
         if not curriculum.reaches_everything:
             yield f"Stage {number} ends before every text has been drawn once. Raise its epochs."
     texts = (f"{each.title or ''}{each.text}{each.question}{each.answer}" for each in material)
-    if unknown := codec.unknown_characters(texts):
+    if unknown := tokenizer.unknown_characters(texts):
         yield (
             f"The model has no token for {counted(len(unknown), 'character')} of your text, such "
             f"as {' '.join(unknown[:8])}, and cannot learn them. If they matter, choose another."

@@ -1,8 +1,8 @@
 """Take what the documents no longer say out of factloom's cache."""
 
-from factloom.data.cache import cache_folder
 from factloom.material.difference import Difference
-from factloom.speakers.memory import erase_replies
+from factloom.model.generators.memory import erase_replies
+from factloom.read.cache import cache_folder
 
 
 def erase_from_cache(difference: Difference) -> None:

@@ -2,16 +2,16 @@
 
 import math
 
-from factloom.data.questions import read_questions
-from factloom.data.sources import GENERAL_KNOWLEDGE
 from factloom.evaluation.served import MOST_HELD_BACK
 from factloom.material.items import held_back_in
-from factloom.methods.replay import ROWS_AT_ONCE
-from factloom.models import processes
-from factloom.models.speed import Speed
+from factloom.model import processes
+from factloom.model.speed import Speed
 from factloom.pipeline.model_setup import replay_size
 from factloom.pipeline.phases import AFTER, BEFORE, QUIZ, TRAINING
 from factloom.pipeline.plan import Plan
+from factloom.read.questions import read_questions
+from factloom.read.sources import GENERAL_KNOWLEDGE
+from factloom.train.methods.replay import ROWS_AT_ONCE
 
 # The usual sizes of the work, in tokens.
 _QUESTION, _ANSWER, _UNTRAINED_ANSWER, _GENERAL_TEXT = 18, 5, 10, 1500

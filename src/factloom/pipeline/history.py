@@ -8,12 +8,12 @@ from typing import Any
 from huggingface_hub import metadata_load
 from yaml import YAMLError
 
-from factloom.data.files import PathLike
-from factloom.data.reader import Reader
 from factloom.evaluation.grading import right_before
 from factloom.material.earlier import EarlierRun
-from factloom.models.hub import optional_file
-from factloom.models.loading import ModelSource
+from factloom.model.hub import optional_file
+from factloom.model.loading import ModelSource
+from factloom.read.files import PathLike
+from factloom.read.reader import Reader
 from factloom.run.folder import Run
 from factloom.run.lineage import base_of, first_of, run_of
 from factloom.run.records import Base, Reading, Update

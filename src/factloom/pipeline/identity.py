@@ -8,10 +8,10 @@ from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
 
-from factloom.data.corpus import group_paraphrases
 from factloom.errors import UserError
-from factloom.models.devices import describe_device
+from factloom.model.devices import describe_device
 from factloom.pipeline.plan import Plan
+from factloom.read.corpus import group_paraphrases
 from factloom.run.folder import RunFiles, fingerprint
 from factloom.run.recipes import flatten, load_recipe
 from factloom.run.records import Fingerprint, Manifest

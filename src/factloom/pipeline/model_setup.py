@@ -11,23 +11,15 @@ from random import Random
 
 import torch
 
-from factloom.console import Narrator
-from factloom.data.corpus import Question
-from factloom.data.questions import read_questions
-from factloom.data.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
+from factloom.console import Progress
 from factloom.evaluation.leaks import find_repeats
-from factloom.methods.expert_pinning import find_expert_pins, recording_routes
-from factloom.methods.lora_aiming import find_aims, take_aim
-from factloom.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
-from factloom.methods.replay import Replay, write_replay
-from factloom.methods.self_quiz import own_answers, write_questions
-from factloom.models.cpu_products import copy_frozen_to_bf16
-from factloom.models.devices import autocast
-from factloom.models.encoding import Sample
-from factloom.models.experts import fused_experts, routers
-from factloom.models.language_model import LanguageModel
-from factloom.models.processes import on_first
-from factloom.models.weights import (
+from factloom.model.cpu_products import copy_frozen_to_bf16
+from factloom.model.devices import autocast
+from factloom.model.encoding import Sample
+from factloom.model.experts import fused_experts, routers
+from factloom.model.language_model import LanguageModel
+from factloom.model.processes import on_first
+from factloom.model.weights import (
     add_lora,
     compile_for_training,
     expert_lora,
@@ -38,10 +30,18 @@ from factloom.models.weights import (
 )
 from factloom.pipeline.phases import QUIZ
 from factloom.pipeline.plan import Plan
-from factloom.training.course import Course
-from factloom.training.curriculum import Curriculum
-from factloom.training.memory import base_dtype
-from factloom.training.parallel import replicate, reshard, shard
+from factloom.read.corpus import Question
+from factloom.read.questions import read_questions
+from factloom.read.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
+from factloom.train.course import Course
+from factloom.train.curriculum import Curriculum
+from factloom.train.memory import base_dtype
+from factloom.train.methods.expert_pinning import find_expert_pins, recording_routes
+from factloom.train.methods.lora_aiming import find_aims, take_aim
+from factloom.train.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
+from factloom.train.methods.replay import Replay, write_replay
+from factloom.train.methods.self_quiz import own_answers, write_questions
+from factloom.train.parallel import replicate, reshard, shard
 
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
@@ -78,26 +78,26 @@ def load_alone(plan: Plan, device: torch.device) -> LanguageModel:
     return model
 
 
-def prepare_courses(plan: Plan, model: LanguageModel, narrator: Narrator) -> Sequence[Course]:
+def prepare_courses(plan: Plan, model: LanguageModel, progress: Progress) -> Sequence[Course]:
     """Return the plan's courses with their replay and pins. The model must be untrained."""
     weights = plan.recipe.weights
     pinned = weights.pinned
     tokens, questions = replay_size(plan)
     if not tokens:
         return plan.courses
-    narrator.begin(QUIZ)
+    progress.begin(QUIZ)
     answers = _general_answers(model, questions, plan.seed) if questions else []
     reshard(model)
     layers, experts = _pinnable(model.network) if pinned else ([], [])
     with (
         recording_inputs(layers) as inputs,
         recording_routes(experts) as routes,
-        narrator.track("The model writes text to be reminded of", tokens) as advance,
+        progress.track("The model writes text to be reminded of", tokens) as advance,
     ):
         _read_some(model, answers if pinned else [])
         replay = replace(write_replay(model, tokens, plan.seed, advance), answers=answers)
     reshard(model)
-    narrator.begin("Finding the pins")
+    progress.begin("Finding the pins")
     pins = [*find_pins(inputs, pinned)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
     del inputs, routes  # Aiming needs as much memory again.

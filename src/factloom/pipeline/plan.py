@@ -8,27 +8,27 @@ from typing import Any
 
 import torch
 
-from factloom.data.corpus import Corpus, Question
-from factloom.data.questions import read_questions
-from factloom.data.sources import GENERAL_QUESTIONS
 from factloom.errors import UserError
 from factloom.evaluation.evaluator import Evaluator
 from factloom.material.items import Material, examples_in, held_back_in
-from factloom.methods.cascade import Cascade, doubling
-from factloom.models.encoding import Codec
-from factloom.models.experts import has_other_experts
-from factloom.models.loading import ModelSource
-from factloom.models.prompts import PromptFormat
+from factloom.model.encoding import Tokenizer
+from factloom.model.experts import has_other_experts
+from factloom.model.generators.generator import TextGenerator
+from factloom.model.loading import ModelSource
+from factloom.model.prompts import PromptFormat
 from factloom.pipeline.checks import check_evaluation, check_lengths, remarks_on_plan
 from factloom.pipeline.tracking import require_tracker
+from factloom.read.corpus import Corpus, Question
+from factloom.read.questions import read_questions
+from factloom.read.sources import GENERAL_QUESTIONS
 from factloom.run.recipes import change
 from factloom.run.settings import Recipe, Stage
-from factloom.speakers.speaker import Speaker
-from factloom.training.costs import estimated_tokens
-from factloom.training.course import Course
-from factloom.training.curriculum import Curriculum, build_curricula
-from factloom.training.memory import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
-from factloom.training.tokenizing import make_course
+from factloom.train.costs import estimated_tokens
+from factloom.train.course import Course
+from factloom.train.curriculum import Curriculum, build_curricula
+from factloom.train.memory import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
+from factloom.train.methods.cascade import Cascade, doubling
+from factloom.train.tokenizing import make_course
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Plan:
     formats: Sequence[PromptFormat]
     """How the model is asked before training, and then during and after each stage."""
     remarks: Sequence[str]
-    judge: Speaker | None = None
+    judge: TextGenerator | None = None
     recipe_name: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     """These two say how a shipped recipe was asked for, so that a resumed run can be told again."""
@@ -84,24 +84,24 @@ def make_plan(
     source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
     if recipe.chat and recipe.stages:
         source.require_sound_template()
-    codec = source.codec
-    window = min(recipe.window, codec.context_length)
-    cascade = _cascade(recipe, window, codec)
-    if codec.feeds_an_encoder and any(stage.replay.share for stage in recipe.stages):
+    tokenizer = source.tokenizer
+    window = min(recipe.window, tokenizer.context_length)
+    cascade = _cascade(recipe, window, tokenizer)
+    if tokenizer.feeds_an_encoder and any(stage.replay.share for stage in recipe.stages):
         remarks = [*remarks, "An encoder-decoder writes no text unprompted, so it gets no replay."]
-    if codec.feeds_an_encoder:
+    if tokenizer.feeds_an_encoder:
         recipe = change(recipe, {"replay.share": 0.0, "weights.pinned": 0.0})
     curricula = build_curricula(
         recipe.stages,
         material,
-        lambda text: len(codec.document(text)) <= window,
+        lambda text: len(tokenizer.document(text)) <= window,
         seed,
         corpus.blocks,
     )
     if recipe.stages and not curricula:
         raise UserError("This recipe trains on examples alone. Give some with --examples.")
     check_evaluation(recipe)
-    check_lengths(recipe, material, codec)
+    check_lengths(recipe, material, tokenizer)
 
     weights = fit_weights(recipe, source, device)
     pass_tokens = fit_pass_tokens(recipe, weights, source, device)
@@ -119,7 +119,7 @@ def make_plan(
         "window": window,
         "micro_batch_tokens": pass_tokens,
         "cpu_bf16": trains_in_cpu_bf16(recipe, source, device),
-        "chat": bool(codec.chat),
+        "chat": bool(tokenizer.chat),
         "weights": weights,
         "evaluation": settings,
         "stages": list(map(_resolved_stage, curricula, courses)),
@@ -133,7 +133,7 @@ def make_plan(
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
     evaluator = Evaluator(corpus, settings, held_back)
-    remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, codec)]
+    remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, tokenizer)]
     if curricula and (weights.lora or weights.pinned) and has_other_experts(source.skeleton()):
         lack = "are not trained under LoRA" if weights.lora else "get no pins, and may forget more"
         remarks.append(f"This model stores its experts in a way of its own, so they {lack}.")
@@ -148,7 +148,7 @@ def make_plan(
         courses=courses,
         evaluator=evaluator,
         formats=formats,
-        remarks=remarks + evaluator.check(codec, formats[0]),
+        remarks=remarks + evaluator.check(tokenizer, formats[0]),
     )
 
 
@@ -159,11 +159,11 @@ def with_steps(plan: Plan, steps: Sequence[int]) -> Plan:
     return replace(plan, recipe=new.recipe, curricula=new.curricula, courses=new.courses)
 
 
-def _cascade(recipe: Recipe, window: int, codec: Codec) -> Cascade | None:
+def _cascade(recipe: Recipe, window: int, tokenizer: Tokenizer) -> Cascade | None:
     settings = recipe.cascade
     if settings.form == "off":
         return None
-    if codec.feeds_an_encoder:
+    if tokenizer.feeds_an_encoder:
         raise UserError("CASCADE needs a causal model. Choose one, or set cascade.form=off.")
     if settings.shortest > window:
         raise UserError(f"cascade.shortest is longer than the window of {window}. Lower it.")
@@ -180,7 +180,9 @@ def _formats(
 ) -> list[PromptFormat]:
     """A model is shown example pairs until it has been trained to answer."""
     settings, known = recipe.evaluation, source.prompt_format
-    bare = PromptFormat(max_answer_tokens=settings.max_answer_tokens, chat=bool(source.codec.chat))
+    bare = PromptFormat(
+        max_answer_tokens=settings.max_answer_tokens, chat=bool(source.tokenizer.chat)
+    )
     answering = bare.model_copy(update={"ends_answers": True})
     if known and known.ends_answers and known.chat == bare.chat:
         formats = [answering.model_copy(update={"recites": known.recites})]

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
-from factloom.console import Narrator
-from factloom.data.corpus import Corpus
+from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.evaluation.asking import with_fields
 from factloom.evaluation.confidence import separation
@@ -16,6 +15,7 @@ from factloom.evaluation.summary import count_grades, hit_rate, summarise, summa
 from factloom.material.files import fingerprint_of, write_material
 from factloom.pipeline.identity import describe_run
 from factloom.pipeline.plan import Plan
+from factloom.read.corpus import Corpus
 from factloom.reports.answer_sheet import write_answer_sheet
 from factloom.run import atomic
 from factloom.run.folder import RunFiles, write_lines, write_record
@@ -63,10 +63,10 @@ def _all_taught(corpus: Corpus) -> Taught:
     )
 
 
-def record_results(plan: Plan, files: RunFiles, outputs: Outputs, narrator: Narrator) -> None:
+def record_results(plan: Plan, files: RunFiles, outputs: Outputs, progress: Progress) -> None:
     answers = _with_repeats(plan, outputs.answers)
     if plan.judge:
-        answers = judge_answers(answers, plan.judge, narrator)
+        answers = judge_answers(answers, plan.judge, progress)
     write_lines(files.answers, answers)
     if answers:
         write_answer_sheet(files.answer_sheet, answers)

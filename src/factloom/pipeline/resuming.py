@@ -7,23 +7,23 @@ None for a run that has not begun.
 from collections.abc import Mapping
 from typing import Any
 
-from factloom.console import Narrator
-from factloom.data.corpus import Corpus
-from factloom.data.files import PathLike
+from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.material.earlier import EarlierRun
 from factloom.material.files import read_stored
 from factloom.material.gathering import gather_material
 from factloom.material.items import Material
 from factloom.material.writers import Writer
-from factloom.models.processes import on_first
+from factloom.model.processes import on_first
 from factloom.pipeline.identity import FREE_TO_CHANGE
+from factloom.read.corpus import Corpus
+from factloom.read.files import PathLike
 from factloom.run import atomic
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import change, load_recipe
 from factloom.run.records import FORMAT_VERSION
 from factloom.run.settings import Recipe
-from factloom.training.checkpoints import latest_checkpoint
+from factloom.train.checkpoints import latest_checkpoint
 
 
 def recipe_for(
@@ -72,7 +72,7 @@ def material_for(
     return items, remarks
 
 
-def return_to_checkpoint(files: RunFiles, narrator: Narrator) -> None:
+def return_to_checkpoint(files: RunFiles, progress: Progress) -> None:
     """Name any damage before training, and drop what was written after the last checkpoint."""
     if files.baseline.exists():
         files.read_baseline()
@@ -80,7 +80,7 @@ def return_to_checkpoint(files: RunFiles, narrator: Narrator) -> None:
         checkpoint.require_intact()
     files.restore_log(checkpoint.log(files.read_log()) if checkpoint else b"")
     if checkpoint and (lost := checkpoint.step - sum(row.step > 0 for row in files.read_steps())):
-        narrator.say(
+        progress.say(
             f"Steps that are lost from {files.metrics}: {lost:,}. The model is not affected, but "
             "the run's count of tokens and seconds will leave them out."
         )

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import torch
 
-from factloom.console import Narrator
+from factloom.console import Progress
 from factloom.errors import Interrupted, UserError
-from factloom.models.ensemble import AnyModel, Ensemble
-from factloom.models.language_model import LanguageModel
-from factloom.models.loading import member_folder, open_model, save_model, save_prompt_format
-from factloom.models.processes import on_first
-from factloom.models.prompts import PromptFormat
-from factloom.models.weights import merge_lora
+from factloom.model.ensemble import AnyModel, Ensemble
+from factloom.model.language_model import LanguageModel
+from factloom.model.loading import member_folder, open_model, save_model, save_prompt_format
+from factloom.model.processes import on_first
+from factloom.model.prompts import PromptFormat
+from factloom.model.weights import merge_lora
 from factloom.pipeline.budget import Budget
 from factloom.pipeline.identity import require_same_run
 from factloom.pipeline.measuring import measure_after, measure_before
@@ -26,7 +26,7 @@ from factloom.pipeline.stages import train_stages
 from factloom.reports.run_page import write_run_report
 from factloom.run import atomic, claims
 from factloom.run.folder import Run, RunFiles, write_record
-from factloom.training.checkpoints import latest_checkpoint
+from factloom.train.checkpoints import latest_checkpoint
 
 
 def new_folder(kind: str) -> Path:
@@ -48,7 +48,7 @@ def require_available(folder: Path, *, resume: bool) -> None:
 def carry_out(
     plan: Plan,
     folder: Path,
-    narrator: Narrator,
+    progress: Progress,
     *,
     resume: bool,
     budget: Budget | None = None,
@@ -74,17 +74,17 @@ def carry_out(
             on_first(require_available, folder, resume=resume)
             if models and not on_first(files.results.exists):
                 on_first(record_start, plan, files)
-                on_first(return_to_checkpoint, files, narrator)
-                _measure_before(plan, models[0], files, narrator, as_arm=as_arm)
+                on_first(return_to_checkpoint, files, progress)
+                _measure_before(plan, models[0], files, progress, as_arm=as_arm)
                 if plan.separate_lengths:
                     models.clear()
-                    trained: AnyModel = _train_each_length(plan, files, narrator)
+                    trained: AnyModel = _train_each_length(plan, files, progress)
                 else:
-                    trained = _train(plan, models[0], files, narrator, keep=keep_model)
-                narrator.begin(AFTER)
+                    trained = _train(plan, models[0], files, progress, keep=keep_model)
+                progress.begin(AFTER)
                 before = on_first(files.read_baseline)
-                after = measure_after(plan, trained, before, narrator, served=served, as_arm=as_arm)
-                on_first(record_results, plan, files, after, narrator)
+                after = measure_after(plan, trained, before, progress, served=served, as_arm=as_arm)
+                on_first(record_results, plan, files, after, progress)
                 if not keep_model:
                     on_first(atomic.remove, Run(folder).model_path)
             on_first(_close, files)
@@ -94,25 +94,25 @@ def carry_out(
 
 
 def _measure_before(
-    plan: Plan, model: LanguageModel, files: RunFiles, narrator: Narrator, *, as_arm: bool
+    plan: Plan, model: LanguageModel, files: RunFiles, progress: Progress, *, as_arm: bool
 ) -> None:
     if not as_arm:
-        _announce(plan, files, narrator)
+        _announce(plan, files, progress)
     if not on_first(files.baseline.exists):
-        on_first(write_record, files.baseline, measure_before(plan, model, narrator, as_arm=as_arm))
+        on_first(write_record, files.baseline, measure_before(plan, model, progress, as_arm=as_arm))
 
 
 def _train(
     plan: Plan,
     model: LanguageModel,
     files: RunFiles,
-    narrator: Narrator,
+    progress: Progress,
     *,
     keep: bool,
     length: int | None = None,
 ) -> LanguageModel:
     """LoRA is merged first, so that the model which is tested is the one that is kept."""
-    train_stages(plan, model, files, narrator, length)
+    train_stages(plan, model, files, progress, length)
     if plan.recipe.weights.lora:
         merge_lora(model.network)
     folder, asking = Run(files.path).model_path, plan.formats[-1]
@@ -123,12 +123,12 @@ def _train(
     return model
 
 
-def _train_each_length(plan: Plan, files: RunFiles, narrator: Narrator) -> Ensemble:
+def _train_each_length(plan: Plan, files: RunFiles, progress: Progress) -> Ensemble:
     folder = Run(files.path).model_path
     on_first(folder.mkdir, exist_ok=True)
     for length in plan.separate_lengths:
         if not on_first(member_folder(folder, length).exists):
-            _train(plan, load_for_training(plan), files, narrator, keep=True, length=length)
+            _train(plan, load_for_training(plan), files, progress, keep=True, length=length)
     on_first(save_prompt_format, plan.formats[-1], folder)
     return open_model(folder).load_members(plan.device)
 
@@ -149,8 +149,8 @@ def _close(files: RunFiles) -> None:
         atomic.remove(leftover)
 
 
-def _announce(plan: Plan, files: RunFiles, narrator: Narrator) -> None:
+def _announce(plan: Plan, files: RunFiles, progress: Progress) -> None:
     for number, curriculum in enumerate(plan.curricula):
-        narrator.say(f"Stage {number}: {curriculum.describe()}.")
+        progress.say(f"Stage {number}: {curriculum.describe()}.")
     if checkpoint := latest_checkpoint(files.checkpoints):
-        narrator.say(f"Resuming after step {checkpoint.step:,} of {plan.steps:,}.")
+        progress.say(f"Resuming after step {checkpoint.step:,} of {plan.steps:,}.")

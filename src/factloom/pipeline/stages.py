@@ -6,26 +6,26 @@ from dataclasses import replace
 
 import torch
 
-from factloom.console import Narrator
+from factloom.console import Progress
 from factloom.errors import TrainingError
 from factloom.evaluation.probe import read_probe
-from factloom.models import processes
-from factloom.models.adapters import copy_adapter
-from factloom.models.language_model import LanguageModel
+from factloom.model import processes
+from factloom.model.adapters import copy_adapter
+from factloom.model.language_model import LanguageModel
 from factloom.pipeline.model_setup import prepare_courses
 from factloom.pipeline.phases import TRAINING
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.tracking import tracking
 from factloom.run.folder import RunFiles
 from factloom.run.records import StepRecord
-from factloom.training.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
-from factloom.training.course import Course
-from factloom.training.interrupts import deferred_interrupts
-from factloom.training.loop import make_optimizer, train
+from factloom.train.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
+from factloom.train.course import Course
+from factloom.train.interrupts import deferred_interrupts
+from factloom.train.loop import make_optimizer, train
 
 
 def train_stages(
-    plan: Plan, model: LanguageModel, files: RunFiles, narrator: Narrator, length: int | None = None
+    plan: Plan, model: LanguageModel, files: RunFiles, progress: Progress, length: int | None = None
 ) -> None:
     """Go on from the last checkpoint, or from the start. Ctrl-C saves before it interrupts.
 
@@ -35,7 +35,7 @@ def train_stages(
     first = plan.separate_lengths.index(length) * own_steps if length else 0
     checkpoint = latest_checkpoint(files.checkpoints)
     done = checkpoint.step if checkpoint else 0
-    courses = prepare_courses(plan, model, narrator) if done < first + own_steps else []
+    courses = prepare_courses(plan, model, progress) if done < first + own_steps else []
     courses = [_for_length(course, length) for course in courses]
     probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
     # The test after training gives the curve's last point.
@@ -46,13 +46,13 @@ def train_stages(
         opening = StepRecord(step=0, stage=0, probe=_probe(plan, model))
         processes.on_first(files.append_step, opening)
 
-    narrator.begin(TRAINING)
+    progress.begin(TRAINING)
     saved_at = time.monotonic()
     stopping = False
     with (
         tracking(plan.recipe, files) as track,
         deferred_interrupts() as interrupted,
-        narrator.track(TRAINING, plan.steps, done) as advance,
+        progress.track(TRAINING, plan.steps, done) as advance,
     ):
         for record, optimizer in _updates(plan, courses, model, checkpoint, first):
             probe = _probe(plan, model) if record.step in probed_steps else None
@@ -120,5 +120,5 @@ def _probe(plan: Plan, model: LanguageModel) -> dict[str, float]:
 
 
 def _answers(plan: Plan, model: LanguageModel, stage: int) -> list[str]:
-    answers = plan.evaluator.answer(model, plan.formats[stage + 1], Narrator(quiet=True), "Asking")
+    answers = plan.evaluator.answer(model, plan.formats[stage + 1], Progress(quiet=True), "Asking")
     return [answer.text for answer in answers]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from factloom.data.corpus import Corpus, Document, group_paraphrases
-from factloom.data.reader import Reader
 from factloom.pipeline.identity import code_digest
+from factloom.read.corpus import Corpus, Document, group_paraphrases
+from factloom.read.reader import Reader
 from factloom.run.folder import RunFiles, fingerprint
 from factloom.run.migrations import had_other_readers, store_input_of_format_1
 from factloom.run.records import Manifest

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 
 from factloom.errors import UserError
-from factloom.models import processes
+from factloom.model import processes
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import flatten
 from factloom.run.records import StepRecord

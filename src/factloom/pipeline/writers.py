@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from factloom.console import Narrator
-from factloom.data.corpus import Document
+from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.material.small.writer import SmallWriter
 from factloom.material.written.large_writer import LargeModelWriter
 from factloom.material.written.writer import ModelWriter
+from factloom.model.generators.keys import require_own_keys
+from factloom.model.generators.opening import open_generator
+from factloom.read.corpus import Document
 from factloom.run.settings import Recipe
-from factloom.speakers.keys import require_own_keys
-from factloom.speakers.opening import open_speaker
 
 AUTO, WRITER_VARIABLE = "auto", "FACTLOOM_WRITER"
 SMALL = ("small", "rules")
@@ -25,7 +25,7 @@ def open_writer(
     recipes: Iterable[Recipe],
     documents: Sequence[Document],
     student: str | None,
-    narrator: Narrator,
+    progress: Progress,
     longest: float = _LONGEST_SECONDS_ON_A_GPU,
 ) -> ModelWriter | None:
     """None if no question would be learned. `student` is the model that is taught, if any is.
@@ -36,13 +36,13 @@ def open_writer(
     if not any(each.reads_questions for each in recipes):
         return None
     if (name := _named(name)) == AUTO:
-        return _choose(documents, student, narrator, longest)
+        return _choose(documents, student, progress, longest)
     if name in SMALL:
-        return SmallWriter(narrator)
+        return SmallWriter(progress)
     if name == "self" and student is None:
         raise UserError("prepare teaches no model, so name the model itself as --writer.")
-    speaker = open_speaker(student if student and name == "self" else name, narrator)
-    return LargeModelWriter(speaker, narrator, must_succeed=is_named)
+    generator = open_generator(student if student and name == "self" else name, progress)
+    return LargeModelWriter(generator, progress, must_succeed=is_named)
 
 
 def require_use_for(writer: str, recipe: Recipe) -> None:
@@ -67,40 +67,40 @@ def _named(writer: str) -> str:
 
 
 def _choose(
-    documents: Sequence[Document], student: str | None, narrator: Narrator, longest: float
+    documents: Sequence[Document], student: str | None, progress: Progress, longest: float
 ) -> ModelWriter | None:
-    from factloom.models.loading import open_model  # An endpoint needs no torch.
+    from factloom.model.loading import open_model  # An endpoint needs no torch.
 
     if student and open_model(student).weights < _FEWEST_WEIGHTS_TO_ANSWER:
-        narrator.say(
+        progress.say(
             "This model is too small to answer questions, so none are written, and it only reads "
             "the passages. --writer small writes them all the same."
         )
         return None
-    if writer := _quick_on_a_gpu(documents, narrator, longest):
-        narrator.say(
+    if writer := _quick_on_a_gpu(documents, progress, longest):
+        progress.say(
             f"{GPU_WRITER} will write the questions. Its first use downloads 8 GB. "
             "--writer small is quicker, but teaches less."
         )
         return writer
-    narrator.say(
+    progress.say(
         "The small writer will write the questions. Its first use downloads 1 GB. "
         "An endpoint, as --writer MODEL@URL, teaches more."
     )
-    return SmallWriter(narrator)
+    return SmallWriter(progress)
 
 
 def _quick_on_a_gpu(
-    documents: Sequence[Document], narrator: Narrator, longest: float
+    documents: Sequence[Document], progress: Progress, longest: float
 ) -> ModelWriter | None:
-    from factloom.models.devices import find_device, free_memory, has_bf16
-    from factloom.models.speed import training_rate
+    from factloom.model.devices import find_device, free_memory, has_bf16
+    from factloom.model.speed import training_rate
 
     device = find_device()
     if not has_bf16(device) or free_memory(device) < _GIB_FOR_GPU_WRITER * 2**30:
         return None
     try:
-        writer = LargeModelWriter(open_speaker(GPU_WRITER), narrator)
+        writer = LargeModelWriter(open_generator(GPU_WRITER), progress)
     except UserError:  # It cannot be downloaded.
         return None
     seconds = writer.seconds_for(documents, training_rate(device))

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum
 
-from factloom.data.corpus import Document
-from factloom.data.matching import holds, is_yes_or_no, words_of
 from factloom.evaluation.grading import grade, is_right
 from factloom.evaluation.summary import Moment
 from factloom.material.files import stored_items
+from factloom.read.corpus import Document
+from factloom.read.matching import holds, is_yes_or_no, words_of
 from factloom.run.folder import RunFiles
 from factloom.run.records import AnswerRecord, Grade
 

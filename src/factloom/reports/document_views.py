@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from factloom.data.corpus import Document, group_paraphrases
 from factloom.evaluation.grading import is_right
 from factloom.material.files import stored_items
 from factloom.material.items import USER, Item
+from factloom.read.corpus import Document, group_paraphrases
 from factloom.reports.causes import Graded
 from factloom.run.folder import RunFiles
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from factloom.console import duration
-from factloom.data.files import read_text
 from factloom.evaluation.curve import learning_curve
+from factloom.read.files import read_text
 from factloom.reports.document_views import view_documents
 from factloom.reports.history import describe_history
 from factloom.reports.pages import write_page

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from factloom.data.files import PathLike
+from factloom.read.files import PathLike
 from factloom.run.folder import Run, RunFiles
 from factloom.run.records import Base
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from factloom.data.corpus import Corpus
+from factloom.read.corpus import Corpus
 from factloom.run.folder import RunFiles, fingerprint, write_record
 from factloom.run.records import Manifest, Taught
 

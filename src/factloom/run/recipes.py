@@ -9,9 +9,9 @@ from typing import Any
 import tomli_w
 from pydantic import ValidationError
 
-from factloom.console import Narrator
-from factloom.data.files import PathLike, read_text
+from factloom.console import Progress
 from factloom.errors import UserError
+from factloom.read.files import PathLike, read_text
 from factloom.run.migrations import REMOVED_SETTINGS, migrate_recipe, overlaid
 from factloom.run.settings import Recipe, Stage
 
@@ -29,7 +29,7 @@ def load_recipe(name_or_path: PathLike, settings: Mapping[str, Any] | None = Non
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}.") from None
     if removed:
-        Narrator().say(f"{path} is used without {', '.join(removed)}. {_REMOVED}")
+        Progress().say(f"{path} is used without {', '.join(removed)}. {_REMOVED}")
     return change(recipe_from(fields, str(path)), settings or {})
 
 

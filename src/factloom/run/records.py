@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from factloom.data.corpus import Document, Origin, Question
+from factloom.read.corpus import Document, Origin, Question
 from factloom.run.settings import Scorer
 
 FORMAT_VERSION = 5

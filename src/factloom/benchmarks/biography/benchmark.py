@@ -16,12 +16,12 @@ from factloom.benchmarks.presets import (
     Preset,
     recipe_of,
 )
-from factloom.comparison.study import Arm
-from factloom.data.corpus import Corpus
+from factloom.benchmarks.study import Arm
 from factloom.errors import UserError
-from factloom.methods.formatting import KINDS
-from factloom.models.devices import CPU_MODEL
+from factloom.model.devices import CPU_MODEL
+from factloom.read.corpus import Corpus
 from factloom.run.settings import Recipe, Stage
+from factloom.train.methods.formatting import KINDS
 
 METHODS = ("plain", "formatting", "sam", "paper")
 _TUNINGS = {"it": "plain", "it-formatting": "formatting", "it-sam": "sam", "it-both": "paper"}

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from random import Random
 
 from factloom.benchmarks.biography import templates, values
-from factloom.data.corpus import Cloze, Corpus, Document, Question
+from factloom.read.corpus import Cloze, Corpus, Document, Question
 
 Person = Mapping[str, str]
 """The fields that a template may name."""

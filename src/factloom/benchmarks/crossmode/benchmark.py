@@ -9,20 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.comparing import run_study
 from factloom.benchmarks.crossmode.findings import judge
 from factloom.benchmarks.crossmode.knowledge import ALPHABET, Design, Streams, make_corpus
 from factloom.benchmarks.crossmode.modes import Mode, open_modes, tokenised
 from factloom.benchmarks.presets import paper_evaluation, plain_recipe, plain_stage
-from factloom.comparison.running import run_study
-from factloom.comparison.study import Arm, Study
-from factloom.methods.cascade import doubling
-from factloom.models.loading import open_model
-from factloom.models.tiny import fit_tokenizer, write_untrained_model
+from factloom.benchmarks.study import Arm, Study
+from factloom.model.loading import open_model
+from factloom.model.tiny import fit_tokenizer, write_untrained_model
 from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import change
 from factloom.run.records import Comparison
 from factloom.run.settings import Cascade, Recipe
+from factloom.train.methods.cascade import doubling
 
 _SHORTEST_WINDOW = 8
 _PASS_TOKENS = 16_384
@@ -110,7 +110,7 @@ PRESETS = {
 def run_crossmode(choices: Choices) -> Comparison:
     choices.refuse("crossmode", model=choices.model, role=choices.roles, equal=choices.equal)
     study = make_study(_as_begun(choices.preset_from(PRESETS), choices.folder), choices)
-    return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+    return run_study(study, choices.folder, choices.progress, keep_models=choices.keep_models)
 
 
 def make_study(preset: Preset, choices: Choices, first_seed: int = 0) -> Study:

@@ -8,8 +8,8 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from factloom.data.corpus import Completion, Corpus
 from factloom.errors import UserError
+from factloom.read.corpus import Completion, Corpus
 
 ALPHABET = 8
 """How many token ids knowledge is made of. They come after those of the text."""

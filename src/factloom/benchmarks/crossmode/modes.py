@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 from transformers import PreTrainedTokenizerBase
 
-from factloom.data.files import read_lines
-from factloom.data.tables.hub import PREFIX, stream_dataset
-from factloom.data.tables.json_files import read_json_lines
-from factloom.data.tables.rows import Row, typed_rows
 from factloom.errors import UserError
+from factloom.read.files import read_lines
+from factloom.read.tables.hub import PREFIX, stream_dataset
+from factloom.read.tables.json_files import read_json_lines
+from factloom.read.tables.rows import Row, typed_rows
 from factloom.run import atomic
 
 _TEXTS_AT_ONCE = 512

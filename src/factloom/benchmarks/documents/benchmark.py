@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from factloom.benchmarks.choices import Choices, require_known
+from factloom.benchmarks.comparing import run_study
 from factloom.benchmarks.documents.arms import ABLATIONS, ARMS, DEFAULT
 from factloom.benchmarks.documents.corpora import (
     Half,
@@ -18,15 +19,14 @@ from factloom.benchmarks.documents.corpora import (
 from factloom.benchmarks.documents.findings import find
 from factloom.benchmarks.documents.stored_writer import StoredWriter, holds_written
 from factloom.benchmarks.questioning import tiny_model_in
-from factloom.comparison.running import run_study
-from factloom.comparison.study import Arm, Study
-from factloom.data.corpus import Corpus
+from factloom.benchmarks.study import Arm, Study
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.material.writers import Writer
-from factloom.models.devices import CPU_MODEL
-from factloom.models.loading import ModelSource, open_model
+from factloom.model.devices import CPU_MODEL
+from factloom.model.loading import ModelSource, open_model
 from factloom.pipeline.writers import open_writer, require_keys_apart
+from factloom.read.corpus import Corpus
 from factloom.run.folder import RunFiles, fingerprint
 from factloom.run.recipes import load_recipe
 from factloom.run.records import Comparison
@@ -70,8 +70,8 @@ def run_documents(choices: Choices) -> Comparison:
         writer = StoredWriter(Path(named), whole)
     model = str(choices.model or preset.model or tiny_model_in(choices.folder, join_kinds(whole)))
     source = open_model(model)
-    kinds = take_parts(whole, preset.half, choices.size or preset.size, source.codec)
-    tokens = partial(tokens_of, source.codec)
+    kinds = take_parts(whole, preset.half, choices.size or preset.size, source.tokenizer)
+    tokens = partial(tokens_of, source.tokenizer)
     sizes = {name: sum(map(tokens, each.documents)) for name, each in kinds.items()}
     corpus = join_kinds(kinds)
     arms = {name: _arm(name, preset, choices) for name in ARMS}
@@ -79,7 +79,7 @@ def run_documents(choices: Choices) -> Comparison:
     # An arm that trains needs the material of the arm that sets its budget.
     if writer is None and any(arms[name].recipe.stages for name in chosen):
         recipes = [arms[DEFAULT].recipe]
-        writer = open_writer(named, recipes, corpus.documents, model, choices.narrator)
+        writer = open_writer(named, recipes, corpus.documents, model, choices.progress)
     notes = [
         f"This preset takes from {_HALVES[preset.half]}.",
         "The kinds are taught as one corpus. "
@@ -99,9 +99,9 @@ def run_documents(choices: Choices) -> Comparison:
         findings=partial(find, kinds, sizes, arms[DEFAULT].recipe.evaluation.scorer),
         writer=writer,
         served=True,
-        judge=open_judge(choices.roles.get("judge"), corpus.questions, choices.narrator),
+        judge=open_judge(choices.roles.get("judge"), corpus.questions, choices.progress),
     )
-    return run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+    return run_study(study, choices.folder, choices.progress, keep_models=choices.keep_models)
 
 
 def _arm(name: str, preset: Preset, choices: Choices) -> Arm:

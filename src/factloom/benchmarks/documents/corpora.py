@@ -7,11 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Literal
 
-from factloom.data.corpus import Corpus, Document, group_paraphrases
-from factloom.data.passages import heading_of
-from factloom.data.sources import gather_corpus
 from factloom.errors import UserError
-from factloom.models.encoding import Codec
+from factloom.model.encoding import Tokenizer
+from factloom.read.corpus import Corpus, Document, group_paraphrases
+from factloom.read.passages import heading_of
+from factloom.read.sources import gather_corpus
 
 Half = Literal["tuning", "reporting", "both"]
 
@@ -32,14 +32,14 @@ def read_kinds(data: Sequence[str]) -> dict[str, Corpus]:
 
 
 def take_parts(
-    kinds: Mapping[str, Corpus], half: Half, size: int | None, codec: Codec
+    kinds: Mapping[str, Corpus], half: Half, size: int | None, tokenizer: Tokenizer
 ) -> dict[str, Corpus]:
-    tokens = partial(tokens_of, codec)
+    tokens = partial(tokens_of, tokenizer)
     return {name: take_part(name, each, half, size, tokens) for name, each in kinds.items()}
 
 
-def tokens_of(codec: Codec, document: Document) -> int:
-    return len(codec.document(heading_of(document) + document.text))
+def tokens_of(tokenizer: Tokenizer, document: Document) -> int:
+    return len(tokenizer.document(heading_of(document) + document.text))
 
 
 def take_part(

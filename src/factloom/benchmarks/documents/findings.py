@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from factloom.benchmarks.documents.arms import ABLATIONS, ARMS, DEFAULT, RIVAL
 from factloom.benchmarks.documents.corpora import join_kinds
-from factloom.data.corpus import Corpus
 from factloom.evaluation.grading import is_right
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
 from factloom.evaluation.summary import COLUMNS, Moment, score_rows
 from factloom.material.files import read_stored
+from factloom.read.corpus import Corpus
 from factloom.reports.findings import Findings, Runs
 from factloom.reports.tables import ABSENT, REFUSAL_NAMES, measure_with_interval
 from factloom.run.folder import Run, RunFiles

@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from factloom.benchmarks.documents.corpora import id_in_corpus
-from factloom.data.corpus import Corpus, Document
-from factloom.data.files import read_lines
 from factloom.errors import UserError
 from factloom.material.items import Item
+from factloom.read.corpus import Corpus, Document
+from factloom.read.files import read_lines
 
 
 class _Row(BaseModel):

@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 from factloom.benchmarks.choices import Choices
+from factloom.benchmarks.comparing import run_study
 from factloom.benchmarks.epik.dataset import Asked, Dataset, generate, read_folder, write_folder
 from factloom.benchmarks.epik.findings import HARD, judge, judge_logs
 from factloom.benchmarks.epik.grading import take_apart
@@ -19,19 +20,18 @@ from factloom.benchmarks.presets import (
     plain_stage,
 )
 from factloom.benchmarks.questioning import tiny_model_in
-from factloom.comparison.running import run_study
-from factloom.comparison.study import Arm, Equal, Study
-from factloom.data.corpus import Corpus, Document, Question
+from factloom.benchmarks.study import Arm, Equal, Study
 from factloom.errors import UserError
-from factloom.methods.linking import find_groups, reading_order
-from factloom.models.loading import open_model
+from factloom.model.loading import open_model
 from factloom.pipeline.writers import AUTO, open_writer
+from factloom.read.corpus import Corpus, Document, Question
 from factloom.reports.comparison_page import write_comparison
 from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import change, load_recipe
 from factloom.run.records import Comparison
 from factloom.run.settings import Evaluation, Stage
+from factloom.train.methods.linking import find_groups, reading_order
 
 _MOST_RECITED = 200
 _CPU_EVALUATION = paper_evaluation(shots=0, max_answer_tokens=100, curve=4)
@@ -127,20 +127,20 @@ def run_epik(choices: Choices) -> Comparison:
             against = arm.against and arm.against + suffix
             arms[name + suffix] = replace(arm, model=model, against=against)
             sizes[name + suffix] = size
-        has_no_cascade = source.codec.feeds_an_encoder and choices.arms is None
+        has_no_cascade = source.tokenizer.feeds_an_encoder and choices.arms is None
         picked += [name + suffix for name in chosen if not (has_no_cascade and name == "cascade")]
     corpus, recipes = partial(_corpus, dataset, True, True), [arms[each].recipe for each in picked]
     study = Study(
         title=f"EpiK-Eval, {choices.preset} preset",
         corpus=corpus,
-        writer=open_writer(AUTO, recipes, corpus(0).documents, models[-1], choices.narrator),
+        writer=open_writer(AUTO, recipes, corpus(0).documents, models[-1], choices.progress),
         model=", ".join(models),
         arms=arms,
         chosen=picked,
         notes=[*_linker_notes(dataset(0)), *choices.notes(), *preset.notes],
         findings=partial(judge, dataset, sizes if models[1:] else {}),
     )
-    comparison = run_study(study, choices.folder, choices.narrator, keep_models=choices.keep_models)
+    comparison = run_study(study, choices.folder, choices.progress, keep_models=choices.keep_models)
     if not paths and not (choices.folder / "data").exists():
         with atomic.replacing(choices.folder / "data") as partial_folder:
             write_folder(dataset(0), partial_folder)

@@ -10,10 +10,10 @@ from random import Random
 
 from factloom.benchmarks.epik.names import draw_names
 from factloom.benchmarks.epik.tasks import TASKS
-from factloom.data.corpus import Document
-from factloom.data.files import read_text
-from factloom.data.tables.rows import Row
 from factloom.errors import UserError
+from factloom.read.corpus import Document
+from factloom.read.files import read_text
+from factloom.read.tables.rows import Row
 
 _WHOLE, _SEGMENTS = "unsegmented_documents", "segmented_documents"
 _EXAMPLES, _QUESTIONS = "qa_examples.csv", "eval_questions.csv"

@@ -11,15 +11,15 @@ from factloom.benchmarks.restyle.passages import PASSAGES
 from factloom.benchmarks.restyle.trials import ATTEMPTS, VERSIONS, Cast, Trial
 from factloom.errors import UserError
 from factloom.evaluation.intervals import bootstrap_intervals, clusters_of
-from factloom.models.tiny import write_tiny_model
+from factloom.model.generators.keys import require_own_keys
+from factloom.model.generators.opening import open_generator
+from factloom.model.tiny import write_tiny_model
 from factloom.reports.comparison_page import write_comparison
 from factloom.reports.findings import Findings
 from factloom.reports.tables import ABSENT
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.folder import write_lines
 from factloom.run.records import Comparison, Measure, StoredTable
-from factloom.speakers.keys import require_own_keys
-from factloom.speakers.opening import open_speaker
 
 _PRESETS = {"smoke": (1, 2), "cpu": (len(PASSAGES), 10), "paper": (len(PASSAGES), 100)}
 """Passages, and fills of each version."""
@@ -48,7 +48,7 @@ def run_restyle(choices: Choices) -> Comparison:
 
 
 def _cast(choices: Choices) -> Cast:
-    speaker = cache(lambda name: open_speaker(name, choices.narrator))
+    generator = cache(lambda name: open_generator(name, choices.progress))
     writer, reader = (
         choices.roles.get(role) or choices.model or _usual_model(choices)
         for role in ("writer", "reader")
@@ -56,7 +56,7 @@ def _cast(choices: Choices) -> Cast:
     judge = choices.roles.get("judge")
     require_own_keys(writer, reader, judge)
     return Cast(
-        speaker(writer), speaker(reader), speaker(judge) if judge else None, choices.narrator
+        generator(writer), generator(reader), generator(judge) if judge else None, choices.progress
     )
 
 

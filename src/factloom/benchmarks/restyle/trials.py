@@ -7,12 +7,12 @@ from functools import partial
 from typing import TypeVar
 
 from factloom.benchmarks.restyle.passages import BLANK
-from factloom.console import Narrator
+from factloom.console import Progress
 from factloom.errors import TrainingError
 from factloom.evaluation.scores import score_answer
+from factloom.model.generators.generator import Request, TextGenerator
+from factloom.model.generators.memory import remembered_replies
 from factloom.run.records import Record
-from factloom.speakers.memory import remembered_replies
-from factloom.speakers.speaker import Request, Speaker
 
 T = TypeVar("T")
 
@@ -52,11 +52,11 @@ class Trial(Record):
 
 @dataclass(frozen=True)
 class Cast:
-    writer: Speaker
-    reader: Speaker
-    judge: Speaker | None
+    writer: TextGenerator
+    reader: TextGenerator
+    judge: TextGenerator | None
     """With none, the verdict is token F1."""
-    narrator: Narrator
+    progress: Progress
 
     def run(self, passages: Mapping[str, str], fills: int) -> list[Trial]:
         """`passages` are keyed by their answers."""
@@ -96,7 +96,7 @@ class Cast:
 
     def _insist(
         self,
-        speaker: Speaker,
+        generator: TextGenerator,
         label: str,
         tasks: Sequence[tuple[str, Callable[[str], T | None]]],
         most_tokens: int,
@@ -107,7 +107,7 @@ class Cast:
         for attempt in range(ATTEMPTS):
             places = [place for place, each in enumerate(usable) if each is None]
             prompts = {place * ATTEMPTS + attempt: tasks[place][0] for place in places}
-            replies = self._sample(speaker, label, prompts, most_tokens)
+            replies = self._sample(generator, label, prompts, most_tokens)
             for place, reply in zip(places, replies, strict=True):
                 usable[place] = tasks[place][1](reply)
                 if usable[place] is None:
@@ -115,11 +115,11 @@ class Cast:
         return usable, rejected
 
     def _sample(
-        self, speaker: Speaker, label: str, prompts: Mapping[int, str], most_tokens: int
+        self, generator: TextGenerator, label: str, prompts: Mapping[int, str], most_tokens: int
     ) -> list[str]:
         """`prompts` are keyed by their seeds."""
         requests = [Request((text,), most_tokens, 1.0, seed) for seed, text in prompts.items()]
-        replies = remembered_replies(speaker, requests, self.narrator, label) if requests else []
+        replies = remembered_replies(generator, requests, self.progress, label) if requests else []
         if failure := next(filter(None, (each.failure for each in replies)), None):
             raise TrainingError(f"{failure} Run the command again to go on.")
         return [each.text for each in replies]

@@ -17,12 +17,12 @@ from factloom.benchmarks.presets import (
     paper_evaluation,
     recipe_of,
 )
+from factloom.benchmarks.study import Arm
 from factloom.benchmarks.wiki2023.dataset import Split, read_split
-from factloom.comparison.study import Arm
-from factloom.data.corpus import Corpus
-from factloom.data.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.errors import UserError
-from factloom.models.devices import CPU_MODEL
+from factloom.model.devices import CPU_MODEL
+from factloom.read.corpus import Corpus
+from factloom.read.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.run.recipes import change, load_recipe
 from factloom.run.settings import Recipe, Stage
 

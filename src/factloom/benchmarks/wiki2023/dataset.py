@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from factloom.data.corpus import Document, Question
-from factloom.data.questions import read_questions
-from factloom.data.reader import Reader
-from factloom.data.tables.json_files import read_json_lines
 from factloom.errors import UserError
+from factloom.read.corpus import Document, Question
+from factloom.read.questions import read_questions
+from factloom.read.reader import Reader
+from factloom.read.tables.json_files import read_json_lines
 
 
 @dataclass(frozen=True)

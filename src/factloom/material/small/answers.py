@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from factloom.answer.marking import whole_words
-from factloom.data.normalising import strict_words
 from factloom.material.small.prompt import Prompts
-from factloom.models.cursors import DecoderCursor
-from factloom.models.language_model import LanguageModel
+from factloom.model.caches import DecoderCache
+from factloom.model.language_model import LanguageModel
+from factloom.read.normalising import strict_words
 
 _LEAST_CHANCE, _CHARACTERS_AN_ANSWER, _MOST_SHARED = 0.008, 27, 1 / 3
 _TEMPERATURE = 1.7  # For an answer's first token. The model is too fond of a few places.
@@ -51,12 +51,12 @@ class _Path:
 def find_answers(model: LanguageModel, prompts: Sequence[Prompts]) -> list[list[str]]:
     """For each excerpt, the likeliest first."""
     found: list[dict[str, float]] = [defaultdict(float) for _ in prompts]
-    cursor, end = DecoderCursor(model, [each.for_answers() for each in prompts]), model.codec.eos
-    start = (model.codec.bos,)
+    cache, end = DecoderCache(model, [each.for_answers() for each in prompts]), model.tokenizer.eos
+    start = (model.tokenizer.bos,)
     going = [_Path(n, n, start, 1, list(_openings(each))) for n, each in enumerate(prompts)]
     while going:
         paths, going = going, []
-        for row, scores in enumerate(cursor.logits([each.tokens for each in paths]).cpu()):
+        for row, scores in enumerate(cache.logits([each.tokens for each in paths]).cpu()):
             path, longer = paths[row], defaultdict(list)
             for span in (each for each in path.spans if each.rest):
                 (token, _, last), *rest = span.rest
@@ -74,7 +74,7 @@ def find_answers(model: LanguageModel, prompts: Sequence[Prompts]) -> list[list[
                 elif whole and (text := trimmed(whole.source[whole.start : whole.end])):
                     found[path.excerpt][text] += chance
         if going:
-            cursor.keep([each.row for each in going])
+            cache.keep([each.row for each in going])
     return [
         _distinct(chances)[: 1 + len(each.text) // _CHARACTERS_AN_ANSWER]
         for each, chances in zip(prompts, found, strict=True)

@@ -7,14 +7,14 @@ on long answers. Flan-T5 without the adapter is asked where that one leaves a do
 import re
 from dataclasses import dataclass
 
-from factloom.answer.encoders import Encoder
 from factloom.answer.passages import Passage
 from factloom.answer.reader import read
-from factloom.data.matching import agree
-from factloom.data.words import words
 from factloom.material.small.answers import overlap, trimmed
 from factloom.material.small.prompt import Prompts
-from factloom.material.written.excerpts import Excerpt
+from factloom.model.encoders import Encoder
+from factloom.read.excerpts import Excerpt
+from factloom.read.matching import agree
+from factloom.read.words import words
 
 _FAIRLY_SURE, _SURE, _VERY_SURE = 5, 8, 10
 """The reader's margins over "no answer", which run from -20 to 20."""

@@ -9,11 +9,7 @@ from typing import Any
 import torch
 import transformers
 
-from factloom.answer.encoders import ENGLISH, READER_VARIABLE, Encoder, load_encoders
-from factloom.console import Narrator
-from factloom.data.corpus import Document
-from factloom.data.matching import key_of
-from factloom.data.words import words
+from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.material.small.answers import find_answers
 from factloom.material.small.checking import (
@@ -27,11 +23,15 @@ from factloom.material.small.decoding import Task, complete
 from factloom.material.small.prompt import BASE_MODEL, KEYWORDS, START, WORDINGS, Prompts
 from factloom.material.small.spelling import Speller
 from factloom.material.written import checks, meaning
-from factloom.material.written.excerpts import Excerpt, Line
 from factloom.material.written.writer import UNASKABLE
-from factloom.models.devices import find_device
-from factloom.models.language_model import LanguageModel
-from factloom.models.loading import open_model
+from factloom.model.devices import find_device
+from factloom.model.encoders import ENGLISH, READER_VARIABLE, Encoder, load_encoders
+from factloom.model.language_model import LanguageModel
+from factloom.model.loading import open_model
+from factloom.read.corpus import Document
+from factloom.read.excerpts import Excerpt, Line
+from factloom.read.matching import key_of
+from factloom.read.words import words
 
 _TOKENS_A_WORDING, _TOKENS_AN_ANSWER = 30, 20
 _STEM = 4
@@ -80,7 +80,7 @@ class Quizzer:
 
     def write(self, excerpts: Sequence[Sequence[str]], wordings: int) -> list[Quiz]:
         """Each excerpt is a heading, the text before, and its own text."""
-        tokenizer = self.writer.codec.tokenizer
+        tokenizer = self.writer.tokenizer.backend
         sheets = [_Sheet(tokenizer, *each) for each in excerpts]
         facts = list(self._facts(sheets, wordings))
         doubted = [each for each in facts if not each.reading.settles(each.answer)]
@@ -139,7 +139,7 @@ class Quizzer:
         return None
 
 
-def open_quizzer(adapter: Path, reader_name: str, narrator: Narrator) -> Quizzer:
+def open_quizzer(adapter: Path, reader_name: str, progress: Progress) -> Quizzer:
     try:
         writer, base = _load(str(adapter)), _load(BASE_MODEL)
     except UserError as error:
@@ -147,9 +147,9 @@ def open_quizzer(adapter: Path, reader_name: str, narrator: Narrator) -> Quizzer
             f"The small writer needs {BASE_MODEL}, which is downloaded once. Check the network, or "
             f"name another --writer. {error}"
         ) from None
-    _, reader = load_encoders("none", reader_name, narrator)
+    _, reader = load_encoders("none", reader_name, progress)
     # The English reader confirms fewer questions in another language, which beats none.
-    reader = reader or load_encoders("none", ENGLISH[1], narrator)[1]
+    reader = reader or load_encoders("none", ENGLISH[1], progress)[1]
     if not reader:
         raise UserError(
             "The small writer needs a reader to check its questions, and cannot load "

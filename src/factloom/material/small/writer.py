@@ -7,14 +7,14 @@ from textwrap import shorten
 
 import regex
 
-from factloom.console import Narrator, counted
-from factloom.data.corpus import Document
+from factloom.console import Progress, counted
 from factloom.material.items import Item
-from factloom.material.small.speaker import QuizSpeaker
+from factloom.material.small.generator import QuizGenerator
 from factloom.material.written import checks
-from factloom.material.written.excerpts import Excerpt, joined
 from factloom.material.written.writer import NOT_IN_THE_TEXT, ModelWriter
-from factloom.speakers.speaker import Request
+from factloom.model.generators.generator import Request
+from factloom.read.corpus import Document
+from factloom.read.excerpts import Excerpt, joined
 
 _OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.7e9, 0.4e9
 _CHARACTERS_BEFORE, _LONGEST_HEADING = 120, 160
@@ -26,9 +26,9 @@ class SmallWriter(ModelWriter):
     name = "small"
     _shortest_excerpt = 80  # In a longer one, the model mixes up neighbouring facts.
 
-    def __init__(self, narrator: Narrator, wordings: int = 5) -> None:
+    def __init__(self, progress: Progress, wordings: int = 5) -> None:
         """`wordings` is from 1 to 5."""
-        super().__init__(QuizSpeaker(narrator, wordings), narrator)
+        super().__init__(QuizGenerator(progress, wordings), progress)
         self._wordings = wordings
 
     def seconds_for(self, documents: Sequence[Document], operations_per_second: float) -> float:
@@ -37,7 +37,7 @@ class SmallWriter(ModelWriter):
         return size * a_byte / operations_per_second
 
     def _items(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
-        from factloom.answer.encoders import ENGLISH, names_for  # It takes seconds to import.
+        from factloom.model.encoders import ENGLISH, names_for  # It takes seconds to import.
 
         _, reader = names_for(list({id(e.document): e.document for e in excerpts}.values()))
         reader = ENGLISH[1] if reader == "none" else reader  # Only search can do without one.

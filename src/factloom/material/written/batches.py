@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from factloom.material.written.excerpts import BLOCK_BREAK, Excerpt, joined
+from factloom.read.excerpts import BLOCK_BREAK, Excerpt, joined
 
 # In bytes. Less text would not pay for the instructions, and more would overrun a reply.
 SMALLEST_BATCH, _LARGEST_BATCH = 1000, 2000

@@ -2,10 +2,10 @@
 
 import re
 
-from factloom.data.matching import holds, is_yes_or_no, words_of
-from factloom.data.normalising import strict_words
-from factloom.data.words import words
-from factloom.material.written.excerpts import Excerpt
+from factloom.read.excerpts import Excerpt
+from factloom.read.matching import holds, is_yes_or_no, words_of
+from factloom.read.normalising import strict_words
+from factloom.read.words import words
 
 _LONGEST_QUESTION, _LONGEST_ANSWER = 300, 300
 _LEANS_ON_THE_TEXT = re.compile(

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from factloom.data.words import words
 from factloom.material.written import checks
-from factloom.material.written.excerpts import Excerpt, joined
 from factloom.material.written.replies import Entry
+from factloom.read.excerpts import Excerpt, joined
+from factloom.read.words import words
 
 
 @dataclass(frozen=True, slots=True)

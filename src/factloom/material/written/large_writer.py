@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Literal
 
-from factloom.data.corpus import Document
-from factloom.data.matching import is_yes_or_no
 from factloom.material.items import Item
 from factloom.material.written import checks, meaning, prompts
 from factloom.material.written.batches import SMALLEST_BATCH, in_batches, size_of
 from factloom.material.written.citing import Basis, find_basis
-from factloom.material.written.excerpts import Excerpt
 from factloom.material.written.replies import Entry, read_answers, read_quiz
 from factloom.material.written.writer import NOT_IN_THE_TEXT, UNASKABLE, ModelWriter
-from factloom.speakers.speaker import Reply, Request
+from factloom.model.generators.generator import Reply, Request
+from factloom.read.corpus import Document
+from factloom.read.excerpts import Excerpt
+from factloom.read.matching import is_yes_or_no
 
 _MOST_SENT = 7
 """In times the text's bytes. It leaves room under 8 for a tokenizer and a chat's own tokens."""
@@ -50,7 +50,7 @@ class LargeModelWriter(ModelWriter):
         size = sum(len(each.text.encode()) for each in documents)
         replies = 1 + size // _USUAL_BATCH
         tokens = _TOKENS_WRITTEN_A_BYTE * size
-        return tokens / self._speaker.tokens_a_second(replies, operations_per_second)
+        return tokens / self._generator.tokens_a_second(replies, operations_per_second)
 
     def _items(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
         quizzes = list(self._quizzes(excerpts))

@@ -10,10 +10,10 @@ from typing import Literal
 
 import regex
 
-from factloom.data.matching import EXACT, is_yes_or_no
-from factloom.data.normalising import strict_words
-from factloom.data.words import words
-from factloom.material.written.excerpts import Excerpt, joined
+from factloom.read.excerpts import Excerpt, joined
+from factloom.read.matching import EXACT, is_yes_or_no
+from factloom.read.normalising import strict_words
+from factloom.read.words import words
 
 Verdict = Literal["same", "doubtful", "changed"]
 CHANGED = "changed a negation, a comparison, a number or a name"

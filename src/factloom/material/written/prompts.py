@@ -7,8 +7,8 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 
-from factloom.material.written.excerpts import Excerpt, joined
-from factloom.speakers.speaker import Request
+from factloom.model.generators.generator import Request
+from factloom.read.excerpts import Excerpt, joined
 
 _TEMPERATURE = 0.7
 # With the request itself, a reply fits a context of 8,192 tokens.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from factloom.speakers.speaker import Reply
+from factloom.model.generators.generator import Reply
 
 _MARKS = {
     **dict.fromkeys(("q", "question", "frage", "问", "问题"), "Q"),

@@ -4,14 +4,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from factloom.console import Narrator, counted
-from factloom.data.corpus import Document
-from factloom.data.matching import agree
+from factloom.console import Progress, counted
 from factloom.errors import TrainingError, UserError
 from factloom.material.items import Item
-from factloom.material.written.excerpts import Excerpt, Revision, find_excerpts, joined
-from factloom.speakers.memory import remembered_replies
-from factloom.speakers.speaker import Reply, Request, Speaker
+from factloom.model.generators.generator import Reply, Request, TextGenerator
+from factloom.model.generators.memory import remembered_replies
+from factloom.read.corpus import Document
+from factloom.read.excerpts import Excerpt, Revision, find_excerpts, joined
+from factloom.read.matching import agree
 
 NOT_IN_THE_TEXT = "had an answer that is not in the text"
 UNASKABLE = "gave the answer away or did not stand alone"
@@ -26,10 +26,12 @@ _MOST_NAMED, _LONGEST_QUOTED = 5, 60
 class ModelWriter(ABC):
     _shortest_excerpt: int
 
-    def __init__(self, speaker: Speaker, narrator: Narrator, *, must_succeed: bool = False) -> None:
+    def __init__(
+        self, generator: TextGenerator, progress: Progress, *, must_succeed: bool = False
+    ) -> None:
         """A writer that the user did not ask for may write nothing, and stop no run."""
-        self.name, self._must_succeed = speaker.name, must_succeed
-        self._speaker, self._narrator = speaker, narrator
+        self.name, self._must_succeed = generator.name, must_succeed
+        self._generator, self._progress = generator, progress
         self._dropped: Counter[str] = Counter()
         self._failures: list[str] = []
 
@@ -51,7 +53,7 @@ class ModelWriter(ABC):
                 f"--material a file that was prepared elsewhere. The cause: {cause}"
             ) from error
         finally:
-            self._speaker.release()
+            self._generator.release()
         by_document: list[dict[Item, None]] = [{} for _ in documents]
         for (number, _), items in zip(found, written, strict=True):
             by_document[number] |= dict.fromkeys(items)
@@ -77,7 +79,7 @@ class ModelWriter(ABC):
         """For each excerpt, the checked items that rest on it. One item may rest on several."""
 
     def _ask(self, label: str, requests: Sequence[Request]) -> list[Reply]:
-        replies = remembered_replies(self._speaker, requests, self._narrator, label)
+        replies = remembered_replies(self._generator, requests, self._progress, label)
         self._failures += [each.failure for each in replies if each.failure]
         return replies
 

@@ -1,0 +1,138 @@
+"""Carry out a study in a folder, skipping the runs that are finished."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from factloom.benchmarks.provenance import provenance_notes
+from factloom.benchmarks.study import Study
+from factloom.console import Progress, counted, duration
+from factloom.errors import Interrupted, UserError
+from factloom.evaluation.asking import answer_records
+from factloom.material.files import read_stored
+from factloom.model import processes
+from factloom.model.devices import describe_device, find_device
+from factloom.model.loading import ModelSource, open_model
+from factloom.pipeline.identity import require_same_run
+from factloom.pipeline.model_setup import load_for_training
+from factloom.pipeline.plan import Plan
+from factloom.pipeline.running import carry_out, require_available
+from factloom.reports.comparison import ArmOutcomes, Outcome, pool
+from factloom.reports.comparison_page import write_comparison
+from factloom.reports.findings import Runs
+from factloom.reports.tables import rival_of
+from factloom.run.comparisons import ComparisonFiles
+from factloom.run.folder import Run, RunFiles
+from factloom.run.records import Comparison
+from factloom.train.costs import estimated_tokens, seconds_per_token
+
+FLOOR = "floor"
+
+Plans = Mapping[tuple[str, int], Plan]
+
+
+def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bool) -> Comparison:
+    """Run what is missing, and write the table and the report of the chosen arms."""
+    device = find_device()
+    if processes.count() > 1:
+        raise UserError("compare and bench run in one process. Start them without a launcher.")
+    files = ComparisonFiles(folder)
+    files.require_available()
+    source, model_of = cache(open_model), study.model_of_seed or (lambda _: study.model)
+
+    def plan_of(name: str, seed: int, model: ModelSource) -> Plan:
+        run = RunFiles(files.run(name, seed))
+        plan = study.plan(name, seed, model, device, read_stored(run) if run.has_begun() else None)
+        return replace(plan, judge=study.judge)
+
+    plans = {
+        (name, seed): plan_of(name, seed, source(study.arms[name].model or model_of(seed)))
+        for name, seed in study.runs()
+    }
+    for (name, seed), plan in plans.items():
+        run = files.run(name, seed)
+        require_available(run, resume=True)
+        if RunFiles(run).is_run() and not study.arms[name].start:
+            require_same_run(run, plan)
+
+    progress.say(f"{study.title}: {study.model} on {describe_device(device)}, in {folder}.")
+    remarks = (remark for plan in plans.values() for remark in plan.remarks)
+    provenance = list(provenance_notes(study, files))
+    for note in dict.fromkeys([*study.notes, *study.remarks, *remarks, *provenance]):
+        progress.say(note)
+    pending = [key for key in plans if not RunFiles(files.run(*key)).results.exists()]
+    _announce_time({key: plans[key] for key in pending}, len(plans), progress)
+
+    starts = {arm.start for arm in study.arms.values()}
+    try:
+        with files.claim(study.title):
+            for (name, seed), plan in plans.items():
+                run = files.run(name, seed)
+                if start := study.arms[name].start:
+                    plan = plan_of(name, seed, open_model(files.run(start, seed)))
+                if (name, seed) in pending:
+                    place = pending.index((name, seed)) + 1
+                    progress.say(f"Run {place} of {len(pending)}: {name}, seed {seed}")
+                    keep = keep_models or name in starts
+                    served = study.served and bool(plan.curricula)
+                    carry_out(
+                        plan,
+                        run,
+                        progress,
+                        resume=True,
+                        as_arm=True,
+                        keep_model=keep,
+                        served=served,
+                    )
+                else:
+                    require_same_run(run, plan)
+            results = (Run(files.run(*key)).results for key in [*plans, *study.shown])
+            rivals = {rival_of(each) for each in results if each.search_models or each.search_hits}
+            notes = [f"Model: {study.model}.", *study.notes, *provenance]
+            notes += [f"The rival is {each}." for each in sorted(rivals)]
+            scorer = next(iter(study.arms.values())).recipe.evaluation.scorer
+            if study.findings:
+                runs = _runs(study, files)
+                comparison = study.findings(runs).comparison(study.title, notes, runs, scorer)
+            else:
+                comparison = pool(study.title, notes, _outcomes(study, files), scorer)
+            write_comparison(files, comparison)
+    except KeyboardInterrupt:
+        raise Interrupted(folder) from None
+    progress.say(f"The whole table and its plots: {files.report}")
+    return comparison
+
+
+def _announce_time(pending: Plans, total: int, progress: Progress) -> None:
+    progress.say(f"{counted(len(pending), 'run')} to do, {total - len(pending):,} finished before.")
+    trained = [plan for plan in pending.values() if plan.courses]
+    if trained and not progress.quiet:
+        tokens = sum(estimated_tokens(course) for plan in trained for course in plan.courses)
+        first = trained[0]
+        seconds = tokens * seconds_per_token(load_for_training(first), first.courses[0])
+        progress.say(
+            f"Estimated training time: {duration(seconds)}, for about {counted(tokens, 'token')}. "
+            "Asking the questions adds to that."
+        )
+
+
+def _outcomes(study: Study, files: ComparisonFiles) -> dict[str, ArmOutcomes]:
+    outcomes = {}
+    if study.floor:
+        corpus = study.corpus(study.first_seed)
+        guesses = [study.floor(corpus)] * len(corpus.questions)
+        floor = Outcome(answer_records(corpus.questions, guesses))
+        outcomes[FLOOR] = ArmOutcomes({study.first_seed: floor})
+    for name, runs in _runs(study, files).items():
+        arm = study.arms[name]
+        by_seed = {seed: Outcome.of_run(run.path) for seed, run in runs.items()}
+        outcomes[name] = ArmOutcomes(by_seed, arm.against, arm.published_em)
+    return outcomes
+
+
+def _runs(study: Study, files: ComparisonFiles) -> Runs:
+    runs: dict[str, dict[int, RunFiles]] = {}
+    for name, seed in [*study.runs(), *study.shown]:
+        runs.setdefault(name, {})[seed] = RunFiles(files.run(name, seed))
+    return runs

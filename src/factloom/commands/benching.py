@@ -1,0 +1,71 @@
+"""Run a benchmark by name."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from factloom.benchmarks.biography.benchmark import BIOGRAPHY
+from factloom.benchmarks.choices import Choices, require_known
+from factloom.benchmarks.crossmode.benchmark import run_crossmode
+from factloom.benchmarks.documents.benchmark import run_documents
+from factloom.benchmarks.epik.benchmark import run_epik
+from factloom.benchmarks.questioning import run_questioning
+from factloom.benchmarks.restyle.benchmark import run_restyle
+from factloom.benchmarks.study import Equal, check_choices
+from factloom.benchmarks.wiki2023.benchmark import WIKI2023
+from factloom.console import Progress
+from factloom.pipeline.running import new_folder
+from factloom.read.files import PathLike
+from factloom.run.records import Comparison
+
+BENCHMARKS = {"biography": BIOGRAPHY, "wiki2023": WIKI2023}
+_RUNNERS: Mapping[str, Callable[[Choices], Comparison]] = {
+    "documents": run_documents,
+    **{name: partial(run_questioning, name, each) for name, each in BENCHMARKS.items()},
+    "crossmode": run_crossmode,
+    "restyle": run_restyle,
+    "epik": run_epik,
+}
+
+
+def bench(
+    name: str,
+    *,
+    preset: str = "cpu",
+    arms: Sequence[str] | None = None,
+    seeds: int | None = None,
+    data: PathLike | Sequence[PathLike] | None = None,
+    size: int | None = None,
+    model: PathLike | None = None,
+    roles: Mapping[str, str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    equal: Equal | None = None,
+    out: PathLike | None = None,
+    keep_models: bool = False,
+    quiet: bool = False,
+) -> Comparison:
+    """Run a benchmark's arms, and return one table. docs/benchmarks.md lists the choices.
+
+    `arms`, `seeds`, `size`, `model`, `settings` and `equal` each overrule the preset. Given the
+    same `out` again, finished runs are kept and an unfinished one resumes.
+    """
+    check_choices(equal, seeds)
+    require_known("benchmark", [name], _RUNNERS)
+    sources = [data] if isinstance(data, str | os.PathLike) else data or []
+    choices = Choices(
+        preset=preset,
+        arms=arms,
+        seeds=seeds,
+        data=[os.fspath(each) for each in sources],
+        size=size,
+        model=None if model is None else os.fspath(model),
+        roles=roles or {},
+        settings=settings or {},
+        equal=equal,
+        folder=new_folder(name) if out is None else Path(out),
+        keep_models=keep_models,
+        progress=Progress(quiet),
+    )
+    return _RUNNERS[name](choices)

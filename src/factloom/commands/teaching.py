@@ -1,0 +1,177 @@
+"""Teach a model a user's documents."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from factloom.console import Progress, counted
+from factloom.errors import UserError
+from factloom.evaluation.judging import open_judge
+from factloom.material.earlier import find_earlier
+from factloom.material.writers import Writer
+from factloom.model.default_model import default_model
+from factloom.model.devices import CPU_MODEL, describe_device, using_device
+from factloom.model.loading import open_model
+from factloom.model.processes import on_first
+from factloom.pipeline.budget import budget_for
+from factloom.pipeline.erasing import erase_from_cache
+from factloom.pipeline.history import history_of
+from factloom.pipeline.plan import Plan, make_plan
+from factloom.pipeline.resuming import material_for, needs_writer, recipe_for
+from factloom.pipeline.running import carry_out, new_folder, require_available
+from factloom.pipeline.stored_input import input_for
+from factloom.pipeline.writers import (
+    AUTO,
+    open_writer,
+    require_keys_apart,
+    require_one_source,
+    require_use_for,
+)
+from factloom.read.files import PathLike
+from factloom.read.reader import Reader
+from factloom.read.remarks import files_read, remarks_on
+from factloom.read.sources import (
+    SAMPLE_DOCUMENTS,
+    SAMPLE_QUESTIONS,
+    DocumentSource,
+    QuestionSource,
+    gather_corpus,
+)
+from factloom.run.folder import Run, RunFiles
+from factloom.run.migrations import earlier_of_older_run
+from factloom.run.recipes import SHIPPED
+
+
+def teach(
+    documents: DocumentSource,
+    *,
+    questions: QuestionSource | None = None,
+    examples: QuestionSource | None = None,
+    writer: str = "auto",
+    material: PathLike | None = None,
+    encoding: str = "utf-8",
+    columns: Mapping[str, str] | None = None,
+    model: PathLike | None = None,
+    judge: str | None = None,
+    recipe: PathLike = "default",
+    settings: Mapping[str, Any] | None = None,
+    minutes: float | None = None,
+    device: str = "auto",
+    seed: int = 0,
+    out: PathLike | None = None,
+    resume: bool = False,
+    whole: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Train a model on documents, measure it before and after, and return the finished run.
+
+    Args:
+        documents: Files, folders, `Document` objects, or rows such as those of a dataset.
+            A table of questions and answers will do.
+        questions: For measuring only. They never reach training.
+        examples: Question-answer pairs to train on.
+        writer: What makes the questions that are trained on: "small", "self", a chat model's name
+            or folder, or an endpoint as MODEL@URL. "auto" is the best that is quick here.
+        material: A file from `prepare`, perhaps edited, to train on in place of new material.
+        encoding: That of every text file.
+        columns: Your tables' names for our columns, such as `{"text": "body"}`.
+        model: A name on the hub or a folder. By default, the largest that this machine can
+            teach in good time. Given a run's folder, training adds to what that run taught.
+        judge: A chat model, or an endpoint as MODEL@URL, that also marks the answers.
+        recipe: A shipped recipe's name, or a TOML file.
+        settings: Changes to the recipe by dotted key, such as `{"sam.rho": 0.05}`.
+        minutes: Fit the whole call into this time, by the model, the wordings and the steps.
+        device: "auto", "cpu", "cuda" or "mps".
+        seed: Decides the order of the texts and their augmentation.
+        out: A new or empty folder for the run. By default, one under `runs/`.
+        resume: Go on with the run in `out`, from the recipe and the material that it stored.
+        whole: With a run as `model`, delete whatever it taught that is not among `documents`.
+        quiet: Write nothing to stderr.
+
+    Raises:
+        UserError: The input is wrong. Nothing has been trained.
+        TrainingError: Training could not go on.
+    """
+    if resume and out is None:
+        raise UserError("--resume needs the run's folder. Name it with --out.")
+    require_one_source(writer, None if whole else material)
+    require_keys_apart(writer, judge)
+    progress, settings = Progress(quiet), settings or {}
+    with using_device(device) as hardware, progress.one_bar("Reading"):
+        files = RunFiles(on_first(lambda: new_folder("teach") if out is None else Path(out)))
+        resumed = files if resume and on_first(files.has_begun) else None
+        budget = budget_for(minutes, recipe, settings, resumed, progress)
+        chosen = recipe_for(resumed, recipe, settings, is_fitted=minutes is not None)
+        require_use_for(writer, chosen)
+
+        reader = Reader(encoding, columns or {})
+        corpus = gather_corpus(documents, questions, examples, reader)
+        corpus, restored = on_first(input_for, resumed, corpus, reader)
+        on_first(require_available, files.path, resume=resume)
+
+        if model is None and on_first(files.is_run):  # The default may have changed since.
+            begun = files.read_manifest()
+            model = begun.update.of if begun.update else begun.model
+        elif model is None:
+            model = on_first(
+                default_model, hardware, corpus.documents, progress, budget.for_training
+            )
+        earlier, kept = find_earlier(corpus, model, material, whole=whole)
+        if earlier and resumed and (rehearsed := earlier_of_older_run(resumed)):
+            corpus, earlier = replace(corpus, earlier=rehearsed), replace(earlier, anew=True)
+        elif earlier:
+            corpus, model = earlier.corpus, earlier.model
+            material = material if earlier.anew else None
+            for line in earlier.account():
+                progress.say(line)
+            on_first(erase_from_cache, earlier.difference)
+        source = open_model(model)
+        marker = open_judge(judge, corpus.questions, progress)
+        progress.say(
+            f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
+            f"on {describe_device(hardware)}, in {files.path}."
+        )
+
+        def plan_with(author: Writer | None) -> Plan:
+            items, written = on_first(material_for, resumed, corpus, author, material, earlier)
+            remarks = [*restored, *remarks_on(corpus), *kept, *written]
+            return make_plan(chosen, corpus, items, source, hardware, seed, remarks)
+
+        author = None
+        if needs_writer(resumed, material, earlier):
+            author = open_writer(
+                writer, [chosen], corpus.documents, str(model), progress, budget.for_writing
+            )
+        elif writer != AUTO:
+            progress.say("The run goes on with its stored material, so --writer is not used.")
+        plan = budget.write_and_plan(author, plan_with)
+        name = str(recipe) if str(recipe) in SHIPPED else None
+        history = history_of(source, earlier, reader, None if name else recipe)
+        plan = replace(plan, judge=marker, recipe_name=name, settings=settings, history=history)
+        for remark in [*files_read(corpus.files), *plan.remarks]:
+            progress.say(remark)
+        return carry_out(plan, files.path, progress, resume=resume, budget=budget)
+
+
+def demo(
+    *,
+    model: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    out: PathLike | None = None,
+    resume: bool = False,
+    quiet: bool = False,
+) -> Run:
+    """Teach the sample that ships with factloom: eight short documents of invented facts."""
+    begun = resume and out is not None and RunFiles(Path(out)).has_begun()
+    return teach(
+        SAMPLE_DOCUMENTS,
+        questions=SAMPLE_QUESTIONS,
+        model=model if begun else model or CPU_MODEL,  # A first try should be quick.
+        settings=settings,
+        seed=seed,
+        out=new_folder("demo") if out is None and not resume else out,
+        resume=resume,
+        quiet=quiet,
+    )

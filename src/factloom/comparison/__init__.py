@@ -1,1 +1,0 @@
-"""Arms by seeds, at equal cost."""

@@ -1,0 +1,1 @@
+"""Write a taught model for other tools."""

@@ -1,0 +1,111 @@
+"""Turn a run into a folder that other tools ask as factloom did."""
+
+from pathlib import Path
+from typing import get_args
+
+from factloom.console import Progress
+from factloom.errors import TrainingError, UserError
+from factloom.exports.formats import Format, Quantization
+from factloom.exports.gguf.folder import require_convertible, write_gguf_folder
+from factloom.exports.model_folder import write_adapter_folder, write_model_folder
+from factloom.model.adapters import KEPT_ADAPTER
+from factloom.model.checksums import require_intact
+from factloom.model.loading import ModelSource, member_folder, open_model
+from factloom.model.prompts import IN_SHORT, PromptFormat
+from factloom.read.files import PathLike
+from factloom.reports.model_card import model_card
+from factloom.run import atomic
+from factloom.run.folder import Run, RunFiles
+
+_ENSEMBLE = (
+    "The scores are those of CASCADE's ensemble, which needs factloom to run. Other tools load "
+    "the weights, but give other answers."
+)
+_RECITES = (
+    f'It may first say a sentence from memory. The answer that was scored follows "{IN_SHORT}".'
+)
+_LIBRARIES = {"hf": "transformers", "gguf": "gguf", "adapter": "peft"}
+
+
+def export(
+    run: PathLike,
+    *,
+    to: PathLike,
+    format: Format = "hf",
+    quantize: Quantization | None = None,
+    check: bool = True,
+    quiet: bool = False,
+) -> Path:
+    """Write a run's model, with its prompt format, stop tokens and scores, and return the folder.
+
+    `to` must be new or empty. The run's documents and questions are not copied.
+
+    `format` is "hf" for transformers and vLLM, "gguf" for llama.cpp and Ollama, or "adapter" for a
+    LoRA run's matrices alone. A GGUF file is f16 unless `quantize` names a smaller form. With
+    `check`, it is asked the run's questions again, if llama.cpp is installed.
+    """
+    _check_choices(format, quantize)
+    files, folder, progress = RunFiles(Path(run)), Path(to).resolve(), Progress(quiet)
+    files.require_finished()
+    source, model_path = open_model(run), Run(files.path).model_path
+    _require_free(to, model_path)
+    if format == "gguf":
+        require_convertible(source, quantize or "f16")
+    for weights in _folders_of_weights(source, model_path, format):
+        if not any(weights.glob("*.safetensors")):
+            raise UserError(f"The weights in {weights} are missing. Restore them from a copy.")
+        require_intact(weights)
+    asking = source.prompt_format or PromptFormat()
+    cautions = [_ENSEMBLE] * bool(asking.lengths) + [_RECITES] * asking.recites
+    prompt = (
+        None
+        if asking.chat
+        else source.tokenizer.text(source.tokenizer.question(asking, "QUESTION"))
+    )
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with atomic.replacing(folder, overwrite=False) as partial:
+            gguf = None
+            if format == "gguf":
+                gguf = write_gguf_folder(files, source, partial, quantize or "f16", check, progress)
+            elif format == "adapter":
+                write_adapter_folder(files, source, partial, progress)
+            else:
+                write_model_folder(files, source, partial, progress)
+            card = model_card(files, _LIBRARIES[format], prompt, cautions, gguf)
+            (partial / "README.md").write_text(card, encoding="utf-8")
+    except OSError as error:
+        raise TrainingError(f"{to} could not be written: {error.strerror or error}.") from error
+    for caution in cautions:
+        progress.say(caution)
+    return Path(to)
+
+
+def _check_choices(format: str, quantize: str | None) -> None:
+    if format not in get_args(Format):
+        raise UserError(f'--format is one of {", ".join(get_args(Format))}, not "{format}".')
+    if quantize not in (None, *get_args(Quantization)):
+        forms = ", ".join(get_args(Quantization))
+        raise UserError(f'--quantize is one of {forms}, not "{quantize}".')
+    if quantize and format != "gguf":
+        raise UserError("Only a GGUF file is quantised. Add --format gguf.")
+
+
+def _require_free(to: PathLike, model_path: Path) -> None:
+    folder = Path(to).resolve()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise UserError(f"{to} is in use. Choose a new or empty --to.")
+    if folder.is_relative_to(model_path.resolve()) or folder == Path.cwd():
+        raise UserError(f"{to} is the current folder, or inside the model. Choose another --to.")
+
+
+def _folders_of_weights(source: ModelSource, model_path: Path, format: Format) -> list[Path]:
+    if format == "adapter":
+        if not (model_path / KEPT_ADAPTER).is_dir():
+            raise UserError(
+                f"The run in {model_path.parent} kept no adapter. That takes --set "
+                "weights.lora=true, from a model that is no adapter itself. Use --format hf."
+            )
+        return [model_path / KEPT_ADAPTER]
+    asking = source.prompt_format or PromptFormat()
+    return [member_folder(model_path, n) for n in asking.lengths if asking.separate] or [model_path]

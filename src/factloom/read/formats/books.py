@@ -1,0 +1,57 @@
+"""EPUB: an archive of XHTML chapters, and a list that gives their order."""
+
+import posixpath
+from functools import partial
+from pathlib import Path
+from urllib.parse import unquote
+from zipfile import ZipFile
+
+from lxml import etree
+
+from factloom.errors import UserError
+from factloom.read.files import require_small_archive
+from factloom.read.formats.visible import Page, closed
+from factloom.read.omissions import PICTURE, Omissions
+
+_ENCRYPTION = "META-INF/encryption.xml"
+
+
+def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
+    require_small_archive(path)
+    with ZipFile(path) as book:
+        names = set(book.namelist())
+
+        def linked(chapter: str, address: str) -> str:
+            name = _beside(chapter, address)
+            return book.read(name).decode("utf-8-sig", "replace") if name in names else ""
+
+        container = etree.fromstring(book.read("META-INF/container.xml"))
+        root = container.find(".//{*}rootfile").get("full-path")
+        package = etree.fromstring(book.read(root))
+        items = {each.get("id"): each for each in package.iterfind("{*}manifest/{*}item")}
+        locked = _locked(book) if _ENCRYPTION in names else set()
+        chapters = []
+        for entry in package.iterfind("{*}spine/{*}itemref"):
+            item = items[entry.get("idref")]
+            if (name := _beside(root, item.get("href"))) in locked:
+                raise UserError(f"{path} is copy-protected. Use a copy without DRM.")
+            if "nav" in item.get("properties", "").split():
+                left_out.add("contents page")
+            elif item.get("media-type", "").startswith("image/"):
+                left_out.add(PICTURE)
+            else:
+                html = closed(book.read(name).decode("utf-8-sig"))
+                chapters.append(Page(html, left_out, partial(linked, name)).text())
+    title = " ".join(package.findtext("{*}metadata//{*}title", "").split())
+    text = "\n\n".join(filter(None, chapters))
+    needs_title = title and text and text.partition("\n")[0].lstrip("# ") != title
+    return [f"# {title}\n\n{text}" if needs_title else text]
+
+
+def _beside(name: str, address: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(name), unquote(address)))
+
+
+def _locked(book: ZipFile) -> set[str]:
+    references = etree.fromstring(book.read(_ENCRYPTION)).iterfind(".//{*}CipherReference")
+    return {unquote(each.get("URI", "")) for each in references}

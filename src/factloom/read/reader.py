@@ -1,0 +1,67 @@
+"""How the user wants files read, and an account of what was read and what was not."""
+
+import codecs
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from factloom.errors import UserError
+from factloom.read.corpus import Document, Origin, Question
+from factloom.read.files import first_bytes
+from factloom.read.tables.rows import Row
+
+DOCUMENT_COLUMNS = ("text", "title", "id")
+QUESTION_COLUMNS = ("question", "answer", "doc_id")
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+@dataclass(frozen=True)
+class Reader:
+    encoding: str = "utf-8"
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The user's names for our columns."""
+    read: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Each file, or part of one, that was left out, with the reason."""
+    interpreted: set[Path] = field(default_factory=set)
+    """The files that were not taken as typed, which another release may read otherwise."""
+    open_to_reading: set[str] = field(default_factory=set)
+    """Which of "documents", "examples" and "questions" came from such a file."""
+    as_typed: list[Document] = field(default_factory=list)
+    """Beside such documents, those of the other files."""
+    pairs: list[Question] = field(default_factory=list)
+    """From sheets of questions and answers that were given as documents."""
+    origins: list[Origin] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding)
+        except LookupError:
+            raise UserError(
+                f'--encoding "{self.encoding}" is unknown. Try cp1252, utf-16 or shift_jis.'
+            ) from None
+        known = (*DOCUMENT_COLUMNS, *QUESTION_COLUMNS)
+        for ours, theirs in self.columns.items():
+            if ours not in known or not theirs.strip():
+                raise UserError(
+                    f'--column takes OURS=YOURS, such as text=body, not "{ours}={theirs}". '
+                    f"Ours are: {', '.join(known)}."
+                )
+
+    def encoding_of(self, path: Path) -> str:
+        """A file that starts with a byte-order mark has said what it is."""
+        start = first_bytes(path, 4)
+        return next(
+            (name for mark, name in _MARKS.items() if start.startswith(mark)), self.encoding
+        )
+
+    def column(self, ours: str, row: Row | None = None) -> str:
+        """The user's name for a column. Some of their tables may use ours all the same."""
+        theirs = self.columns.get(ours, ours)
+        return ours if row and row.has(ours) and not row.has(theirs) else theirs

@@ -1,0 +1,127 @@
+"""Pinning: keep each trained layer's response to the inputs that all text has in common.
+
+A layer's inputs lie mostly along a few directions, whatever the text. A change of the weights
+along those shifts every prediction, which is forgetting, and says nothing about any one fact. So
+those directions are taken out of each gradient, and out of each step.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch.distributed.tensor import DTensor
+from transformers.pytorch_utils import Conv1D
+
+from factloom.model.cpu_products import product, suits_onednn
+
+MOST_INPUTS = 4096
+_SPARE_DIRECTIONS = 16  # A randomised decomposition is poor at the end of what it is asked for.
+
+Inputs = dict[torch.nn.Module, list[torch.Tensor]]
+
+
+@dataclass(frozen=True)
+class Pin:
+    layer: torch.nn.Module
+    directions: torch.Tensor
+    """Orthonormal columns in the layer's input space. Fused experts have a set for each expert."""
+    response: torch.Tensor
+    """What the layer made of them at the start."""
+    name: str = "weight"
+
+    @property
+    def matrix(self) -> torch.Tensor:
+        return self._view(self.layer.get_parameter(self.name))
+
+    @torch.no_grad()
+    def clear_gradient(self) -> None:
+        if (gradient := self.layer.get_parameter(self.name).grad) is not None:
+            matrix = self._view(gradient)
+            self._add(matrix, self._response_of(matrix), -1)
+
+    @torch.no_grad()
+    def restore(self) -> None:
+        """Adam scales each weight's step by itself, which brings the directions back in."""
+        matrix = self.matrix
+        self._add(matrix, self.response - self._response_of(matrix), 1)
+
+    def at_zero(self) -> "Pin":
+        """Take the layer's response away, and hold it there.
+
+        LoRA's first matrix starts at random. Whatever it passes on, the second one can learn from,
+        and the strongest inputs would drown the rest.
+        """
+        pin = replace(self, response=torch.zeros_like(self.response))
+        pin.restore()
+        return pin
+
+    def _view(self, weight: torch.Tensor) -> torch.Tensor:
+        """LoRA keeps the matrices of all a layer's experts one below the other."""
+        matrix = as_matrix(self.layer, weight)
+        stacked = matrix.ndim < self.response.ndim
+        return matrix.unflatten(0, self.response.shape[:2]) if stacked else matrix
+
+    def _response_of(self, matrix: torch.Tensor) -> torch.Tensor:
+        return product(matrix, self.directions.T) if matrix.ndim == 2 else matrix @ self.directions
+
+    def _add(self, matrix: torch.Tensor, responses: torch.Tensor, sign: int) -> None:
+        if matrix.ndim > 2:
+            matrix.baddbmm_(responses, self.directions.mT, alpha=sign)
+        elif suits_onednn(responses, self.directions):
+            matrix.add_(product(responses, self.directions), alpha=sign)
+        else:
+            matrix.addmm_(responses, self.directions.T, alpha=sign)
+
+
+@contextmanager
+def recording_inputs(layers: Sequence[torch.nn.Module]) -> Iterator[Inputs]:
+    """Collect the first of what goes into each layer."""
+    inputs: Inputs = {layer: [] for layer in layers}
+
+    def record(layer: torch.nn.Module, arguments: tuple[Any, ...]) -> None:
+        if sum(map(len, inputs[layer])) < MOST_INPUTS:
+            inputs[layer].append(arguments[0].flatten(0, -2).to("cpu", torch.bfloat16))
+
+    hooks = [layer.register_forward_pre_hook(record) for layer in inputs]
+    try:
+        yield inputs
+    finally:
+        for hook in hooks:
+            hook.remove()
+
+
+@torch.no_grad()
+def find_pins(inputs: Inputs, share: float) -> Sequence[Pin]:
+    """Pin the strongest `share` of each layer's input directions."""
+    pins = []
+    with seeded():
+        for layer, seen in inputs.items():
+            matrix = as_matrix(layer, layer.get_parameter("weight"))
+            if seen and (count := round(share * matrix.shape[1])):
+                directions = strongest_directions(torch.cat(seen).float(), count)
+                directions = directions.to(matrix.device).contiguous()
+                pins.append(Pin(layer, directions, matrix @ directions))
+    return pins
+
+
+def strongest_directions(rows: torch.Tensor, count: int) -> torch.Tensor:
+    rank = min(count + _SPARE_DIRECTIONS, *rows.shape)
+    return torch.svd_lowrank(rows, q=rank, niter=1)[2][:, :count]
+
+
+@contextmanager
+def seeded() -> Iterator[None]:
+    """The decomposition is random, and a resumed run must find the same directions."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        yield
+
+
+def as_matrix(layer: torch.nn.Module, weight: torch.Tensor) -> torch.Tensor:
+    """A view with a row for each output. GPT-2 stores its weights the other way round."""
+    weight = weight.to_local() if isinstance(weight, DTensor) else weight
+    if weight.ndim == 3:
+        return weight.mT if layer.is_transposed else weight
+    return weight.T if isinstance(layer, Conv1D) else weight

@@ -1,0 +1,72 @@
+"""Replay for answers: general questions that the model asks itself, and answers before it learns.
+
+A model that is trained only on questions about a corpus comes to answer every question from that
+corpus. Its own earlier predictions, in the form that it is trained in, show it that others exist.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from random import Random
+
+import torch
+
+from factloom.model.encoding import Sample, Tokenizer
+from factloom.model.language_model import LanguageModel
+from factloom.model.prompts import PromptFormat
+from factloom.read.corpus import Question
+from factloom.train.methods.replay import ROWS_AT_ONCE, first_of, write_on
+
+_HEADING = "Easy quiz questions"
+_SHOWN, _ROWS, _ROW_TOKENS = 4, 32, 40
+_QUESTIONS_A_ROW = 2.5
+_TEMPERATURE = 0.7  # At 1, a small model's questions are mostly nonsense.
+_ANSWER_TOKENS = 14
+
+
+def write_questions(
+    model: LanguageModel, seeds: Sequence[Question], count: int, seed: int
+) -> list[str]:
+    """About `count` questions like `seeds`, or fewer if the model is poor at that."""
+    tokenizer, rng = model.tokenizer, Random(seed)
+    generator = torch.Generator(model.device).manual_seed(seed % 2**63)
+    written: dict[str, None] = {}
+    for _ in range(max(1, round(count / (_QUESTIONS_A_ROW * _ROWS)))):
+        shown = "".join(f"\n- {each.question}" for each in rng.sample(seeds, _SHOWN))
+        start = tokenizer.opening(f"{_HEADING}{shown}\n-")[-tokenizer.context_length // 2 :]
+        length = min(_ROW_TOKENS, tokenizer.context_length - len(start))
+        for row in write_on(model, [start] * _ROWS, length, generator, _cooled):
+            lines = tokenizer.text(row.tokens[len(start) :]).split("\n")
+            written |= {line.strip("- "): None for line in lines if line.count("?") == 1}
+    return [each for each in written if each.endswith("?")]
+
+
+def own_answers(model: LanguageModel, questions: Sequence[str]) -> Iterator[Sample]:
+    """Each question as training puts it, and the model's likeliest reply, as soft targets."""
+    tokenizer = model.tokenizer
+    breaks = [] if tokenizer.chat else _line_breaks(tokenizer)
+
+    def chances_of(logits: torch.Tensor) -> torch.Tensor:
+        """A base model ends an answer with its line. Once taught, it must stop there."""
+        chances = logits.softmax(-1)
+        chances[:, tokenizer.answer_end] += chances[:, breaks].sum(-1)
+        chances[:, breaks] = 0
+        return chances
+
+    prompts = sorted((tokenizer.question(PromptFormat(), each) for each in questions), key=len)
+    fitting = (each for each in prompts if len(each) + _ANSWER_TOKENS <= tokenizer.context_length)
+    for length, group in groupby(fitting, len):
+        alike = list(group)
+        for first in range(0, len(alike), ROWS_AT_ONCE):
+            starts = alike[first : first + ROWS_AT_ONCE]
+            for row in write_on(model, starts, _ANSWER_TOKENS, None, chances_of):
+                ends = (n for n in range(length, len(row)) if row.tokens[n] in tokenizer.stops)
+                yield first_of(row, next(ends, len(row)))
+
+
+def _cooled(logits: torch.Tensor) -> torch.Tensor:
+    return (logits / _TEMPERATURE).softmax(-1)
+
+
+def _line_breaks(tokenizer: Tokenizer) -> list[int]:
+    texts = tokenizer.backend.batch_decode([[token] for token in range(len(tokenizer.backend))])
+    return [token for token, text in enumerate(texts) if "\n" in text]
