@@ -4,7 +4,7 @@ import re
 
 from factloom.evaluation.facts import find_facts
 from factloom.material.items import Item
-from factloom.read.sentences import split_sentences
+from factloom.read.segments import split_sentences
 
 
 def quiz(text, title):

@@ -18,7 +18,7 @@ from factloom.pipeline.plan import Plan, make_plan
 from factloom.read.corpus import Corpus, Document, Question
 from factloom.read.files import read_text
 from factloom.read.questions import read_questions
-from factloom.read.sentences import split_sentences
+from factloom.read.segments import split_sentences
 from factloom.read.sources import GENERAL_TEXT, SAMPLE_QUESTIONS
 from factloom.run.recipes import change
 

@@ -16,8 +16,8 @@ from factloom.evaluation.summary import summarise
 from factloom.material.files import write_material
 from factloom.material.items import Item
 from factloom.model.loading import open_model
+from factloom.read.matching import UNSURE
 from factloom.read.questions import read_questions
-from factloom.read.refusals import UNSURE
 from factloom.read.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
 from factloom.run.folder import RunFiles
 from factloom.run.records import AnswerRecord

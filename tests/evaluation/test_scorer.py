@@ -8,8 +8,8 @@ import factloom
 from factloom import Question
 from factloom.evaluation.scores import score_answer
 from factloom.evaluation.summary import summarise
+from factloom.read.matching import is_refusal
 from factloom.read.questions import read_questions
-from factloom.read.refusals import is_refusal
 from factloom.read.sources import gather_corpus
 from factloom.run.records import AnswerRecord
 

@@ -10,7 +10,7 @@ from factloom.commands import comparing, teaching
 from factloom.console import Progress
 from factloom.model import default_model as choosing
 from factloom.model import speed
-from factloom.read.cache import cache_folder
+from factloom.read.files import cache_folder
 
 
 @pytest.fixture

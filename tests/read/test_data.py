@@ -9,9 +9,8 @@ from factloom.read.corpus import Document, Question
 from factloom.read.passages import split_document
 from factloom.read.questions import read_questions
 from factloom.read.remarks import files_read, remarks_on
-from factloom.read.sentences import split_sentences
+from factloom.read.segments import split_sentences, split_statements
 from factloom.read.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
-from factloom.read.statements import split_statements
 
 PROSE = st.lists(
     st.sampled_from(

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from factloom import Document, UserError
 from factloom.read import files
 from factloom.read.passages import split_at_headings, split_document
-from factloom.read.sentences import split_sentences
+from factloom.read.segments import split_sentences
 from factloom.read.sources import gather_corpus
 
 TEXT = "".join(

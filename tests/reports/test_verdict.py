@@ -9,7 +9,7 @@ from factloom import Document
 from factloom.commands.cli.output import show_run
 from factloom.material.files import write_material
 from factloom.material.items import Item
-from factloom.read.refusals import UNSURE
+from factloom.read.matching import UNSURE
 from factloom.reports.verdict import verdict_on
 from factloom.run.folder import Run, RunFiles, write_lines, write_record
 from factloom.run.records import AnswerRecord, Counts, SearchModels, Taught

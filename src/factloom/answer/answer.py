@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from factloom.read.refusals import UNSURE, is_refusal
+from factloom.read.matching import UNSURE, is_refusal
 
 
 @dataclass(frozen=True, slots=True)

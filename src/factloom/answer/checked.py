@@ -6,8 +6,7 @@ from factloom.answer.decision import decide
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.quoted import definition, procedure
 from factloom.answer.yes_no import yes_no_candidates
-from factloom.read.matching import YES_NO_OPENING
-from factloom.read.refusals import UNSURE
+from factloom.read.matching import UNSURE, YES_NO_OPENING
 
 THRESHOLD = 0.5
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.console import counted
-from factloom.read.matching import terms_of
-from factloom.read.refusals import UNSURE, is_refusal
+from factloom.read.matching import UNSURE, is_refusal, terms_of
 
 _WH = r"(?:who|whom|whose|what|which|when|where|why|how)\b"
 _AUXILIARY = r"(?:is|are|was|were|do|does|did|can|could|will|should|has|have)\b"

@@ -13,8 +13,7 @@ from factloom.material.items import Material
 from factloom.model.encoders import Encoder, load_entailer
 from factloom.read.corpus import Document, Question, group_paraphrases
 from factloom.read.files import PathLike
-from factloom.read.matching import terms_of
-from factloom.read.refusals import is_refusal
+from factloom.read.matching import is_refusal, terms_of
 from factloom.run.lineage import run_of
 from factloom.run.records import Mode
 

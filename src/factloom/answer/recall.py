@@ -12,7 +12,7 @@ from factloom.model.devices import autocast
 from factloom.model.encoding import encode_question
 from factloom.model.ensemble import AnyModel, Ensemble, as_asked
 from factloom.model.prompts import PromptFormat
-from factloom.read.refusals import UNSURE, is_refusal
+from factloom.read.matching import UNSURE, is_refusal
 
 _FEWEST_TO_SHARE = 3
 

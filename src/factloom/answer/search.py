@@ -11,8 +11,7 @@ from factloom.answer.reader import Span, best_statement, read
 from factloom.console import Progress
 from factloom.model.encoders import load_encoders, names_for
 from factloom.read.corpus import Document
-from factloom.read.matching import YES_NO_OPENING, is_negated, words_of
-from factloom.read.refusals import UNSURE
+from factloom.read.matching import UNSURE, YES_NO_OPENING, is_negated, words_of
 from factloom.run.recipes import load_recipe
 from factloom.run.records import SearchModels
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import regex
 
-from factloom.read.sentences import split_sentences
+from factloom.read.segments import split_sentences
 from factloom.read.words import FUNCTION_WORDS
 
 _MONTH = "(?:January|February|March|April|May|June|July|August|September|October|November|December)"

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 
 from factloom.evaluation.scores import score_answer
-from factloom.read.matching import is_negated, words_of
-from factloom.read.refusals import is_refusal
+from factloom.read.matching import is_negated, is_refusal, words_of
 from factloom.run.records import AnswerRecord, Grade
 
 _RIGHT_OVER_F1 = 50

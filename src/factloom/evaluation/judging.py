@@ -9,7 +9,7 @@ from factloom.evaluation.scores import score_answer
 from factloom.model.generators.generator import TextGenerator
 from factloom.model.generators.opening import open_generator
 from factloom.read.corpus import Question
-from factloom.read.refusals import is_refusal
+from factloom.read.matching import is_refusal
 from factloom.read.words import words
 from factloom.run.records import AnswerRecord
 

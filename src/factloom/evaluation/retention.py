@@ -16,12 +16,11 @@ from factloom.model.ensemble import AnyModel, Ensemble, as_asked
 from factloom.model.processes import on_first
 from factloom.model.prompts import PromptFormat
 from factloom.model.scoring import score
-from factloom.read.cache import cache_folder
 from factloom.read.corpus import Document
-from factloom.read.files import read_text
+from factloom.read.files import cache_folder, read_text
 from factloom.read.passages import split_document
 from factloom.read.questions import read_questions
-from factloom.read.sentences import split_sentences
+from factloom.read.segments import split_sentences
 from factloom.read.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS, GENERAL_TEXT
 from factloom.run.folder import read_record, write_record
 from factloom.run.records import AnswerRecord, Baseline

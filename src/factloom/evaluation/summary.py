@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from factloom.evaluation.grading import grade, is_right
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
 from factloom.evaluation.scores import METRICS, score_answer
-from factloom.read.refusals import is_refusal
+from factloom.read.matching import is_refusal
 from factloom.run.records import AnswerRecord, Counts, Grade, Interval, Measure, Scores
 from factloom.run.settings import Scorer
 

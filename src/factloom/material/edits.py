@@ -11,7 +11,7 @@ from factloom.material.written.checks import is_in
 from factloom.read.corpus import Document, Question
 from factloom.read.excerpts import Excerpt, Revision, find_excerpts, joined
 from factloom.read.matching import is_yes_or_no
-from factloom.read.sentences import split_sentences
+from factloom.read.segments import split_sentences
 from factloom.read.words import FUNCTION_WORDS, words
 
 

@@ -9,7 +9,7 @@ from functools import cache
 import torch
 
 from factloom.model.devices import cpu_has_bf16, describe_device, has_bf16
-from factloom.read.cache import cache_folder
+from factloom.read.files import cache_folder
 from factloom.run import atomic
 
 _NOTABLY_FASTER = 1.25

@@ -2,7 +2,7 @@
 
 from factloom.material.difference import Difference
 from factloom.model.generators.memory import erase_replies
-from factloom.read.cache import cache_folder
+from factloom.read.files import cache_folder
 
 
 def erase_from_cache(difference: Difference) -> None:

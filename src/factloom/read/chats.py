@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from factloom.read.feedback import is_marked_bad
-from factloom.read.omissions import Omissions
+from factloom.read.reader import Omissions
 from factloom.read.tables.rows import Row
 
 CHAT_COLUMNS = ("messages", "conversations", "conversation", "contents")

@@ -16,7 +16,7 @@ from factloom.read.questions import (
     question_columns,
 )
 from factloom.read.reader import Reader
-from factloom.read.statements import spell_out_row
+from factloom.read.segments import spell_out_row
 from factloom.read.tables import squad
 from factloom.read.tables.grids import Wanted
 from factloom.read.tables.hub import is_dataset

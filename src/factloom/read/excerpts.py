@@ -7,8 +7,7 @@ from itertools import pairwise
 
 from factloom.read.corpus import Document
 from factloom.read.passages import split_document
-from factloom.read.sections import split_sections
-from factloom.read.statements import Statement, split_statements
+from factloom.read.segments import Statement, split_sections, split_statements
 from factloom.read.words import words
 
 # Bytes, since a script with fewer characters to a thought has more bytes to a character.

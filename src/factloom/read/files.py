@@ -17,6 +17,12 @@ LARGEST_PARSED = 1 << 28
 """For text that is parsed whole, which takes some tens of times its size in memory."""
 LONGEST_LINE = 1 << 26
 _PIECE = 1 << 20
+CACHE_VARIABLE = "FACTLOOM_CACHE"
+
+
+def cache_folder() -> Path:
+    """Where factloom keeps what it would rather not fetch, ask for or measure twice."""
+    return Path(os.environ.get(CACHE_VARIABLE) or Path.home() / ".cache" / "factloom")
 
 
 def read_text(path: Path, encoding: str = "utf-8") -> str:

@@ -14,6 +14,8 @@ YES_NO_OPENING = re.compile(
     r"(?:is|are|was|were|do|does|did|can|could|will|would|should|must|may|has|have|had) (?!.* or )",
     re.IGNORECASE,
 )
+UNSURE = "I don't know"
+_REFUSAL = re.compile(r"\W*(?:(?:i['’]m )?sorry\W+(?:but )?)?i (?:don['’]?t|do not) know\b", re.I)
 _HELD_SHARE, _AGREEING_SHARE = 0.8, 0.6
 _STEM = 5
 _ENDING = re.compile(r"(?<=..)(?:ing|i?e[ds]?|(?<![aeou])y|(?<!s)s)$")
@@ -83,6 +85,10 @@ def is_negated(words: Iterable[str]) -> bool:
 
 def is_yes_or_no(answer: str) -> bool:
     return _polarity(answer) is not None
+
+
+def is_refusal(output: str) -> bool:
+    return bool(_REFUSAL.match(output))
 
 
 def _polarity(answer: str) -> str | None:

@@ -9,9 +9,7 @@ import regex
 
 from factloom.errors import UserError
 from factloom.read.corpus import Document
-from factloom.read.sections import split_sections
-from factloom.read.sentences import split_sentences
-from factloom.read.statements import spell_out_tables
+from factloom.read.segments import spell_out_tables, split_sections, split_sentences
 
 _FIRST_TRY = 2048
 _BEFORE_WORD = r"[\s\x1c-\x1f](?=[^\s\x1c-\x1f])"  # White space as `str` knows it.

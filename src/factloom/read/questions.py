@@ -19,8 +19,7 @@ from factloom.read.chats import (
 )
 from factloom.read.corpus import Question
 from factloom.read.feedback import is_marked_bad
-from factloom.read.omissions import Omissions
-from factloom.read.reader import Reader
+from factloom.read.reader import Omissions, Reader
 from factloom.read.tables import squad
 from factloom.read.tables.grids import Wanted
 from factloom.read.tables.opening import read_table

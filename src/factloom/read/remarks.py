@@ -8,10 +8,10 @@ from pathlib import Path
 
 from factloom.console import counted
 from factloom.read.corpus import Corpus, Document, Question, group_paraphrases, pair_text
-from factloom.read.parts import parts_of
 from factloom.read.words import quoted_in, words
 
 _LISTED_FILES = 20
+_LONGEST_PART = 1 << 20
 _NEED_NO_SOURCE = {"yes", "no", "true", "false", "a", "an", "the", "and"}
 
 
@@ -54,7 +54,7 @@ def _doubts(corpus: Corpus) -> Iterator[str]:
             f"Questions whose answer is in no document: {len(lost):,}, "
             f'the first "{lost[0].question}".'
         )
-    texts = (part for each in (*corpus.documents, *earlier) for part in parts_of(each.text))
+    texts = (part for each in (*corpus.documents, *earlier) for part in _parts_of(each.text))
     if quoted := quoted_in(texts, [each.question for each in corpus.questions]):
         yield (
             f"The scores may be too high: {len(quoted):,} of the test questions stand word for "
@@ -73,7 +73,7 @@ def _duplicates(documents: Sequence[Document]) -> Iterator[tuple[Document, Docum
 def _digest(text: str) -> bytes:
     """The same for texts that differ only in case and white space."""
     digest = hashlib.sha256()
-    for part in parts_of(text):
+    for part in _parts_of(text):
         digest.update(" ".join([*part.casefold().split(), ""]).encode(errors="surrogatepass"))
     return digest.digest()
 
@@ -84,7 +84,7 @@ def _unfounded(questions: Sequence[Question], documents: Sequence[Document]) -> 
     wanted = {word for answers in needs for needed in answers for word in needed}
     holders: dict[str, set[int]] = defaultdict(set)
     for number, document in enumerate(documents if wanted else ()):
-        for part in chain([document.title or ""], parts_of(document.text)):
+        for part in chain([document.title or ""], _parts_of(document.text)):
             for word in wanted.intersection(words(part)):
                 holders[word].add(number)
 
@@ -95,3 +95,15 @@ def _unfounded(questions: Sequence[Question], documents: Sequence[Document]) -> 
     return [
         each for each, answers in zip(questions, needs, strict=True) if not any(map(found, answers))
     ]
+
+
+def _parts_of(text: str) -> Iterator[str]:
+    """Yield parts that join to `text`. Each ends at the strongest break of its second half."""
+    start = 0
+    while len(text) > (limit := start + _LONGEST_PART):
+        earliest = start + _LONGEST_PART // 2
+        breaks = (text.rfind(mark, earliest, limit) for mark in ("\n#", "\n\n", "\n", ". ", " "))
+        end = next((place + 1 for place in breaks if place >= 0), limit)
+        yield text[start:end]
+        start = end
+    yield text[start:]

@@ -10,8 +10,7 @@ from factloom.answer.answer import Answer
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.material.items import Item
 from factloom.read.corpus import Document
-from factloom.read.matching import agree, key_of
-from factloom.read.refusals import is_refusal
+from factloom.read.matching import agree, is_refusal, key_of
 
 _SHOWN, _TRIED = 4, 12
 _LONGEST_BYTES = 150

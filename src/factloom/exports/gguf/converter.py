@@ -12,7 +12,7 @@ from unearth import PackageFinder, UnpackError
 from factloom.console import Progress
 from factloom.errors import TrainingError
 from factloom.exports.gguf import llama_cpp
-from factloom.read.cache import cache_folder
+from factloom.read.files import cache_folder
 from factloom.run import atomic
 
 SCRIPT = "convert_hf_to_gguf.py"

@@ -13,7 +13,7 @@ from dataclasses import astuple
 from factloom.console import Progress, counted
 from factloom.errors import TrainingError, UserError
 from factloom.model.generators.generator import Reply, Request, TextGenerator
-from factloom.read.cache import CACHE_VARIABLE, cache_folder
+from factloom.read.files import CACHE_VARIABLE, cache_folder
 from factloom.read.words import words
 
 _MOST_FAILURES_IN_A_ROW = 24

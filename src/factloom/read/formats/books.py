@@ -11,7 +11,7 @@ from lxml import etree
 from factloom.errors import UserError
 from factloom.read.files import require_small_archive
 from factloom.read.formats.visible import Page, closed
-from factloom.read.omissions import PICTURE, Omissions
+from factloom.read.reader import PICTURE, Omissions
 
 _ENCRYPTION = "META-INF/encryption.xml"
 

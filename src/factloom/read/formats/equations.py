@@ -6,7 +6,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborNode
 
-from factloom.read.omissions import STRUCK, Omissions
+from factloom.read.reader import STRUCK, Omissions
 
 OFFICE_MATH = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _ONE_TERM = re.compile(r"[-+\u2212]?(?:\d+(?:[.,]\d+)*|[^\W\d_]+|\S)|\([^()]*\)")

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from factloom.read.omissions import Omissions
+from factloom.read.reader import Omissions
 
 _BLOCK = re.compile(
     r"\s*(?:---[ \t]*\n(?:\n(?=(?:.+\n)+?---))?"

@@ -21,7 +21,7 @@ from factloom.read.formats.markdown_dialects import (
     parser,
 )
 from factloom.read.formats.visible import VOID, closed, visible_text
-from factloom.read.omissions import Omissions
+from factloom.read.reader import Omissions
 
 PIECE = 1 << 15
 """Characters that are parsed at once, unless a block that cannot be cut is longer."""

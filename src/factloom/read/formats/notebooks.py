@@ -11,7 +11,7 @@ import nbformat
 from factloom.read.files import read_text
 from factloom.read.formats.markdown import markdown_as_html
 from factloom.read.formats.visible import visible_text
-from factloom.read.omissions import PICTURE, Omissions
+from factloom.read.reader import PICTURE, Omissions
 
 _COLOURS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _ADDRESS = re.compile(r"<.* at 0x[0-9a-fA-F]+>\]?$")

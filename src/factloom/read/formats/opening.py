@@ -14,9 +14,8 @@ from factloom.read.files import (
     read_pieces,
     require_at_most,
 )
-from factloom.read.omissions import Omissions
-from factloom.read.places import take_places
-from factloom.read.reader import Reader
+from factloom.read.formats.visible import take_places
+from factloom.read.reader import Omissions, Reader
 
 PLAIN = (".txt", ".md", ".markdown")
 """Those that formats 1 and 2 took as they were typed."""

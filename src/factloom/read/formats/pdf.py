@@ -17,7 +17,7 @@ from factloom.read.formats.pdf_layout import Row, columns_of, in_rows, with_tabl
 from factloom.read.formats.pdf_marks import UNKNOWN
 from factloom.read.formats.pdf_pages import FORMULA, WORD, Line, View, read_page
 from factloom.read.formats.visible import visible_text
-from factloom.read.omissions import Omissions
+from factloom.read.reader import Omissions
 
 _NO_PROSE = {
     "contents or index line": re.compile(r"(?:\. ?){6}\s*(?:\w{1,5}(?:, \d+)*)?$"),

@@ -10,7 +10,7 @@ import regex
 
 from factloom.read.formats.pdf_layout import BULLET, LETTER_WIDTH, MARK
 from factloom.read.formats.pdf_pages import Line
-from factloom.read.places import place_mark
+from factloom.read.formats.visible import place_mark
 from factloom.read.tables.headers import has_digit
 
 HEADING_SIZE = 1.1  # Of the body's size.

@@ -12,7 +12,7 @@ import regex
 from pypdfium2 import PdfMatrix
 
 from factloom.read.formats.symbols import PRIVATE, as_shown
-from factloom.read.omissions import HIDDEN
+from factloom.read.reader import HIDDEN
 
 UNKNOWN = "\ufffd"
 _LETTERS = {

@@ -13,7 +13,7 @@ from typing import Any
 from pdfplumber import table as ruled
 
 from factloom.read.formats.pdf_marks import Box, Run, Sheet
-from factloom.read.omissions import STRUCK, Omissions
+from factloom.read.reader import STRUCK, Omissions
 
 NUMBER = re.compile(r"\W*\d[\d\W]*")
 FORMULA = "[formula]"

@@ -15,7 +15,7 @@ from docutils.utils import new_document
 from factloom.read.files import LONGEST_LINE, read_text
 from factloom.read.formats.styles import USUAL_CLASSES
 from factloom.read.formats.visible import visible_text
-from factloom.read.omissions import COMMENT, Omissions
+from factloom.read.reader import COMMENT, Omissions
 
 _TAGS = {
     node: tag

@@ -11,9 +11,8 @@ from pptx import Presentation
 from factloom.read.files import require_small_archive
 from factloom.read.formats.equations import from_office
 from factloom.read.formats.symbols import PRIVATE, as_shown
-from factloom.read.formats.visible import visible_text
-from factloom.read.omissions import COMMENT, HIDDEN, PICTURE, Omissions
-from factloom.read.places import place_mark
+from factloom.read.formats.visible import place_mark, visible_text
+from factloom.read.reader import COMMENT, HIDDEN, PICTURE, Omissions
 
 _ON = ("1", "true")
 _TITLES = ("title", "ctrTitle")

@@ -13,7 +13,7 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from factloom.read.formats.equations import from_mathml, grouped
 from factloom.read.formats.panels import panel_labels
 from factloom.read.formats.styles import Look, Styles, is_for_screens
-from factloom.read.omissions import COMMENT, HIDDEN, PICTURE, STRUCK, Omissions
+from factloom.read.reader import COMMENT, HIDDEN, PICTURE, STRUCK, Omissions
 from factloom.read.tables.headers import Across, has_digit, spell_out_pairs, spell_out_table
 
 VOID = frozenset("area base br col embed hr img input link meta source track wbr".split())
@@ -48,6 +48,9 @@ _STROKED = re.compile(r"(?:[^\n][\u0335\u0336])+")
 _PICTURE_DATA = re.compile(r"data:[\w/+.-]{3,80};base64,[\w+/=]{20,}")
 _MATH_CLASS = re.compile(r"\b(?:math|latex|tex|equation|formula)", re.IGNORECASE)
 _SIGN = re.compile(r"\b(?:(check|tick|yes)(?:mark)?|times|xmark|cross|close|x|no)\b")
+_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's own use.
+_MARK = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
+_ALONE = re.compile(f"(?:\\A|(?<=\n\n))({_OPEN}[^{_CLOSE}]*{_CLOSE})(?:\n\n|\\Z)")
 _MOST_COLUMNS = 200  # Beyond them spans are ignored, or a small file could make a vast grid.
 
 Linked = Callable[[str], str]
@@ -61,6 +64,23 @@ def visible_text(html: str, left_out: Omissions) -> str:
 def under_title(title: str, text: str) -> str:
     """A heading at the top says more than a title that was set for a tab or a catalogue."""
     return f"# {title}\n\n{text}" if title and text and not text.startswith("# ") else text
+
+
+def place_mark(label: str) -> str:
+    """It may stand within a paragraph, or as one."""
+    return f"{_OPEN}{label}{_CLOSE}"
+
+
+def take_places(marked: str) -> tuple[str, list[tuple[int, str]]]:
+    """Return the text without its marks, and where each new label begins."""
+    parts = _MARK.split(_ALONE.sub(r"\1", marked))
+    places: list[tuple[int, str]] = []
+    start = len(parts[0])
+    for label, text in zip(parts[1::2], parts[2::2], strict=True):
+        if text and not (places and places[-1][1] == label):
+            places.append((start, label))
+        start += len(text)
+    return "".join(parts[::2]), places
 
 
 def closed(xhtml: str) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from factloom.errors import UserError
 from factloom.read.files import first_bytes, read_text
 from factloom.read.formats.visible import Page, closed, under_title
-from factloom.read.omissions import Omissions
+from factloom.read.reader import Omissions
 
 _CHARSET = re.compile(rb"""<(?:meta\b[^>]*charset|\?xml\b[^>]*encoding)=["']?([\w-]+)""", re.I)
 # Browsers take each of these for the larger set that Windows made of it.

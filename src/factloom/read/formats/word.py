@@ -14,7 +14,7 @@ from factloom.read.formats.equations import OFFICE_MATH, from_office
 from factloom.read.formats.symbols import as_shown
 from factloom.read.formats.visible import visible_text
 from factloom.read.formats.word_lists import Numbering, W, setting
-from factloom.read.omissions import COMMENT, HIDDEN, STRUCK, Omissions
+from factloom.read.reader import COMMENT, HIDDEN, STRUCK, Omissions
 
 _STYLE_MAP = """
 p[style-name='Title'] => h1:fresh

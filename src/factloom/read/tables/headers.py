@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby, zip_longest
 
-from factloom.read.statements import spell_out_row
+from factloom.read.segments import spell_out_row
 
 Cells = Sequence[str]
 

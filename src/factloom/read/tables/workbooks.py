@@ -12,8 +12,7 @@ from typing import Any
 
 from factloom.read.files import parsing, require_small_archive
 from factloom.read.formats.symbols import as_shown
-from factloom.read.omissions import COMMENT, STRUCK, Omissions
-from factloom.read.reader import Reader
+from factloom.read.reader import COMMENT, STRUCK, Omissions, Reader
 from factloom.read.tables.grids import HEADER_WITHIN, Bold, Line, Wanted, grid_rows
 from factloom.read.tables.rows import Row, as_typed, is_empty
 
