@@ -29,8 +29,8 @@ from factloom.benchmarks.documents.corpora import join_kinds, read_kinds, take_p
 from factloom.benchmarks.documents.findings import mean_of
 from factloom.benchmarks.documents.stored_writer import StoredWriter
 from factloom.evaluation.summary import COLUMNS, score_rows
+from factloom.material.building import gather_material
 from factloom.material.files import write_material
-from factloom.material.gathering import gather_material
 from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import open_model
 from factloom.reports.tables import Table, measure_with_interval

@@ -8,7 +8,7 @@ from random import Random
 import torch
 
 from factloom.benchmarks.presets import plain_recipe, plain_stage
-from factloom.material.gathering import gather_material
+from factloom.material.building import gather_material
 from factloom.model.attention import one_row
 from factloom.model.devices import find_device
 from factloom.model.encoding import Sample

@@ -8,9 +8,9 @@ import pytest
 
 from factloom import Document, Question, UserError
 from factloom.console import Progress
-from factloom.material.difference import Difference
-from factloom.material.edits import Edit
 from factloom.material.items import DocumentItems, Item
+from factloom.material.updating.difference import Difference
+from factloom.material.updating.edits import Edit
 from factloom.model.generators.endpoint import Endpoint
 from factloom.model.generators.generator import Request
 from factloom.model.generators.memory import erase_replies, remembered_replies

@@ -9,8 +9,8 @@ from conftest import DOCUMENTS
 
 import factloom
 from factloom import Document, Question
+from factloom.material.building import gather_material
 from factloom.material.files import read_numbered, write_material
-from factloom.material.gathering import gather_material
 from factloom.material.items import Item
 from factloom.read.corpus import Corpus
 from factloom.run.folder import RunFiles

@@ -10,7 +10,7 @@ from material.test_material import rows_of
 
 import factloom
 from factloom import Document
-from factloom.material.written import meaning
+from factloom.material import grounding
 from factloom.read.excerpts import find_excerpts
 
 FERRY = Document(
@@ -171,9 +171,9 @@ def test_no_change_of_a_negation_a_comparison_a_number_or_a_name_passes(case):
     statement, question = case.split(" // ")
     (excerpt,) = find_excerpts(Document(filled(statement)), 1)
     judges = {
-        statement: lambda text: meaning.restates(text, excerpt),
+        statement: lambda text: grounding.restates(text, excerpt),
         question: lambda text: (
-            meaning.judge_wording(text, filled(question), "x", excerpt) != "changed"
+            grounding.judge_wording(text, filled(question), "x", excerpt) != "changed"
         ),
     }
     for template, passes in judges.items():
@@ -196,4 +196,4 @@ def test_a_wording_that_the_source_could_support_is_for_the_reader_to_settle(wor
     text = "In 1901 Ana Roe paid ten pounds for the largest of three mills, and less in 1950."
     (excerpt,) = find_excerpts(Document(text), 1)
     first = "What did the largest mill cost in 1901?"
-    assert meaning.judge_wording(wording, first, "ten pounds", excerpt) == verdict
+    assert grounding.judge_wording(wording, first, "ten pounds", excerpt) == verdict

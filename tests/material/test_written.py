@@ -10,10 +10,10 @@ from material.test_material import PIECES, rows_of
 
 import factloom
 from factloom import Document, Question
-from factloom.material.written import batches as batching
-from factloom.material.written import checks
-from factloom.material.written.prompts import writing_request
-from factloom.material.written.replies import read_answers, read_quiz
+from factloom.material import grounding
+from factloom.material.large import batches as batching
+from factloom.material.large.prompts import writing_request
+from factloom.material.large.replies import read_answers, read_quiz
 from factloom.model.generators import endpoint
 from factloom.model.generators.generator import Reply
 from factloom.model.loading import open_model
@@ -125,9 +125,9 @@ def test_a_source_reaches_back_only_as_far_as_the_answer_needs():
         "She sold it to a cousin of hers, one spring day\nin 1901.",
     )
     *_, excerpt = find_excerpts(Document(f"{first} {second}"), 80)
-    assert checks.source_of("in 1901", excerpt) == checks.source_of("yes", excerpt) == second
-    assert checks.source_of("Ana Roe", excerpt) == f"{first} {second}"
-    assert checks.source_of("she never sold it in 1901", excerpt) is None
+    assert grounding.source_of("in 1901", excerpt) == grounding.source_of("yes", excerpt) == second
+    assert grounding.source_of("Ana Roe", excerpt) == f"{first} {second}"
+    assert grounding.source_of("she never sold it in 1901", excerpt) is None
 
 
 @pytest.mark.parametrize(

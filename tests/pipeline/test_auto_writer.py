@@ -5,7 +5,7 @@ import pytest
 import factloom
 from factloom import Document
 from factloom.console import Progress
-from factloom.material.written.large_writer import LargeModelWriter
+from factloom.material.large.writer import LargeModelWriter
 from factloom.model import devices, speed
 from factloom.pipeline import writers
 from factloom.run.recipes import load_recipe

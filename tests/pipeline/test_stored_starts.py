@@ -13,7 +13,7 @@ from read.test_data import write
 from read.test_examples import turns
 
 import factloom
-from factloom.material.written.writer import ModelWriter
+from factloom.material.writer import ModelWriter
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import SHIPPED
 
@@ -110,7 +110,7 @@ def test_a_run_that_an_earlier_release_began_finishes(
 @pytest.mark.parametrize(
     "lines",
     [
-        'from factloom.material.written import writer\nkill_at(writer, "remembered_replies", 2)',
+        'from factloom.material import writer\nkill_at(writer, "remembered_replies", 2)',
         'from factloom.material import files\nkill_at(files, "to_line", 4)',
     ],
     ids=["preparing", "storing"],

@@ -12,8 +12,7 @@ from factloom.answer.marking import locate
 from factloom.answer.passages import Passage
 from factloom.answer.reader import Span
 from factloom.answer.search import rank_of
-from factloom.material.written.meaning import opposes
-from factloom.read.matching import exact_terms, is_yes_or_no, overlap, terms_of, words_of
+from factloom.read.matching import exact_terms, is_yes_or_no, opposes, overlap, terms_of, words_of
 
 _NEIGHBOURS, _OFFERED_BY_NEIGHBOURS = 12, 3
 _LIKELY_HOLDERS = 8

@@ -7,9 +7,9 @@ from typing import Literal
 import torch
 
 from factloom.errors import UserError
-from factloom.material.gathering import gather_material
+from factloom.material.building import gather_material
 from factloom.material.items import Material
-from factloom.material.writers import Writer
+from factloom.material.writer import Writer
 from factloom.model.generators.generator import TextGenerator
 from factloom.model.loading import ModelSource
 from factloom.pipeline.plan import Plan, make_plan

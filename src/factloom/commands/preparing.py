@@ -8,8 +8,8 @@ from typing import Any
 
 from factloom.console import Progress, counted
 from factloom.errors import TrainingError, UserError
+from factloom.material.building import build_material
 from factloom.material.files import write_material
-from factloom.material.gathering import build_material
 from factloom.material.items import Item
 from factloom.pipeline.writers import open_writer, require_use_for
 from factloom.read.files import PathLike

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from factloom.material.earlier import find_earlier
-from factloom.material.gathering import gather_material
+from factloom.material.building import gather_material
+from factloom.material.updating.earlier import find_earlier
 from factloom.model.prompts import PromptFormat
 from factloom.read.corpus import Document, Question
 from factloom.read.files import PathLike

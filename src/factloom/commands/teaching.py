@@ -8,8 +8,8 @@ from typing import Any
 from factloom.console import Progress, counted
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
-from factloom.material.earlier import find_earlier
-from factloom.material.writers import Writer
+from factloom.material.updating.earlier import find_earlier
+from factloom.material.writer import Writer
 from factloom.model.default_model import default_model
 from factloom.model.devices import CPU_MODEL, describe_device, using_device
 from factloom.model.loading import open_model

@@ -7,7 +7,7 @@ from typing import Any
 
 from factloom.console import Progress
 from factloom.errors import UserError
-from factloom.material.difference import Difference
+from factloom.material.updating.difference import Difference
 from factloom.read.corpus import Corpus, Document
 from factloom.read.files import PathLike
 from factloom.read.reader import Reader

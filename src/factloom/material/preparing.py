@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from factloom.material.items import Item
-from factloom.material.writers import Writer
+from factloom.material.writer import Writer
 from factloom.read.corpus import Document, Question, group_paraphrases, pair_text
 
 _PASSAGE_CHARACTERS = 2000

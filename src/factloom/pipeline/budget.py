@@ -11,8 +11,7 @@ from factloom.console import Progress, counted, duration
 from factloom.errors import UserError
 from factloom.material.forecast import Forecast
 from factloom.material.small.writer import SmallWriter
-from factloom.material.writers import Writer
-from factloom.material.written.writer import ModelWriter
+from factloom.material.writer import ModelWriter, Writer
 from factloom.model.language_model import LanguageModel
 from factloom.model.processes import on_first
 from factloom.model.speed import Speed, training_rate

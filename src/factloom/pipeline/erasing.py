@@ -1,6 +1,6 @@
 """Take what the documents no longer say out of factloom's cache."""
 
-from factloom.material.difference import Difference
+from factloom.material.updating.difference import Difference
 from factloom.model.generators.memory import erase_replies
 from factloom.read.files import cache_folder
 

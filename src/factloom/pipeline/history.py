@@ -9,7 +9,7 @@ from huggingface_hub import metadata_load
 from yaml import YAMLError
 
 from factloom.evaluation.grading import right_before
-from factloom.material.earlier import EarlierRun
+from factloom.material.updating.earlier import EarlierRun
 from factloom.model.hub import optional_file
 from factloom.model.loading import ModelSource
 from factloom.read.files import PathLike

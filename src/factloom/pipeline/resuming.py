@@ -9,11 +9,11 @@ from typing import Any
 
 from factloom.console import Progress
 from factloom.errors import UserError
-from factloom.material.earlier import EarlierRun
+from factloom.material.building import gather_material
 from factloom.material.files import read_stored
-from factloom.material.gathering import gather_material
 from factloom.material.items import Material
-from factloom.material.writers import Writer
+from factloom.material.updating.earlier import EarlierRun
+from factloom.material.writer import Writer
 from factloom.model.processes import on_first
 from factloom.pipeline.identity import FREE_TO_CHANGE
 from factloom.read.corpus import Corpus

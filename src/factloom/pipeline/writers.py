@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 
 from factloom.console import Progress
 from factloom.errors import UserError
+from factloom.material.large.writer import LargeModelWriter
 from factloom.material.small.writer import SmallWriter
-from factloom.material.written.large_writer import LargeModelWriter
-from factloom.material.written.writer import ModelWriter
+from factloom.material.writer import ModelWriter
 from factloom.model.generators.keys import require_own_keys
 from factloom.model.generators.opening import open_generator
 from factloom.read.corpus import Document

@@ -1,7 +1,12 @@
-"""Compare the words of answers, questions and passages: for scores, checks and search alike."""
+"""Compare the words of answers, questions and passages: for scores, checks and search alike.
+
+The word lists are English, and in part German and Chinese. Digits and flags count in any language.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+
+import regex
 
 from factloom.read.normalising import strict_words
 from factloom.read.words import FUNCTION_WORDS
@@ -22,10 +27,6 @@ _ENDING = re.compile(r"(?<=..)(?:ing|i?e[ds]?|(?<![aeou])y|(?<!s)s)$")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*")
 _YES = frozenset("yes ja oui sí sim sì tak да evet نعم हाँ 是 是的 对 はい 네 예".split())
 _NO = frozenset("no nein non não nee nej nie нет لا नहीं 否 不 不是 いいえ 아니요".split())
-_NEGATION = re.compile(
-    r"not?|never|none|nothing|cannot|without|nicht|nie|kein\w*|[不没无]"
-    r"|(?:do|does|did|is|are|was|were|has|have|had|ca|wo|could|would|should|must)nt"
-)
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -34,6 +35,55 @@ _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _DIGITS = {word: str(n) for n, word in enumerate(_SMALL.split())} | {
     word: str(10 * n) for n, word in enumerate(_TENS.split(), start=2)
 }
+_COUNTING = (
+    "twice third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth",
+    "zwei drei vier fünf sechs sieben acht neun zehn",
+    "二 三 四 五 六 七 八 九 十",
+    "两",
+)
+_NUMBERS = {
+    **{word: digits for word, digits in _DIGITS.items() if word != "one"},  # Often a pronoun.
+    **{word: str(n) for row in _COUNTING for n, word in enumerate(row.split(), start=2)},
+    **{word: word for word in "hundred thousand million billion hundert tausend 百 千 万".split()},
+}
+
+
+def _any_of(spaced: str, unspaced: str) -> regex.Pattern[str]:
+    """White space parts the patterns of `spaced`, unless it is escaped."""
+    alternatives = regex.sub(r"(?<!\\)\s+", "|", spaced)
+    return regex.compile(rf"(?<![\w-])(?:{alternatives})\b|{unspaced}", regex.I)
+
+
+_NEGATION = _any_of(
+    r"""not(?!\ only) no never none nobody nothing nowhere neither nor without cannot unable
+    \w+n['’]t (?:ca|wo|do|does|did|is|was|are|were|has|have|had|could|should|would)nt
+    nicht(?!\ nur) nichts nie niemals niemand\w* nirgend\w+ kein\w* ohne weder""",
+    r"(?<![是会能可要对])不(?![同过仅但久少断])|(?<!有)[没沒]|[无無](?![论数])|未(?!来)|并非",
+)
+# Each side of a comparison, next to its opposite.
+_SIDES = {
+    "more": _any_of(
+        r"""more\ than most up\ to max(?:imum|imal\w*)? (?:larg|bigg|great|high|long)(?:er|est)
+        above over(?=\ \W?\d) exceed\w* mehr\ als bis\ zu meist\w+ höchst\w+ oberhalb über(?=\ \d)
+        (?:größ|höh|läng)(?:er|s?t)\w*""",
+        "[最更较][大多高长]|超过|以上|[大多高]于",
+    ),
+    "less": _any_of(
+        r"""less fewer fewest least min(?:imum|imal\w*|destens)? (?:small|low|short)(?:er|est) below
+        under(?=\ \W?\d) weniger wenigst\w+ (?:klein|niedrig|kürz)(?:er|e?st)\w* unterhalb
+        unter(?=\ \d)""",
+        "[最更较][小少低短]|以下|[小少低]于|至少",
+    ),
+    "earlier": _any_of(
+        r"(?<!at\ )first before earlier earliest prior erste\w? bevor vorher früher\w*",
+        "第一|最早|之前|以前|首次",
+    ),
+    "later": _any_of(
+        r"(?<!at\ )last final after later latest letzte\w? nachdem danach später\w*",
+        "最后|最晚|之后|以后",
+    ),
+}
+_OPPOSITES = {"more": "less", "less": "more", "earlier": "later", "later": "earlier"}
 
 
 def words_of(text: str) -> list[str]:
@@ -53,6 +103,27 @@ def exact_terms(question: str) -> frozenset[str]:
     return names | set(filter(EXACT.search, terms_of(question)))
 
 
+def numbers_of(text: str) -> frozenset[str]:
+    """In digits where they can be, and with its flags."""
+    said = strict_words(text)
+    return frozenset(_NUMBERS.get(w, w) for w in said if w in _NUMBERS or EXACT.search(w))
+
+
+def sides_of(text: str) -> frozenset[str]:
+    """Those of its comparisons: "more", "less", "earlier" and "later"."""
+    return frozenset(side for side, pattern in _SIDES.items() if pattern.search(text))
+
+
+def opposites(sides: Iterable[str]) -> frozenset[str]:
+    return frozenset(_OPPOSITES[each] for each in sides)
+
+
+def opposes(question: str, text: str) -> bool:
+    """Whether it asks for one side of a comparison, as "first", and the text has only the other."""
+    asked, told = sides_of(question), sides_of(text)
+    return bool(opposites(asked - told) & (told - asked))
+
+
 def key_of(question: str) -> tuple[str, ...]:
     return tuple(strict_words(question))
 
@@ -69,6 +140,11 @@ def holds(passage: Collection[str], answer: Sequence[str]) -> bool:
     return bool(answer) and few and not any(map(_is_exact, missing))
 
 
+def is_in(text: str, answer: str) -> bool:
+    """No text holds a "yes" or a "no", so only a reader can check those."""
+    return is_yes_or_no(answer) or holds(set(words_of(text)), words_of(answer))
+
+
 def agree(one: str, other: str) -> bool:
     """Whether two answers say the same, though one may say more."""
     if _polarity(one) or _polarity(other):
@@ -81,6 +157,11 @@ def agree(one: str, other: str) -> bool:
 
 def is_negated(words: Iterable[str]) -> bool:
     return any(map(_NEGATION.fullmatch, words))
+
+
+def has_negation(text: str) -> bool:
+    """With the words in their order, "not only" and its like are seen to be none."""
+    return bool(_NEGATION.search(text))
 
 
 def is_yes_or_no(answer: str) -> bool:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import factloom
-from factloom.material.written.replies import read_answers, read_quiz
+from factloom.material.large.replies import read_answers, read_quiz
 from factloom.model.generators.generator import Reply
 
 TEXT = "To reset the Osk pump, close the valve and press the lever."

@@ -22,7 +22,7 @@ from factloom.benchmarks.questioning import tiny_model_in
 from factloom.benchmarks.study import Arm, Study
 from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
-from factloom.material.writers import Writer
+from factloom.material.writer import Writer
 from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import ModelSource, open_model
 from factloom.pipeline.writers import open_writer, require_keys_apart

@@ -11,6 +11,7 @@ import transformers
 
 from factloom.console import Progress
 from factloom.errors import UserError
+from factloom.material import grounding
 from factloom.material.small.answers import find_answers
 from factloom.material.small.checking import (
     Reading,
@@ -22,8 +23,7 @@ from factloom.material.small.checking import (
 from factloom.material.small.decoding import Task, complete
 from factloom.material.small.prompt import BASE_MODEL, KEYWORDS, START, WORDINGS, Prompts
 from factloom.material.small.spelling import Speller
-from factloom.material.written import checks, meaning
-from factloom.material.written.writer import UNASKABLE
+from factloom.material.writer import UNASKABLE
 from factloom.model.devices import find_device
 from factloom.model.encoders import ENGLISH, READER_VARIABLE, Encoder, load_encoders
 from factloom.model.language_model import LanguageModel
@@ -119,8 +119,8 @@ class Quizzer:
     def _departure(self, fact: _Fact, answer: str, marker: str) -> str | None:
         """How a later wording fails to ask what the first does."""
         sheet, first, wording = fact.sheet, fact.wordings[0], fact.wordings[WORDINGS.index(marker)]
-        if meaning.judge_wording(wording, first, answer, sheet.excerpt) == "changed":
-            return meaning.CHANGED
+        if grounding.judge_wording(wording, first, answer, sheet.excerpt) == "changed":
+            return grounding.CHANGED
         reading = reading_of(self.reader, wording, sheet.excerpt)
         is_confirmed = confirms(reading, answer, fact.reading, is_keywords=marker == KEYWORDS)
         is_kept = is_confirmed or goes_with(wording, reading, first, sheet.prompts)
@@ -128,13 +128,13 @@ class Quizzer:
 
     def _fault(self, question: str, answer: str, sheet: _Sheet) -> str | None:
         """What can be seen with no reader."""
-        if not checks.is_askable(question, answer):
+        if not grounding.is_askable(question, answer):
             return UNASKABLE
         if key_of(question) in (key_of(each) for each, _ in sheet.quiz.questions):
             return "repeated another"
         # A new word that takes several tokens is most often a name that was copied wrongly.
         spelt = map(sheet.prompts.alphabet.tokens, _new_words(question, sheet.excerpt))
-        if any(len(each) > 2 for each in spelt) or meaning.invents(question, sheet.excerpt):
+        if any(len(each) > 2 for each in spelt) or grounding.invents(question, sheet.excerpt):
             return "had a name, a number or a word that the text lacks"
         return None
 

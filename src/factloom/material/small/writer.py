@@ -10,11 +10,11 @@ import regex
 from factloom.console import Progress, counted
 from factloom.material.items import Item
 from factloom.material.small.generator import QuizGenerator
-from factloom.material.written import checks
-from factloom.material.written.writer import NOT_IN_THE_TEXT, ModelWriter
+from factloom.material.writer import NOT_IN_THE_TEXT, ModelWriter
 from factloom.model.generators.generator import Request
 from factloom.read.corpus import Document
 from factloom.read.excerpts import Excerpt, joined
+from factloom.read.matching import is_in
 
 _OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.7e9, 0.4e9
 _CHARACTERS_BEFORE, _LONGEST_HEADING = 120, 160
@@ -55,7 +55,7 @@ class SmallWriter(ModelWriter):
         text = " ".join([*excerpt.headings, joined(excerpt.lines)])
         item = Item("question", excerpt.document.id, source, self.name)
         for question, answer in quiz["questions"]:
-            if checks.is_in(text, answer):
+            if is_in(text, answer):
                 yield replace(item, question=question, answer=answer)
             else:
                 self._dropped[NOT_IN_THE_TEXT] += 1

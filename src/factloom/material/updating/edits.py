@@ -7,10 +7,9 @@ from functools import cached_property
 
 from factloom.material.items import USER, DocumentItems, Item
 from factloom.material.preparing import passages_of
-from factloom.material.written.checks import is_in
 from factloom.read.corpus import Document, Question
 from factloom.read.excerpts import Excerpt, Revision, find_excerpts, joined
-from factloom.read.matching import is_yes_or_no
+from factloom.read.matching import is_in, is_yes_or_no
 from factloom.read.segments import split_sentences
 from factloom.read.words import FUNCTION_WORDS, words
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from factloom.console import counted
 from factloom.errors import UserError
 from factloom.material.checks import fits, read_checked
-from factloom.material.difference import Difference
 from factloom.material.files import read_stored
 from factloom.material.items import USER, DocumentItems, Item, by_document
 from factloom.material.preparing import example_item, passages_of
-from factloom.material.writers import Writer
+from factloom.material.updating.difference import Difference
+from factloom.material.writer import Writer
 from factloom.read.corpus import Corpus, Document, Question
 from factloom.read.files import PathLike
 from factloom.read.matching import key_of

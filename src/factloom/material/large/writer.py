@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Literal
 
+from factloom.material import grounding
 from factloom.material.items import Item
-from factloom.material.written import checks, meaning, prompts
-from factloom.material.written.batches import SMALLEST_BATCH, in_batches, size_of
-from factloom.material.written.citing import Basis, find_basis
-from factloom.material.written.replies import Entry, read_answers, read_quiz
-from factloom.material.written.writer import NOT_IN_THE_TEXT, UNASKABLE, ModelWriter
+from factloom.material.large import prompts
+from factloom.material.large.batches import SMALLEST_BATCH, in_batches, size_of
+from factloom.material.large.citing import Basis, find_basis
+from factloom.material.large.replies import Entry, read_answers, read_quiz
+from factloom.material.writer import NOT_IN_THE_TEXT, UNASKABLE, ModelWriter
 from factloom.model.generators.generator import Reply, Request
 from factloom.read.corpus import Document
 from factloom.read.excerpts import Excerpt
@@ -27,7 +28,7 @@ class _Fact:
     basis: Basis
     first: Item
     """The reader is always asked this wording."""
-    others: dict[Item, meaning.Verdict | Literal["unchecked"]] = field(default_factory=dict)
+    others: dict[Item, grounding.Verdict | Literal["unchecked"]] = field(default_factory=dict)
     """An unchecked one seems the same, but the writer did not say that it is."""
 
 
@@ -96,7 +97,7 @@ class LargeModelWriter(ModelWriter):
             item = Item("question", basis.excerpt.document.id, basis.source, self.name)
             if entry.answer:
                 self._add_wordings(entry, replace(item, answer=entry.answer), basis, quiz)
-            elif meaning.restates(entry.text, basis.excerpt):
+            elif grounding.restates(entry.text, basis.excerpt):
                 restated = replace(item, kind="restatement", text=entry.text)
                 quiz.restatements.append((basis, restated))
             else:
@@ -108,11 +109,11 @@ class LargeModelWriter(ModelWriter):
         key = basis.places, item.answer, entry.text if is_apart else ""
         for question in (entry.text, *entry.others):
             worded = replace(item, question=question)
-            if not checks.is_askable(question, item.answer):
+            if not grounding.is_askable(question, item.answer):
                 self._dropped[UNASKABLE] += 1
             elif (fact := quiz.facts.setdefault(key, _Fact(basis, worded))).first != worded:
                 first = fact.first.question
-                verdict = meaning.judge_wording(question, first, item.answer, basis.excerpt)
+                verdict = grounding.judge_wording(question, first, item.answer, basis.excerpt)
                 is_own_question = verdict == "same" and not entry.others
                 fact.others[worded] = "unchecked" if is_own_question else verdict
 
@@ -123,7 +124,7 @@ class LargeModelWriter(ModelWriter):
             if read.get(item, read[fact.first] and verdict in ("same", "unchecked")):
                 yield item
             elif verdict == "changed":
-                self._dropped[meaning.CHANGED] += 1
+                self._dropped[grounding.CHANGED] += 1
             elif item not in read:
                 self._dropped["reworded a question, and could not be confirmed"] += 1
 

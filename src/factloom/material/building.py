@@ -6,10 +6,10 @@ from pathlib import Path
 
 from factloom.material import sifting
 from factloom.material.checks import read_checked, remarks_on_material
-from factloom.material.earlier import EarlierRun
 from factloom.material.items import Item, examples_in
 from factloom.material.preparing import example_item, prepare_items
-from factloom.material.writers import Writer
+from factloom.material.updating.earlier import EarlierRun
+from factloom.material.writer import Writer
 from factloom.read.corpus import Corpus
 from factloom.read.files import PathLike
 

@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 
-from factloom.material.edits import Edit, statements_of
-from factloom.material.subjects import Subjects
-from factloom.material.versions import Version, match_documents
+from factloom.material.updating.edits import Edit, statements_of
+from factloom.material.updating.subjects import Subjects
+from factloom.material.updating.versions import Version, match_documents
 from factloom.read.corpus import Corpus, Document, Origin, Question
 from factloom.read.excerpts import joined
 from factloom.run.records import Changes

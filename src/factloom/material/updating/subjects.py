@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
-from factloom.material.edits import answers, topic_of
+from factloom.material.updating.edits import answers, topic_of
 from factloom.read.corpus import Document, Question
 from factloom.read.words import words
 

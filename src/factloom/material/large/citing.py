@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from factloom.material.written import checks
-from factloom.material.written.replies import Entry
+from factloom.material import grounding
+from factloom.material.large.replies import Entry
 from factloom.read.excerpts import Excerpt, joined
+from factloom.read.matching import is_in
 from factloom.read.words import words
 
 
@@ -23,9 +24,9 @@ def find_basis(entry: Entry, batch: Sequence[Excerpt]) -> Basis | None:
         lines = [line for n in places for line in batch[n].lines]
         excerpt = replace(batch[places.start], lines=lines)
         text, own = next(excerpt.spans())
-        if entry.answer is None or checks.is_in(" ".join([*excerpt.headings, text]), entry.answer):
+        if entry.answer is None or is_in(" ".join([*excerpt.headings, text]), entry.answer):
             return Basis(places, excerpt, own)
-        if source := checks.source_of(entry.answer, excerpt):
+        if source := grounding.source_of(entry.answer, excerpt):
             return Basis(places, excerpt, source)
     return None
 

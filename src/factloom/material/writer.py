@@ -1,8 +1,9 @@
-"""A model as the writer of material: it writes a quiz, and then takes it as a reader."""
+"""A writer makes the questions and restatements of the material."""
 
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import Protocol
 
 from factloom.console import Progress, counted
 from factloom.errors import TrainingError, UserError
@@ -23,7 +24,16 @@ _WITHOUT_QUESTIONS = (
 _MOST_NAMED, _LONGEST_QUOTED = 5, 60
 
 
+class Writer(Protocol):
+    """Hashable, and equal only to one that would write the same."""
+
+    def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
+        """Yield each document's items in turn, and add to `remarks` what users should know."""
+
+
 class ModelWriter(ABC):
+    """A model writes a quiz, and then takes it as a reader."""
+
     _shortest_excerpt: int
 
     def __init__(

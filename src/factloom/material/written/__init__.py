@@ -1,1 +1,0 @@
-"""Questions that a model writes, each checked against the text."""
