@@ -1,18 +1,35 @@
-"""The papers' recipes give the batches and losses that they gave in release df53582.
+"""The shipped recipes give the batches and the losses that are recorded for them.
 
-Each file in recorded/ holds `found` as that release gave it. Never record one again.
+The papers' recipes were recorded by release df53582: never record those again. To record `default`
+or `lora` after a deliberate change to their training, delete the file and run the test.
 """
 
 import hashlib
 import json
 from functools import partial
+from pathlib import Path
 
 import pytest
-from factloom.training import loop
-from golden.cases import CASES, DOCUMENTS, HERE, teach_case
 from transformers import AutoTokenizer
 
+import factloom
+from factloom import Question
 from factloom.model.tiny import write_tiny_model
+from factloom.run.folder import RunFiles
+from factloom.train import loop
+
+HERE = Path(__file__).parent
+DOCUMENTS = HERE / "documents.jsonl"
+EXAMPLES = [Question("Where is Vell Bridge?", "Tarsk"), Question("Who owns the lake?", "Uma Dace")]
+COMMON = {"window": 96, "evaluation.proxy": False, "evaluation.max_answer_tokens": 4}
+AS_A_DEEP_MODEL = {"epochs": 3, "weights.trained": "upper-mlps"}
+CASES = {
+    "plain": ("plain", {"epochs": 3}),
+    "paper": ("paper", {"epochs": 3}),
+    "cascade": ("cascade", {"epochs": 2}),
+    "default": ("default", AS_A_DEEP_MODEL),
+    "lora": ("default", AS_A_DEEP_MODEL | {"weights.lora": True, "weights.rank": 4}),
+}
 
 
 @pytest.fixture(scope="module")
@@ -23,21 +40,40 @@ def model(tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_batches_and_losses_are_those_of_the_release(case, model, tmp_path, monkeypatch):
+def test_batches_and_losses_are_as_recorded(case, model, tmp_path, monkeypatch):
     batches, lay_out = [], loop.lay_out
     monkeypatch.setattr(
         loop, "lay_out", lambda samples, *rest: batches.append(samples) or lay_out(samples, *rest)
     )
-    recorded = json.loads((HERE / "recorded" / f"{case}.json").read_text())
-    losses = teach_case(case, model, tmp_path)
+    # A model with random weights asks itself no questions.
+    monkeypatch.setattr("factloom.pipeline.model_setup.write_questions", lambda *_: ["Red?", "Up?"])
+    recipe, settings = CASES[case]
+    given = {"material": HERE / "material.jsonl"} if recipe == "default" else {"examples": EXAMPLES}
+    run = factloom.teach(
+        DOCUMENTS,
+        **given,
+        model=model,
+        recipe=recipe,
+        settings=COMMON | settings,
+        out=tmp_path / "r",
+    )
 
-    samples = [[(list(each.tokens), list(each.weights)) for each in batch] for batch in batches]
+    # Replay is sampled, so another processor's rounding may change one of its tokens.
+    samples = [
+        [([] if each.soft else list(each.tokens), list(each.weights)) for each in batch]
+        for batch in batches
+    ]
     text = partial(AutoTokenizer.from_pretrained(model).decode, skip_special_tokens=True)
     found = {
         "first_batches": [[text(t) for t, _ in batch][:12] for batch in samples[:3]],
         "all_batches": hashlib.sha256(json.dumps(samples).encode()).hexdigest(),
-        "losses": losses,
+        "losses": [step.loss for step in RunFiles(run.path).read_steps()],
     }
+    if not (file := HERE / "recorded" / f"{case}.json").exists():
+        file.write_text(json.dumps(found, indent=1) + "\n")
+        pytest.fail(f"{file} is newly recorded.")
+    recorded = json.loads(file.read_text())
     assert found["first_batches"] == recorded["first_batches"]
     assert found["all_batches"] == recorded["all_batches"]
-    assert found["losses"] == pytest.approx(recorded["losses"], rel=1e-4)
+    tolerance = 1e-3 if recipe == "default" else 1e-4
+    assert found["losses"] == pytest.approx(recorded["losses"], rel=tolerance)
