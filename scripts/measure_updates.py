@@ -11,7 +11,7 @@ from random import Random
 
 import factloom
 from factloom.benchmarks.documents.corpora import join_kinds, read_kinds, take_parts
-from factloom.commands.cli.options import parse_settings
+from factloom.commands.cli.calling import parse_settings
 from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import open_model
 from factloom.read.sources import gather_corpus

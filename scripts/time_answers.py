@@ -18,7 +18,7 @@ import numpy as np
 import factloom
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.server.listening import listen, make_server, url_of
-from factloom.commands.serving import served_from
+from factloom.commands.serve import served_from
 from factloom.evaluation.grading import grade
 from factloom.material.items import Item
 

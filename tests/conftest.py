@@ -289,7 +289,7 @@ def stand_in_endpoint():
 @pytest.fixture(autouse=True)
 def stand_in_small_writer(request, monkeypatch):
     if "pretrained" not in request.keywords:
-        for module in ("pipeline.writers", "pipeline.budget", "commands.mapping"):
+        for module in ("pipeline.writers", "pipeline.budget", "commands.batches"):
             monkeypatch.setattr(f"factloom.{module}.SmallWriter", stand_in.StandInWriter)
 
 

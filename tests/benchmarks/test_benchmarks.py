@@ -8,7 +8,7 @@ import pytest
 import factloom
 from factloom.answer import recall
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.commands.benching import BENCHMARKS
+from factloom.commands.bench import BENCHMARKS
 from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import load_recipe

@@ -1,5 +1,6 @@
 """The command line's contract: its JSON, its exit statuses and its treatment of users' text."""
 
+import inspect
 import io
 import os
 import subprocess
@@ -7,8 +8,10 @@ import sys
 from importlib.metadata import version
 
 import pytest
+from typer.main import get_command
 
 import factloom
+from factloom.commands.cli.commands import app
 from factloom.model.loading import open_model
 
 BRIEF = ("--set", "epochs=1", "--set", "evaluation.max_answer_tokens=12")
@@ -138,3 +141,16 @@ def test_version(cli):
 
 def test_every_public_name_resolves():
     assert [getattr(factloom, name).__name__ for name in factloom.__all__] == factloom.__all__
+
+
+@pytest.mark.parametrize("command", get_command(app).commands.values(), ids=lambda each: each.name)
+def test_a_flag_has_help_and_the_default_of_its_parameter(command):
+    function = getattr(
+        factloom, {"ask": "load", "eval": "evaluate"}.get(command.name, command.name)
+    )
+    parameters = inspect.signature(function).parameters
+    own = {"as_json", "question", "runs", "more_data"} | {"writer"} - parameters.keys()
+    assert all(flag.help or flag.hidden for flag in command.params)
+    for flag in (each for each in command.params if each.name not in own):
+        default = inspect.Parameter.empty if flag.required else flag.default
+        assert parameters[flag.name].default == default, flag.name

@@ -59,9 +59,7 @@ def test_a_question_keeps_one_answer_and_the_users_wins():
 def test_each_command_checks_alike(tiny, tmp_path, monkeypatch, is_prepared):
     path, given = tmp_path / "m.jsonl", {"examples": EXAMPLES}
     if is_prepared:
-        monkeypatch.setattr(
-            "factloom.commands.preparing.open_writer", lambda *_: Scripted(CLASHING)
-        )
+        monkeypatch.setattr("factloom.commands.prepare.open_writer", lambda *_: Scripted(CLASHING))
         factloom.prepare(MILL, out=path, **given)
         assert trained(item for _, item in read_numbered(path)) == SOUND
     else:

@@ -6,7 +6,7 @@ from conftest import DOCUMENTS, QUESTIONS
 
 import factloom
 from factloom import Document
-from factloom.commands import comparing, teaching
+from factloom.commands import compare, teach
 from factloom.console import Progress
 from factloom.model import default_model as choosing
 from factloom.model import speed
@@ -74,7 +74,7 @@ def test_a_run_and_a_comparison_keep_the_model_that_they_began_with(
     given = {"questions": jsonl("q.jsonl", QUESTIONS), "quiet": True}
     documents = jsonl("d.jsonl", DOCUMENTS)
     for default in (tiny, tmp_path / "another"):
-        for module in (teaching, comparing):
+        for module in (teach, compare):
             monkeypatch.setattr(module, "default_model", lambda *_, name=str(default): name)
         factloom.teach(documents, recipe="base", out=tmp_path / "run", resume=True, **given)
         table = factloom.compare(documents, arms=["base"], out=tmp_path / "table", **given)

@@ -244,7 +244,7 @@ def test_a_later_run_that_an_older_release_began_goes_on_as_it_began(first, tmp_
     common = {"model": first.path, "settings": BRIEF, "out": tmp_path / "second"}
     with monkeypatch.context() as patch:
         patch.setattr("factloom.material.updating.earlier.EarlierRun.from_base", False)
-        patch.setattr("factloom.commands.teaching.history_of", lambda *_: {})
+        patch.setattr("factloom.commands.teach.history_of", lambda *_: {})
         RunFiles(factloom.teach(shorter, **common).path).results.unlink()
     files = RunFiles(factloom.teach(shorter, resume=True, **common).path)
     assert files.read_manifest().model == str(first.model_path)

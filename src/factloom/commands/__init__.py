@@ -1,1 +1,1 @@
-"""The public functions."""
+"""The public functions, with a file for each command. `cli` gives them their flags."""

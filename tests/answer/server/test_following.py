@@ -8,7 +8,7 @@ import httpx
 
 import factloom
 from factloom import Document
-from factloom.commands import serving
+from factloom.commands import serve as serving
 
 PATIENCE = 120
 

@@ -32,7 +32,7 @@ from factloom.answer.server.app import LARGEST_BODY
 from factloom.answer.server.catalogue import Catalogue, catalogue_of
 from factloom.answer.server.listening import KEY_VARIABLE, listen, make_server, url_of
 from factloom.answer.server.quoting import with_passage, without_passage
-from factloom.commands.serving import served_from
+from factloom.commands.serve import served_from
 from factloom.material.items import Item
 from factloom.model.loading import open_model, save_model
 from factloom.model.prompts import PromptFormat

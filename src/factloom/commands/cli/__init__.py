@@ -1,1 +1,1 @@
-"""Arguments in, one API call, output."""
+"""Flags in, one call into the API, output."""

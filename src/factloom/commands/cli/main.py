@@ -2,7 +2,6 @@
 
 import io
 import sys
-from typing import NoReturn
 
 from factloom.commands.cli.allocator import keep_freed_memory
 from factloom.commands.cli.commands import app
@@ -16,12 +15,6 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="factloom")
-    except UserError as error:
-        _stop(error, 2)
-    except (TrainingError, OSError) as error:
-        _stop(error, 1)
-
-
-def _stop(error: Exception, status: int) -> NoReturn:
-    Progress().say(f"Error: {error}")
-    sys.exit(status)
+    except (UserError, TrainingError, OSError) as error:
+        Progress().say(f"Error: {error}")
+        sys.exit(2 if isinstance(error, UserError) else 1)

@@ -11,7 +11,7 @@ from factloom.console import Progress, counted, duration, plain_console, printab
 
 if TYPE_CHECKING:
     from factloom.answer.answer import Answer
-    from factloom.commands.previewing import Preview
+    from factloom.commands.preview import Preview
     from factloom.run.folder import Run
     from factloom.run.records import Comparison, Scores
 

@@ -11,7 +11,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.material.updating.earlier import find_earlier
 from factloom.material.writer import Writer
 from factloom.model.default_model import default_model
-from factloom.model.devices import CPU_MODEL, describe_device, using_device
+from factloom.model.devices import describe_device, using_device
 from factloom.model.loading import open_model
 from factloom.model.processes import on_first
 from factloom.pipeline.budget import budget_for
@@ -31,13 +31,7 @@ from factloom.pipeline.writers import (
 from factloom.read.files import PathLike
 from factloom.read.reader import Reader
 from factloom.read.remarks import files_read, remarks_on
-from factloom.read.sources import (
-    SAMPLE_DOCUMENTS,
-    SAMPLE_QUESTIONS,
-    DocumentSource,
-    QuestionSource,
-    gather_corpus,
-)
+from factloom.read.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.run.folder import Run, RunFiles
 from factloom.run.migrations import earlier_of_older_run
 from factloom.run.recipes import SHIPPED
@@ -152,26 +146,3 @@ def teach(
         for remark in [*files_read(corpus.files), *plan.remarks]:
             progress.say(remark)
         return carry_out(plan, files.path, progress, resume=resume, budget=budget)
-
-
-def demo(
-    *,
-    model: PathLike | None = None,
-    settings: Mapping[str, Any] | None = None,
-    seed: int = 0,
-    out: PathLike | None = None,
-    resume: bool = False,
-    quiet: bool = False,
-) -> Run:
-    """Teach the sample that ships with factloom: eight short documents of invented facts."""
-    begun = resume and out is not None and RunFiles(Path(out)).has_begun()
-    return teach(
-        SAMPLE_DOCUMENTS,
-        questions=SAMPLE_QUESTIONS,
-        model=model if begun else model or CPU_MODEL,  # A first try should be quick.
-        settings=settings,
-        seed=seed,
-        out=new_folder("demo") if out is None and not resume else out,
-        resume=resume,
-        quiet=quiet,
-    )

@@ -16,7 +16,7 @@ from factloom.answer.server.listening import (
     read_key,
     url_of,
 )
-from factloom.commands.asking import check_threshold, format_to_ask, open_predictor
+from factloom.commands.ask import format_to_ask, open_predictor
 from factloom.console import Progress
 from factloom.model.loading import open_model
 from factloom.read.files import PathLike
@@ -44,7 +44,6 @@ def serve(
         min_confidence: That of `load`.
         on_ready: Called with the server's address, once it can be asked.
     """
-    check_threshold(min_confidence)
     key, progress = read_key(), Progress(quiet)
 
     def load(run: PathLike) -> Served:

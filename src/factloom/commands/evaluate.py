@@ -1,10 +1,9 @@
-"""Put questions to a run's model, or to any other."""
+"""Score a model on questions."""
 
 from collections.abc import Mapping
 from typing import get_args
 
-from factloom.answer.knowledge import open_knowledge
-from factloom.answer.predictor import Predictor
+from factloom.commands.ask import format_to_ask, open_predictor
 from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.evaluation.asking import answer_records
@@ -12,39 +11,15 @@ from factloom.evaluation.evaluator import Evaluator
 from factloom.evaluation.judging import judge_answers, open_judge
 from factloom.evaluation.summary import summarise_seeds
 from factloom.exports.served_answers import is_served, served_answers
-from factloom.model.devices import find_device
 from factloom.model.generators.keys import require_own_keys
-from factloom.model.loading import ModelSource, open_model
-from factloom.model.prompts import PromptFormat
+from factloom.model.loading import open_model
 from factloom.read.corpus import Corpus, Question
 from factloom.read.files import PathLike
-from factloom.read.questions import read_questions
 from factloom.read.reader import Reader
 from factloom.read.remarks import skipped_remarks
-from factloom.read.sources import GENERAL_QUESTIONS, QuestionSource, gather_questions
+from factloom.read.sources import QuestionSource, gather_questions
 from factloom.run.records import Mode, Scores
 from factloom.run.settings import Evaluation, Scorer
-
-
-def load(
-    run_or_model: PathLike, *, mode: Mode | None = None, min_confidence: float | None = None
-) -> Predictor:
-    """Open a run's folder, a model's folder or a name on the hub, ready to be asked.
-
-    Args:
-        mode: "checked" weighs the answers of the model, a reader and the written questions against
-            the run's documents, and gives a source or abstains. It is the default, if documents
-            are stored. "memory" is the model alone, and "search" the reader alone.
-        min_confidence: An answer whose confidence is under this becomes "I don't know". By
-            default 0.5, and in the mode "memory" 0.
-    """
-    check_threshold(min_confidence)
-    if is_served(run_or_model):
-        raise UserError(
-            "A GGUF file or an endpoint can only be scored, with `factloom eval`. To ask it one "
-            "question, use the program that runs it, or give the run's folder here."
-        )
-    return open_predictor(run_or_model, mode, min_confidence, Progress())
 
 
 def evaluate(
@@ -65,7 +40,6 @@ def evaluate(
     endpoint as MODEL@URL. `judge` is that of `teach`. `mode` and `min_confidence` are those of
     `load`, and apply to neither a file nor an endpoint.
     """
-    check_threshold(min_confidence)
     if scorer not in get_args(Scorer):
         raise UserError(f'--scorer is "strict" or "squad", not "{scorer}".')
     reader = Reader(encoding, columns or {})
@@ -106,32 +80,3 @@ def _own_answers(
     with progress.track("Asking", len(asked)) as advance:
         attempts = predictor.attempts([each.question for each in asked], advance)
     return [each.given.text for each in attempts]
-
-
-def check_threshold(min_confidence: float | None) -> None:
-    if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
-
-
-def open_predictor(
-    run_or_model: PathLike, mode: Mode | None, min_confidence: float | None, progress: Progress
-) -> Predictor:
-    if mode not in (None, *get_args(Mode)):
-        raise UserError(f'--mode is "memory", "checked" or "search", not "{mode}".')
-    source = open_model(run_or_model)
-    knowledge = None if mode == "memory" else open_knowledge(run_or_model, progress)
-    mode = mode or ("checked" if knowledge else "memory")
-    if mode != "memory" and knowledge is None:
-        raise UserError(
-            f"--mode {mode} needs the documents that a run stores in taught.json, and "
-            f"{run_or_model} has none. Give the folder of a run, or use --mode memory."
-        )
-    model = None if mode == "search" else source.load_to_ask(find_device())
-    return Predictor(model, format_to_ask(source), min_confidence, mode=mode, knowledge=knowledge)
-
-
-def format_to_ask(source: ModelSource) -> PromptFormat:
-    untaught = PromptFormat(chat=bool(source.tokenizer.chat))
-    return source.prompt_format or untaught.with_shots(
-        read_questions(GENERAL_QUESTIONS), Evaluation().shots
-    )

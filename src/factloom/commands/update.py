@@ -62,7 +62,7 @@ def update(
         Progress(quiet).say(f"Nothing has changed, so {run} is up to date. No new run was made.")
         return Run(files.path)
 
-    from factloom.commands.teaching import teach
+    from factloom.commands.teach import teach
 
     own = {
         key: literal_eval(value)
