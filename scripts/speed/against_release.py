@@ -87,7 +87,7 @@ def start(name: str, code: Path, options: argparse.Namespace) -> PausedRun:
     out = options.out
     words = [out / "documents.jsonl", "--questions", out / "questions.jsonl"]
     words += ["--material", out / f"{name}.jsonl", "--model", options.model]
-    for setting in ["evaluation.against_search=false", *getattr(options, name)]:
+    for setting in getattr(options, name):
         words += ["--set", setting]
     return PausedRun(code, words, out / name)
 

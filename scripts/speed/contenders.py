@@ -13,8 +13,7 @@ from factloom.model import default_model
 from factloom.model.devices import autocast, find_device
 from factloom.model.loading import open_model, quiet_transformers
 from factloom.model.prompts import PromptFormat
-from factloom.model.weights import compile_for_training
-from factloom.pipeline.model_setup import load_for_training, prepare_courses
+from factloom.pipeline.model_setup import load_for_training, prepare_schedules
 from factloom.read.questions import read_questions
 from factloom.read.sources import GENERAL_QUESTIONS
 from factloom.train.loop import make_optimizer, train
@@ -33,8 +32,8 @@ def factloom_steps(workload: Workload, lap: Lap, **settings: object) -> None:
     """The time includes drawing and tokenising each batch, which TRL does beforehand."""
     plan = workload.plan(settings)
     model = load_for_training(plan)
-    (course,) = prepare_courses(plan, model, Progress(quiet=True))
-    for _ in train(model, make_optimizer(model, course), course):
+    (schedule,) = prepare_schedules(plan, model, Progress(quiet=True))
+    for _ in train(model, make_optimizer(model, schedule), schedule):
         lap()
 
 
@@ -44,7 +43,6 @@ def trl_steps(
     rows: int,
     *,
     by_length: bool = False,
-    compiled: bool = False,
     **settings: object,
 ) -> None:
     """An update is taken in passes of `rows` texts."""
@@ -68,8 +66,6 @@ def trl_steps(
     )
     with quiet_transformers():
         network = AutoModelForCausalLM.from_pretrained(workload.model, dtype=torch.float32)
-    if compiled:
-        compile_for_training(network)
     with tempfile.TemporaryDirectory() as folder:
         config = SFTConfig(
             folder,

@@ -41,10 +41,7 @@ Heat = Mapping[str, Callable[[Workload, Lap], None]]
 KEPT = "pins and replay"
 BRIEF = f"^documents (factloom|{KEPT}|TRL, usual|TRL, sorted)$"
 TUNED = {"gradient_checkpointing": False}
-SAM = {
-    name: {"sam.rho": 0.05, "sam.ascent_share": share}
-    for name, share in {"SAM": 1.0, "SAM on a quarter": 0.25, "SAM on an eighth": 0.125}.items()
-}
+SAM = {"SAM": {"sam.rho": 0.05}}
 VARIANTS = {KEPT: KEEPING, **SAM}
 
 
@@ -70,18 +67,15 @@ def cpu_heats(workload: Workload) -> dict[str, Heat]:
 
 def gpu_heats(workload: Workload) -> dict[str, Heat]:
     """A GPU holds one contender at a time."""
-    compiled = partial(factloom_steps, compile=True)
     sorted_rows = partial(trl_steps, rows=workload.batch // 4, by_length=True, **TUNED)
     found = {
-        "factloom, compiled": compiled,
         "factloom": factloom_steps,
         "TRL, usual": partial(trl_steps, rows=8 if workload.data == "documents" else 128),
         "TRL, sorted": sorted_rows,
-        "TRL, sorted and compiled": partial(sorted_rows, compiled=True),
     }
     if workload.data == "documents":
         found[KEPT] = partial(factloom_steps, **KEEPING)
-        found |= {name: partial(compiled, **sam) for name, sam in SAM.items()}
+        found |= {name: partial(factloom_steps, **sam) for name, sam in SAM.items()}
     return {name: {name: contender} for name, contender in found.items()}
 
 

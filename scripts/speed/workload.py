@@ -70,8 +70,8 @@ class Workload:
         return make_plan(recipe, corpus, material, open_model(self.model), find_device(), seed=0)
 
     def updates(self) -> list[list[Sample]]:
-        (course,) = self.plan({}).courses
-        return [course.samples(step) for step in range(course.steps)]
+        (schedule,) = self.plan({}).schedules
+        return [schedule.samples(step) for step in range(schedule.steps)]
 
 
 def usual_workloads(model: str, timed_steps: int) -> list[Workload]:

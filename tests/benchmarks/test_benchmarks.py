@@ -12,6 +12,7 @@ from factloom.commands.bench import BENCHMARKS
 from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import load_recipe
+from factloom.train.methods.formatting import kinds_of
 
 REAL_WIKI = Path(__file__).parents[3] / "shared/data/wiki2023"
 
@@ -104,7 +105,7 @@ def test_each_biography_arm_has_the_methods_that_its_name_says():
             for stage in arm.recipe.stages:
                 own = name.split("+")[-1].split("-")
                 formats = bool({"formatting", "paper", "both"} & set(own))
-                assert stage.formatting.kinds == [k for k in everything if formats or k in own]
+                assert kinds_of(stage.formatting) == [k for k in everything if formats or k in own]
                 assert bool(stage.sam.rho) == bool({"sam", "paper", "both"} & set(own))
                 assert stage.eda == (name == "eda")
                 assert stage.data == ("examples" if "it" in own else "documents")

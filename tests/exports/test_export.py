@@ -15,7 +15,7 @@ from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
 
 QUICK = {"evaluation.max_answer_tokens": 8, "evaluation.proxy": False}
-QUICK |= {"evaluation.against_search": False, "evaluation.general_questions": False}
+QUICK |= {"evaluation.general_questions": False}
 TRAINED = QUICK | {"learning_rate": 0.01, "steps": 40, "replay.share": 0}
 
 

@@ -33,8 +33,8 @@ RUNTIMES = [str(each) for each in Path(sys.prefix, "runtimes").glob("*/bin")]
 CACHE = Path(sys.prefix, "factloom-cache")
 QUIET = Progress(quiet=True)
 QUICK = {"evaluation.max_answer_tokens": 12, "evaluation.proxy": False}
-QUICK |= {"evaluation.against_search": False, "evaluation.general_questions": False}
-TRAINED = QUICK | {"learning_rate": 0.01, "min_steps": 120, "drills.per_fact": 0}
+QUICK |= {"evaluation.general_questions": False}
+TRAINED = QUICK | {"learning_rate": 0.01, "steps": 120, "drills.per_fact": 0}
 TRAINED |= {"replay.share": 0, "weights.pinned": 0}
 TAUGHT = [Document(**each) for each in DOCUMENTS]
 ASKED = [Question(each["question"], each["answer"], each["doc_id"]) for each in QUESTIONS]

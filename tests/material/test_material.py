@@ -112,7 +112,7 @@ def test_edited_added_and_removed_rows_are_what_is_trained(teach, rows, jsonl):
 def test_a_later_run_rehearses_the_stored_material_with_its_edits(teach, rows, jsonl):
     next(row for row in rows if row.get("answer") == "1888")["answer"] = "1901"
     first, _ = teach("first", material=jsonl("edited.jsonl", rows))
-    new, settings = Document("Bo Lind ran."), BRIEF | {"rehearsal": 1.0}
+    new, settings = Document("Bo Lind ran."), BRIEF | {"epochs": 4}
     _, trained = teach("second", new, model=first.path, settings=settings)
     assert any(text.endswith("Answer: 1901") for text in trained)
     assert not any(text.endswith("Answer: 1888") for text in trained)
@@ -120,7 +120,7 @@ def test_a_later_run_rehearses_the_stored_material_with_its_edits(teach, rows, j
 
 def test_a_run_without_questions_is_rehearsed_with_them(teach):
     first, _ = teach("first", recipe="plain")
-    settings = BRIEF | {"rehearsal": 1.0}
+    settings = BRIEF | {"epochs": 4}
     _, trained = teach("second", Document("Bo Lind ran."), model=first.path, settings=settings)
     assert any(text.endswith("Answer: 1888") for text in trained)
 

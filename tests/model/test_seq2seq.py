@@ -63,11 +63,11 @@ def test_t5_learns_with_sam_and_answers_as_in_plain_transformers(
 def test_the_time_estimate_counts_the_tokens_of_both_halves(tiny_folder, monkeypatch):
     source, cpu = open_model(tiny_folder("t5")), torch.device("cpu")
     corpus = Corpus([factloom.Document("It is old, and it is very tall.", "Orla")])
-    (course,) = make_plan(
+    (schedule,) = make_plan(
         load_recipe("plain"), corpus, material_of(corpus), source, cpu, seed=0
-    ).courses
+    ).schedules
     monkeypatch.setattr(costs, "time", SimpleNamespace(perf_counter=count().__next__))
-    assert costs.seconds_per_token(source.load(cpu), course) == 1 / course.tokens(0)
+    assert costs.seconds_per_token(source.load(cpu), schedule) == 1 / schedule.tokens(0)
 
 
 @pytest.mark.parametrize(("tied", "weights"), [(True, 60_511_616), (False, 76_961_152)])

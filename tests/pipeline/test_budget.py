@@ -11,7 +11,6 @@ import factloom
 from factloom import console
 from factloom.model.loading import open_model
 from factloom.pipeline import budget, estimates
-from factloom.run.recipes import load_recipe
 
 
 @pytest.fixture
@@ -51,7 +50,7 @@ def test_the_measured_speed_corrects_the_steps_and_a_resume_keeps_them(
     recipe = tmp_path / "mine.toml"
     recipe.write_text(
         "weights.pinned = 0.0\nevaluation.general_questions = false\n"
-        "[[stages]]\nmin_steps = 24\nreplay.share = 0.0"
+        "[[stages]]\nsteps = 24\nreplay.share = 0.0"
     )
     given = {"minutes": 20, "recipe": recipe}
     quick, slow = teach("quick", 0.1, **given), teach("slow", 0.1, measured=0.3, **given)
@@ -69,8 +68,7 @@ def test_the_measured_speed_corrects_the_steps_and_a_resume_keeps_them(
 
 
 def test_a_slow_machine_halves_the_default_at_most_and_never_a_length_that_was_set(teach, capfd):
-    usual = load_recipe("default").stages[0].min_steps
-    assert teach("slow", 9.0).results.train_steps == pytest.approx(usual / 2, abs=4)
+    assert teach("slow", 9.0).results.train_steps == pytest.approx(100 / 2, abs=4)
     assert "More --minutes would teach more" in capfd.readouterr().err
     assert teach("set", 9.0, settings={"steps": 8}).results.train_steps == 8
 

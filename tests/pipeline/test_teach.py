@@ -31,7 +31,7 @@ def assert_plain_transformers_agrees(run):
 
 
 def test_a_run_learns_and_everything_agrees_on_it(tiny, documents, questions, tmp_path, batches):
-    settings = {"learning_rate": 0.01, "min_steps": 250}
+    settings = {"learning_rate": 0.01, "steps": 250}
     run = factloom.teach(
         documents, questions=questions, model=tiny, settings=settings, out=tmp_path / "run"
     )

@@ -104,7 +104,7 @@ def test_a_manual_keeps_its_structure_and_loses_only_its_page_headers(tmp_path, 
 @pytest.mark.parametrize("name", ["ruled.pdf", "manual.docx"])
 def test_a_manual_is_taught_end_to_end(tiny, tmp_path, batches, name):
     MAKERS[name](tmp_path / name)
-    settings = {"epochs": 1, "min_steps": 0, "formatting": False, "replay.share": 0.0}
+    settings = {"epochs": 1, "formatting": False, "replay.share": 0.0}
     settings |= {"drills.per_fact": 1, "evaluation.max_answer_tokens": 8}
     questions = [factloom.Question("How tight is Bolt 3-59?", "3.590 Nm")]
     factloom.teach(

@@ -23,7 +23,7 @@ def test_odd_text_stays_text_everywhere(cli, tiny, jsonl, tmp_path, batches):
     )
     questions = jsonl("q.jsonl", [{"question": f"{odd} when?", "answer": odd} for odd in ODD])
     shown = cli("preview", documents).stdout
-    flags = ["--set=epochs=2", "--set=min_steps=0", "--set=replay.share=0.0", "--out=run"]
+    flags = ["--set=epochs=2", "--set=replay.share=0.0", "--out=run"]
     assert cli("teach", documents, "--questions", questions, "--model", tiny, *flags).status == 0
 
     codec = open_model(tiny).codec

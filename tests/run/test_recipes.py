@@ -11,8 +11,7 @@ from conftest import curriculum_of
 from factloom.benchmarks.presets import plain_stage
 from factloom.errors import UserError
 from factloom.read.corpus import Corpus, Document, Question
-from factloom.run.recipes import flatten, load_recipe, to_toml
-from factloom.run.settings import Recipe, Stage
+from factloom.run.recipes import load_recipe, to_toml
 
 
 @pytest.mark.parametrize("name", ["base", "default", "paper", "plain"])
@@ -25,13 +24,13 @@ def test_a_setting_reaches_every_stage_or_the_one_named():
     settings = {
         "sam.rho": 0.1,
         "stages.1.learning_rate": 1,
-        "formatting.spaces": False,
+        "stages.0.formatting": "spaces",
         "window": 64,
     }
     recipe = load_recipe("paper", settings)
     assert [stage.sam.rho for stage in recipe.stages] == [0.1, 0.1]
     assert [stage.learning_rate for stage in recipe.stages] == ["auto", 1.0]
-    assert recipe.stages[0].formatting.kinds == ["wrapping", "padding"]
+    assert [stage.formatting for stage in recipe.stages] == ["spaces", True]
     assert recipe.window == 64
 
 
@@ -42,13 +41,15 @@ def test_a_setting_reaches_every_stage_or_the_one_named():
         ({"rho": 3}, 'Did you mean "sam.rho"'),
         ({"sam.radius": 3}, 'unknown key "stages.0.sam.radius"'),
         ({"stages.2.epochs": 3}, "this recipe's stages: 0, 1"),
-        ({"epochs": 0}, '"stages.0.epochs" should be greater than 0, not 0'),
+        ({"epochs": 0}, "\"stages.0.epochs\" should be greater than 0 or 'auto', not 0"),
         ({"epochs": True}, "a valid integer"),
         ({"learning_rate": "fast"}, "a valid number or 'auto', not 'fast'"),
         ({"learning_rate": float("inf")}, "a finite number"),
         ({"evaluation.proxy": 2}, "\"evaluation.proxy\" should be a valid boolean or 'auto'"),
         ({"epochs.x": 2}, "a valid integer"),
         ({"reviews": 2}, "CHANGELOG.md lists what was removed"),
+        ({"stages.0.formatting.spaces": True}, "CHANGELOG.md lists what was removed"),
+        ({"recitals.lessons": 1}, "CHANGELOG.md lists what was removed"),
     ],
 )
 def test_a_bad_setting_is_named(settings, message):
@@ -79,8 +80,8 @@ def recipe_in(folder, text):
 
 
 def test_a_file_leaves_the_rest_to_the_default_or_to_the_recipe_that_it_extends(tmp_path):
-    stage = "[[stages]]\nwarmup = 0.5\nreplay.weight = 2.0"
-    changes = {"warmup": 0.5, "replay.weight": 2.0}
+    stage = "[[stages]]\nwarmup = 0.5\nreplay.share = 0.5"
+    changes = {"warmup": 0.5, "replay.share": 0.5}
     assert recipe_in(tmp_path, stage) == load_recipe("default", changes)
     extended, paper = (
         recipe_in(tmp_path, f"extends = 'paper'\n{stage}"),
@@ -103,16 +104,24 @@ def test_a_stored_recipe_keeps_its_values_and_gains_no_method(run, capfd):
     stored, recipe = tomllib.loads(file.read_text()), load_recipe(file)
     (stage,), (then,) = recipe.stages, stored["stages"]
     assert (stage.steps, stage.learning_rate) == (then["steps"], then["learning_rate"])
-    assert (stage.replay.share, stage.rehearsal) == ((0, 0) if "plain" in run else (0.2, 0.25))
+    assert (stage.replay.share, stage.headings) == ((0, False) if "plain" in run else (0.2, True))
     assert (stage.replay.questions, recipe.weights.lora, recipe.chat) == (0, False, False)
     assert recipe.weights.pinned == (0 if "plain" in run else 0.1)
     assert capfd.readouterr().err == ""
 
 
-def test_the_manual_explains_every_setting():
-    manual = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
-    keys = [key.removeprefix("stages.0.") for key in flatten(Recipe(stages=[Stage()]))]
-    assert [key for key in keys if f"`{key}`" not in manual] == []
+@pytest.mark.parametrize(
+    ("switches", "now"),
+    [
+        ("wrapping = false, padding = false", False),
+        ("wrapping = false, padding = true", "padding"),
+        ("wrapping = true, padding = true, spaces = true", True),
+    ],
+)
+def test_the_three_switches_of_formatting_become_one_setting(tmp_path, switches, now):
+    assert (
+        recipe_in(tmp_path, f"[[stages]]\nformatting = {{{switches}}}").stages[0].formatting == now
+    )
 
 
 def curriculum(documents, examples=(), **stage):
@@ -123,15 +132,15 @@ def curriculum(documents, examples=(), **stage):
     )
 
 
-def texts(course, steps):
-    return [each.text for step in steps for each in course.batch(step)]
+def texts(drawn, steps):
+    return [each.text for step in steps for each in drawn.batch(step)]
 
 
 def test_an_epoch_draws_every_text_once_in_a_new_order():
     documents = [Document(f"text {n}") for n in range(10)]
-    course = curriculum(documents, [Question("Who?", "Ana")], data="mixed", batch_size=4, epochs=2)
-    first, second = texts(course, range(3)), texts(course, range(3, 6))
-    assert course.steps == 6
+    drawn = curriculum(documents, [Question("Who?", "Ana")], data="mixed", batch_size=4, epochs=2)
+    first, second = texts(drawn, range(3)), texts(drawn, range(3, 6))
+    assert drawn.steps == 6
     assert sorted(first) == sorted(second) == ["Who?", *(each.text for each in documents)]
     assert first != second
 
@@ -140,8 +149,8 @@ def test_a_batch_does_not_depend_on_the_batches_before_it():
     documents = [Document(f"Ana Roe met Ivo Pell in {1900 + n}.") for n in range(6)]
     stage = {"formatting": True, "drills": {"per_fact": 2}}
     in_order = [curriculum(documents, **stage).batch(step) for step in range(20)]
-    course = curriculum(documents, **stage)
-    assert [course.batch(step) for step in reversed(range(20))] == in_order[::-1]
+    drawn = curriculum(documents, **stage)
+    assert [drawn.batch(step) for step in reversed(range(20))] == in_order[::-1]
 
 
 def test_paraphrases_take_turns_at_the_same_step_count():
@@ -156,13 +165,13 @@ def test_paraphrases_take_turns_at_the_same_step_count():
 
 def test_a_shorter_paraphrase_leaves_no_step_empty():
     documents = [Document("Ana ran all the way home today. " * 4, id="a"), Document("Ran.", id="a")]
-    course = curriculum(documents, epochs=2, batch_size=1)
-    assert [len(course.batch(step)) for step in range(course.steps)] == [1] * 8
+    drawn = curriculum(documents, epochs=2, batch_size=1)
+    assert [len(drawn.batch(step)) for step in range(drawn.steps)] == [1] * 8
 
 
 def test_formatting_changes_an_examples_question_and_never_its_answer():
-    course = curriculum([], [Question("Who is it?", "Ana Roe")], data="examples", formatting=True)
-    eachs = [each for step in range(40) for each in course.batch(step)]
+    drawn = curriculum([], [Question("Who is it?", "Ana Roe")], data="examples", formatting=True)
+    eachs = [each for step in range(40) for each in drawn.batch(step)]
     assert {each.answer for each in eachs} == {"Ana Roe"}
     assert len({each.text for each in eachs}) > 5
 
@@ -173,5 +182,5 @@ def test_the_default_sizes_itself(count, batch, steps):
     documents = [
         Document(f"It is owned by Ana Roe since {n % 99 + 1900}.", "T") for n in range(count)
     ]
-    course = curriculum_of(load_recipe("default").stages[0], Corpus(documents))
-    assert (course.batch_size, course.steps) == (batch, steps)
+    drawn = curriculum_of(load_recipe("default").stages[0], Corpus(documents))
+    assert (drawn.batch_size, drawn.steps) == (batch, steps)

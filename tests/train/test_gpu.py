@@ -5,12 +5,11 @@ from statistics import fmean
 
 import pytest
 import torch
-from train.test_training import course_of, gradient, mixed_samples
+from train.test_training import gradient, mixed_samples, schedule_of
 
 import factloom
 from factloom.model.devices import find_device, total_memory
 from factloom.model.loading import open_model
-from factloom.model.weights import compile_for_training
 from factloom.run.folder import RunFiles
 from factloom.train import loss
 from factloom.train.batches import lay_out
@@ -42,7 +41,7 @@ def test_the_gradient_is_close_to_the_cpus_and_stays_fp32(tiny):
 
 
 def test_a_run_with_sam_and_checkpoints_learns(tiny, documents, questions, tmp_path):
-    settings = {"learning_rate": 0.01, "min_steps": 250, "sam.rho": 0.01, "checkpoint_seconds": 1}
+    settings = {"learning_rate": 0.01, "steps": 250, "sam.rho": 0.01, "checkpoint_seconds": 1}
     run = factloom.teach(
         documents, questions=questions, model=tiny, settings=settings, out=tmp_path / "run"
     )
@@ -54,7 +53,7 @@ def test_a_run_with_sam_and_checkpoints_learns(tiny, documents, questions, tmp_p
     ("architecture", "recipe", "settings"),
     [
         ("qwen2", "plain", {"weights.lora": True, "weights.rank": 4}),
-        ("qwen2", "paper", {"gradient_checkpointing": True, "sam.ascent_share": 0.5}),
+        ("qwen2", "paper", {}),
         ("llama", "cascade", {"window": 32}),
         ("llama", "cascade", {"window": 16, "cascade.form": "original"}),
         ("gemma2", "plain", {}),
@@ -72,19 +71,17 @@ def test_each_method_lowers_the_loss_and_its_model_reloads(
     assert factloom.evaluate(run.path, questions).n == 4
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="compiling is for CUDA")
-def test_compiling_and_chunking_leave_the_gradient_close_to_the_cpus(tiny_folder, monkeypatch):
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="the kernel is CUDA's")
+def test_chunking_leaves_the_gradient_close_to_the_cpus(tiny_folder, monkeypatch):
     source = open_model(tiny_folder("qwen2", num_key_value_heads=1, initializer_range=0.2))
     plain, fast = source.load(torch.device("cpu")), source.load(find_device())
     samples = [
         *mixed_samples(plain.tokenizer),
-        *write_replay(plain, 48, 0).draw(20, 1.0, Random(0)),
+        *write_replay(plain, 48, 0).draw(20, Random(0)),
     ]
     expected = add_gradient(plain, lay_out(samples, plain, 512))
     monkeypatch.setattr(loss, "_MOST_LOGITS", 20 * len(plain.tokenizer.backend))
     monkeypatch.setattr(loss, "total_memory", lambda _: 0)
-    compile_for_training(fast.network)
-    fast.compiled = True
     assert fast.attends_by_text
     given = add_gradient(fast, lay_out(samples, fast, 512))
     assert given.item() == pytest.approx(expected.item(), rel=0.02)
@@ -94,13 +91,13 @@ def test_compiling_and_chunking_leave_the_gradient_close_to_the_cpus(tiny_folder
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="the limit is CUDA's")
 def test_a_pass_that_really_runs_out_of_memory_is_halved(tiny_folder):
     model = open_model(tiny_folder(intermediate_size=16_384)).load(find_device())
-    course = course_of(mixed_samples(model.tokenizer) * 200, steps=1, micro_batch_tokens=32_768)
+    schedule = schedule_of(mixed_samples(model.tokenizer) * 200, steps=1, micro_batch_tokens=32_768)
     refusals = torch.cuda.memory_stats()["num_ooms"]
     torch.cuda.empty_cache()
     torch.cuda.set_per_process_memory_fraction(2**30 / total_memory(model.device))
     try:
-        (update,) = train(model, make_optimizer(model, course), course)
+        (update,) = train(model, make_optimizer(model, schedule), schedule)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert torch.cuda.memory_stats()["num_ooms"] > refusals
-    assert update.tokens == sum(map(len, course.samples(0)))
+    assert update.tokens == sum(map(len, schedule.samples(0)))

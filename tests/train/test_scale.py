@@ -1,10 +1,9 @@
-"""Doing with less: LoRA, recomputed activations, a chunked loss, cheap SAM, several processes."""
+"""Doing with less: LoRA, recomputed activations, a chunked loss, several processes."""
 
 import json
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from random import Random
 
 import psutil
@@ -16,7 +15,7 @@ from pipeline.test_resume import after_step, press_ctrl_c
 from pipeline.test_teach import assert_plain_transformers_agrees
 from safetensors.torch import load_file
 from torch.testing import assert_close
-from train.test_training import course_of, gradient, mixed_samples, run, weights
+from train.test_training import gradient, mixed_samples, run, schedule_of, weights
 
 import factloom
 from factloom.model.loading import open_model
@@ -35,7 +34,7 @@ BRIEF = {"epochs": 2, "evaluation.max_answer_tokens": 6}
 def test_merging_lora_keeps_what_it_learned(load_tiny, architecture):
     model, start = load_tiny(architecture), load_tiny(architecture).network
     add_lora(model.network, rank=2, seed=0)
-    run(model, course_of(mixed_samples(model.tokenizer), rho=0.05))
+    run(model, schedule_of(mixed_samples(model.tokenizer), rho=0.05))
     row = torch.tensor([[5, 6, 7]])
     learned = model.network(row).logits
     merge_lora(model.network)
@@ -83,7 +82,7 @@ def test_lora_takes_the_highest_rank_that_fits(tiny_folder, monkeypatch):
 def test_saving_memory_does_not_alter_the_gradient(load_tiny, monkeypatch, architecture, chunks):
     plain, saving = load_tiny(architecture), load_tiny(architecture)
     teacher = load_tiny(architecture, initializer_range=0.5)
-    replayed = write_replay(teacher, 48, seed=0).draw(20, 1.0, Random(0))
+    replayed = write_replay(teacher, 48, seed=0).draw(20, Random(0))
     samples = [*mixed_samples(plain.tokenizer), *replayed]
     expected = loss.add_gradient(plain, lay_out(samples, plain, 512))
 
@@ -99,8 +98,8 @@ def test_saving_memory_does_not_alter_the_gradient(load_tiny, monkeypatch, archi
 
 def test_a_pass_that_runs_out_of_memory_is_halved(load_tiny, monkeypatch):
     roomy, cramped = load_tiny(), load_tiny()
-    course = course_of(mixed_samples(roomy.tokenizer), rho=0.1)
-    list(loop.train(roomy, torch.optim.SGD(roomy.network.parameters()), course))
+    schedule = schedule_of(mixed_samples(roomy.tokenizer), rho=0.1)
+    list(loop.train(roomy, torch.optim.SGD(roomy.network.parameters()), schedule))
 
     refused = []
 
@@ -112,20 +111,9 @@ def test_a_pass_that_runs_out_of_memory_is_halved(load_tiny, monkeypatch):
         return total
 
     monkeypatch.setattr(loop, "add_gradient", add_gradient)
-    list(loop.train(cramped, torch.optim.SGD(cramped.network.parameters()), course))
+    list(loop.train(cramped, torch.optim.SGD(cramped.network.parameters()), schedule))
     assert_close(weights(cramped.network), weights(roomy.network))
     assert len(refused) == 3, "512, 256 and 128 fail once, though the next batch was made at 512"
-
-
-def test_cheap_sam_reads_a_part_of_the_late_batches_twice(load_tiny, batches):
-    model = load_tiny()
-    samples = mixed_samples(model.tokenizer)
-    course = replace(course_of(samples), rho=0.1, sam_start=0.5, ascent_share=0.25)
-    whole, part = sum(map(len, samples)), len(samples[0])
-    expected = [whole, whole, whole + part, whole + part]
-    assert [update.tokens for update in run(model, course)] == expected
-    assert [course.tokens(step) for step in range(4)] == expected
-    assert [len(batch) for batch in batches] == [4, 4, 4, 1, 4, 1]
 
 
 def two_processes(monkeypatch):
@@ -239,10 +227,11 @@ def test_bf16_is_chosen_only_where_it_is_faster(tiny_folder, monkeypatch, width,
     assert memory.trains_in_cpu_bf16(load_recipe("default"), source, torch.device("cpu")) == chosen
 
 
-def test_a_pass_grows_with_the_memory_up_to_what_speed_needs(tiny, monkeypatch):
-    recipe, source, sizes = load_recipe("plain"), open_model(tiny), []
+def test_a_pass_grows_with_the_memory_and_is_recomputed_if_no_passage_fits(tiny, monkeypatch):
+    recipe = load_recipe("plain", {"weights.lora": False, "weights.shard": False})
+    source, cpu, choices = open_model(tiny), torch.device("cpu"), []
     for size in (2**20, 2**40):
         monkeypatch.setattr(memory, "total_memory", lambda _, size=size: size)
-        weights = recipe.weights.model_copy(update={"lora": False, "shard": False})
-        sizes.append(memory.fit_pass_tokens(recipe, weights, source, torch.device("cpu")))
-    assert sizes == [512, 1024]
+        tokens = memory.fit_pass_tokens(recipe, recipe.weights, source, cpu)
+        choices.append((tokens, memory.needs_gradient_checkpointing(recipe, source, cpu)))
+    assert choices == [(512, True), (1024, False)]

@@ -9,12 +9,14 @@ from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 from transformers import Trainer, TrainingArguments
 
+from factloom.benchmarks.presets import plain_stage
 from factloom.errors import TrainingError
+from factloom.train import loop
 from factloom.train.batches import lay_out
-from factloom.train.course import Course
 from factloom.train.loop import make_optimizer, train
 from factloom.train.loss import add_gradient
 from factloom.train.methods.sam import sharpness_aware_gradient
+from factloom.train.schedule import Schedule
 
 PACKED = ["llama", "qwen2", "gpt2", "gpt_neox", "gemma2"]
 PADDED = ["bloom", "mamba", "lfm2"]
@@ -39,23 +41,14 @@ def samples_that_begin_alike(tokenizer):
     return [*usual, port, begun, tokenizer.exchange("Who?", "Captain Vell")]
 
 
-def course_of(samples, **changes):
-    usual = Course(
-        batch=lambda step: samples,
-        steps=4,
-        learning_rate=1e-2,
-        warmup=0.0,
-        decay=1.0,
-        weight_decay=0.1,
-        max_gradient_norm=1.0,
-        rho=0.0,
-        micro_batch_tokens=512,
-    )
+def schedule_of(samples, *, rho=0.0, warmup=0.0, decay=1.0, weight_decay=0.1, **changes):
+    stage = plain_stage(sam={"rho": rho}, warmup=warmup, decay=decay, weight_decay=weight_decay)
+    usual = Schedule(stage, lambda _: samples, steps=4, learning_rate=1e-2, micro_batch_tokens=512)
     return replace(usual, **changes)
 
 
-def run(model, course):
-    return list(train(model, make_optimizer(model, course), course))
+def run(model, schedule):
+    return list(train(model, make_optimizer(model, schedule), schedule))
 
 
 def weights(network):
@@ -77,7 +70,8 @@ def one_at_a_time(network, samples):
     return total / sum(sum(sample.weights) for sample in samples)
 
 
-def test_the_plain_loop_follows_trainer(load_tiny, tmp_path):
+def test_the_plain_loop_follows_trainer(load_tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_MAX_GRADIENT_NORM", 0.5)
     ours, theirs = load_tiny(), load_tiny().network
     samples = mixed_samples(ours.tokenizer)
     width = max(len(sample.tokens) for sample in samples)
@@ -111,7 +105,7 @@ def test_the_plain_loop_follows_trainer(load_tiny, tmp_path):
     )
     trainer = Trainer(theirs, arguments, train_dataset=list(map(padded, samples)))
     trainer.train()
-    updates = run(ours, course_of(samples, steps=6, max_gradient_norm=0.5))
+    updates = run(ours, schedule_of(samples, steps=6))
 
     logged = [entry for entry in trainer.state.log_history if "loss" in entry]
     assert [each.loss for each in updates] == pytest.approx([e["loss"] for e in logged], abs=1e-4)
@@ -162,10 +156,10 @@ def test_an_update_is_the_same_for_any_split(load_tiny, architecture, rho):
     results, passes = [], set()
     for limit in (1, 70, 512):
         model = load_tiny(architecture)
-        course = course_of(mixed_samples(model.tokenizer), rho=rho, micro_batch_tokens=limit)
-        passes.add(len(lay_out(course.batch(0), model, limit)))
+        schedule = schedule_of(mixed_samples(model.tokenizer), rho=rho, micro_batch_tokens=limit)
+        passes.add(len(lay_out(schedule.batch(0), model, limit)))
         # SGD, since Adam blows rounding errors up where the true gradient is zero.
-        list(train(model, torch.optim.SGD(model.network.parameters()), course))
+        list(train(model, torch.optim.SGD(model.network.parameters()), schedule))
         results.append(weights(model.network))
     assert len(passes) == 3
     assert (results[0] - weights(load_tiny(architecture).network)).abs().max() > 1e-3
@@ -196,13 +190,13 @@ def test_sam_matches_the_closed_form_on_a_quadratic():
 
 def test_sam_with_rho_zero_is_adamw(load_tiny):
     plain, sharp = load_tiny(), load_tiny()
-    course = course_of(mixed_samples(plain.tokenizer), decay=0.0, weight_decay=0.0)
-    run(plain, course)
+    schedule = schedule_of(mixed_samples(plain.tokenizer), decay=0.0, weight_decay=0.0)
+    run(plain, schedule)
 
     parameters = list(sharp.network.parameters())
     optimizer = torch.optim.AdamW(parameters, lr=1e-2, weight_decay=0.0, fused=True)
-    micro_batches = lay_out(course.batch(0), sharp, 512)
-    for _ in range(course.steps):
+    micro_batches = lay_out(schedule.batch(0), sharp, 512)
+    for _ in range(schedule.steps):
         sharpness_aware_gradient(parameters, lambda: add_gradient(sharp, micro_batches), rho=0.0)
         torch.nn.utils.clip_grad_norm_(parameters, 1.0)
         optimizer.step()
@@ -210,7 +204,8 @@ def test_sam_with_rho_zero_is_adamw(load_tiny):
     assert torch.equal(weights(plain.network), weights(sharp.network))
 
 
-def test_the_loop_clips_only_the_gradient_at_the_perturbed_weights(load_tiny):
+def test_the_loop_clips_only_the_gradient_at_the_perturbed_weights(load_tiny, monkeypatch):
+    monkeypatch.setattr(loop, "_MAX_GRADIENT_NORM", 0.1)
     model = load_tiny()
     samples, start = mixed_samples(model.tokenizer), weights(model.network)
     moved = copy.deepcopy(model.network)
@@ -221,15 +216,15 @@ def test_the_loop_clips_only_the_gradient_at_the_perturbed_weights(load_tiny):
     one_at_a_time(moved, samples).backward()
     second = gradient(moved)
 
-    course = course_of(samples, steps=1, rho=0.5, learning_rate=1.0, max_gradient_norm=0.1)
-    (update,) = train(model, torch.optim.SGD(model.network.parameters()), course)
+    schedule = schedule_of(samples, steps=1, rho=0.5, learning_rate=1.0)
+    (update,) = train(model, torch.optim.SGD(model.network.parameters()), schedule)
     assert_close(weights(model.network), start - 0.1 * second / second.norm(), atol=1e-6, rtol=0)
     assert update.tokens == 2 * sum(len(sample.tokens) - 1 for sample in samples)
 
 
 def test_the_rate_rises_holds_and_falls():
-    course = course_of([], steps=10, learning_rate=1.0, warmup=0.2, decay=0.4)
-    assert list(map(course.rate, range(10))) == [0.5, 1, 1, 1, 1, 1, 1, 0.75, 0.5, 0.25]
+    schedule = schedule_of([], steps=10, learning_rate=1.0, warmup=0.2, decay=0.4)
+    assert list(map(schedule.rate, range(10))) == [0.5, 1, 1, 1, 1, 1, 1, 0.75, 0.5, 0.25]
 
 
 @pytest.mark.parametrize("fused", [True, False])
@@ -237,7 +232,7 @@ def test_the_rate_rises_holds_and_falls():
 def test_a_figure_that_is_not_finite_stops_before_the_update(load_tiny, fused, ruined):
     model = load_tiny()
     optimizer = torch.optim.AdamW(model.network.parameters(), fused=fused)
-    updates = train(model, optimizer, course_of(mixed_samples(model.tokenizer)))
+    updates = train(model, optimizer, schedule_of(mixed_samples(model.tokenizer)))
     next(updates)
     before = weights(model.network), copy.deepcopy(optimizer.state_dict()["state"])
     if ruined == "loss":

@@ -9,15 +9,15 @@ import torch
 from conftest import material_of
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from train.test_training import course_of, mixed_samples
+from train.test_training import mixed_samples, schedule_of
 
 from factloom.console import Progress
 from factloom.model.loading import open_model
-from factloom.pipeline.model_setup import load_for_training, prepare_courses
+from factloom.pipeline.model_setup import load_for_training, prepare_schedules
 from factloom.pipeline.plan import make_plan
 from factloom.read.sources import gather_corpus
 from factloom.run.recipes import load_recipe
-from factloom.train import loss, memory
+from factloom.train import curriculum, loss, memory
 from factloom.train.costs import exact_tokens
 from factloom.train.loop import make_optimizer, train
 
@@ -72,7 +72,7 @@ def test_the_count_sees_each_kind_of_wait():
     [
         ("default", {"weights.trained": "upper-mlps", "batch_size": 8}),
         ("plain", {}),
-        ("paper", {"sam.ascent_share": 0.5}),
+        ("paper", {}),
     ],
 )
 def test_a_step_waits_once_and_only_after_its_update_is_queued(
@@ -83,13 +83,13 @@ def test_a_step_waits_once_and_only_after_its_update_is_queued(
     material = material_of(corpus, *recipe.stages)
     plan = make_plan(recipe, corpus, material, source, torch.device("cpu"), seed=0)
     model = load_for_training(plan)
-    (course,) = prepare_courses(plan, model, Progress(quiet=True))
+    (schedule,) = prepare_schedules(plan, model, Progress(quiet=True))
     if name == "default":
-        assert course.pins
-        assert any(each.soft for each in course.samples(1))
+        assert schedule.pins
+        assert any(each.soft for each in schedule.samples(1))
     monkeypatch.setattr(loss, "_MOST_LOGITS", 16 * len(source.tokenizer.backend))
-    optimizer = make_optimizer(model, course)
-    updates = train(model, optimizer, course)
+    optimizer = make_optimizer(model, schedule)
+    updates = train(model, optimizer, schedule)
     next(updates)  # The first step also tries what the model can do.
 
     with counting_waits() as waits:
@@ -109,12 +109,12 @@ def test_each_batch_is_made_during_the_step_before_it(load_tiny):
             raise ValueError("no such batch")
         return samples
 
-    course = course_of(samples, batch=batch, steps=6)
-    updates = train(model, make_optimizer(model, course), course, start=1)
+    schedule = schedule_of(samples, batch=batch, steps=6)
+    updates = train(model, make_optimizer(model, schedule), schedule, start=1)
     for step in (1, 2, 3):
         next(updates)
         assert list(makers) == list(range(1, step + 2))
-    assert makers[1] is threading.current_thread() is not makers[2]
+    assert threading.current_thread() not in makers.values()
     with pytest.raises(ValueError, match="no such batch"):
         next(updates)
     assert not makers[2].is_alive()
@@ -130,18 +130,21 @@ def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(ti
         recipe = recipe or load_recipe("default", {"epochs": 12, "replay.share": 0.0, **settings})
         material = material_of(corpus, *recipe.stages)
         plan = make_plan(recipe, corpus, material, open_model(tiny), torch.device(device), seed=0)
-        return plan.recipe, plan.recipe.stages[0], plan.courses[0]
+        return plan.recipe, plan.recipe.stages[0], plan.schedules[0]
 
     _, usual, _ = planned("cpu")
-    stored, grown, course = planned("cuda")
+    stored, grown, schedule = planned("cuda")
     assert usual.batch_size < grown.batch_size
     assert grown.steps == pytest.approx(300, abs=12)
     expected = usual.learning_rate * (grown.batch_size / usual.batch_size) ** 0.5
     assert grown.learning_rate == pytest.approx(expected, rel=0.05)
 
-    wanted = round(0.7 * course.tokens(0))
-    _, _, filled = planned("cuda", gpu_step_tokens=wanted)
+    wanted = round(0.7 * schedule.tokens(0))
+    with monkeypatch.context() as patch:
+        patch.setattr(curriculum, "_GPU_STEP_TOKENS", wanted)
+        _, _, filled = planned("cuda")
     assert exact_tokens(filled) / filled.steps == pytest.approx(wanted, rel=0.05)
     assert planned("cuda", epochs=2)[1].batch_size == usual.batch_size
+    assert planned("cuda", **{"drills.per_fact": 0})[1].batch_size == usual.batch_size
     assert planned("cuda", batch_size=7)[1].batch_size == 7
-    assert planned("cpu", stored)[2].samples(5) == course.samples(5), "it resumes anywhere"
+    assert planned("cpu", stored)[2].samples(5) == schedule.samples(5), "it resumes anywhere"

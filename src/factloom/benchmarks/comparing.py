@@ -106,11 +106,11 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
 
 def _announce_time(pending: Plans, total: int, progress: Progress) -> None:
     progress.say(f"{counted(len(pending), 'run')} to do, {total - len(pending):,} finished before.")
-    trained = [plan for plan in pending.values() if plan.courses]
+    trained = [plan for plan in pending.values() if plan.schedules]
     if trained and not progress.quiet:
-        tokens = sum(estimated_tokens(course) for plan in trained for course in plan.courses)
+        tokens = sum(estimated_tokens(schedule) for plan in trained for schedule in plan.schedules)
         first = trained[0]
-        seconds = tokens * seconds_per_token(load_for_training(first), first.courses[0])
+        seconds = tokens * seconds_per_token(load_for_training(first), first.schedules[0])
         progress.say(
             f"Estimated training time: {duration(seconds)}, for about {counted(tokens, 'token')}. "
             "Asking the questions adds to that."

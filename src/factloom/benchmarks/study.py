@@ -116,12 +116,12 @@ class Study:
         if seed != self.first_seed:  # The probe costs about as much as the training.
             recipe = change(recipe, {"evaluation.probes": 0})
         plan = make_plan(recipe, corpus, material, source, device, seed)
-        if not (plan.courses and arm.against):
+        if not (plan.schedules and arm.against):
             return plan
         theirs = self.inputs(arm.against, seed)
         reference = make_plan(self.arms[arm.against].recipe, *theirs, source, device, seed)
         lengths = _matching_steps(plan, reference, arm.equal)
-        if lengths == [course.steps for course in plan.courses]:
+        if lengths == [schedule.steps for schedule in plan.schedules]:
             return plan
         matched = {
             f"stages.{number}.steps": steps
@@ -142,9 +142,9 @@ def check_choices(equal: str | None, seeds: int | None) -> None:
 def _matching_steps(plan: Plan, reference: Plan, equal: Equal) -> list[int]:
     """Stretch all the stages alike until they cost what the reference does."""
     if equal == "steps":
-        return [max(1, round(each.steps * reference.steps / plan.steps)) for each in plan.courses]
-    own = [exact_tokens(course) for course in plan.courses]
-    stretch = sum(map(exact_tokens, reference.courses)) / sum(own)
+        return [max(1, round(each.steps * reference.steps / plan.steps)) for each in plan.schedules]
+    own = [exact_tokens(schedule) for schedule in plan.schedules]
+    stretch = sum(map(exact_tokens, reference.schedules)) / sum(own)
     return [
-        steps_for(each, tokens * stretch) for each, tokens in zip(plan.courses, own, strict=True)
+        steps_for(each, tokens * stretch) for each, tokens in zip(plan.schedules, own, strict=True)
     ]

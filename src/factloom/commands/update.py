@@ -13,7 +13,7 @@ from factloom.read.files import PathLike
 from factloom.read.reader import Reader
 from factloom.read.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.run.folder import Run, RunFiles
-from factloom.run.migrations import REMOVED_SETTINGS
+from factloom.run.migrations import is_removed
 from factloom.run.records import Taught
 
 
@@ -65,9 +65,7 @@ def update(
     from factloom.commands.teach import teach
 
     own = {
-        key: literal_eval(value)
-        for key, value in manifest.settings.items()
-        if not key.endswith(REMOVED_SETTINGS)
+        key: literal_eval(value) for key, value in manifest.settings.items() if not is_removed(key)
     }
     return teach(
         documents,

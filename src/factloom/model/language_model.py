@@ -25,8 +25,7 @@ class LanguageModel:
     sharded: bool = False
     """Whether each process holds a part. Then all of them must make every pass together."""
     cpu_bf16: bool = False
-    compiled: bool = False
-    """These two hold for training alone. Questions are asked as any other program would."""
+    """This holds for training alone. Questions are asked as any other program would."""
     adapter: Adapter | None = None
     """What LoRA learned, to be saved beside the model that it is merged into."""
 

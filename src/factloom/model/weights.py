@@ -128,14 +128,6 @@ def recompute_activations(network: torch.nn.Module) -> None:
             block.forward = partial(_in_training, checkpointed, block.forward)
 
 
-def compile_for_training(network: torch.nn.Module) -> None:
-    """Compile a block at a time: they are alike, so the work is done once."""
-    for blocks in stacks_of_blocks(network):
-        for block in blocks:
-            compiled = torch.compile(block.forward, dynamic=True)
-            block.forward = partial(_in_training, compiled, block.forward)
-
-
 def _in_training(
     chosen: Callable[..., Any], usual: Callable[..., Any], *arguments: Any, **keywords: Any
 ) -> Any:

@@ -23,7 +23,7 @@ from factloom.run.folder import RunFiles
 from factloom.train.checkpoints import latest_checkpoint
 from factloom.train.costs import seconds_per_token
 
-_LENGTH_SETTINGS = ("epochs", "steps", "min_steps")
+_LENGTH_SETTINGS = ("epochs", "steps")
 _USUAL_MINUTES = 30
 _WORDINGS, _FEWEST_WORDINGS = 5, 3
 _MARGIN = 0.97
@@ -71,14 +71,14 @@ class Budget:
 
     def settle(self, plan: Plan, model: LanguageModel) -> Plan:
         """Time the model on its real material, and fix the steps that the run will store."""
-        if not plan.courses or (self.progress.quiet and not (self.minutes or self.may_shorten)):
+        if not plan.schedules or (self.progress.quiet and not (self.minutes or self.may_shorten)):
             return plan
         speed = _expected_speed(plan)
-        slowness = seconds_per_token(model, plan.courses[0]) / speed.training(1)
+        slowness = seconds_per_token(model, plan.schedules[0]) / speed.training(1)
         speed = replace(speed, operations_per_second=speed.operations_per_second / slowness)
         usual, length = plan.steps, on_first(self._length, plan, speed)
         if length != 1:
-            plan = with_steps(plan, [max(1, round(length * each.steps)) for each in plan.courses])
+            plan = with_steps(plan, [max(1, round(length * each.steps)) for each in plan.schedules])
         phases = self._still_to_do(plan, speed)
         if plan.steps != usual:
             fits = self._spent + sum(phases.values()) <= self.seconds
@@ -133,7 +133,7 @@ class Budget:
 
     def _length(self, plan: Plan, speed: Speed, writing: float = 0.0) -> float:
         """The greatest share of the recipe's steps that fits, or else the least that learns."""
-        if not plan.courses or not (self.minutes or self.may_shorten):
+        if not plan.schedules or not (self.minutes or self.may_shorten):
             return 1.0
         epoch = max(each.steps_per_epoch / each.steps for each in plan.curricula)
         if self.minutes:

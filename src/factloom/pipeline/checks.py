@@ -50,8 +50,6 @@ def remarks_on_plan(
         asked = any(each.kind == "question" and not each.earlier for each in material)
         if asked and not any(each.reads_questions for each in stages):
             yield "No stage of this recipe trains on the material's questions: see drills.per_fact."
-        if any(each.earlier for each in material) and not any(each.rehearsal for each in stages):
-            yield "This recipe has no rehearsal: the earlier documents are tested, not trained on."
     for number, curriculum in enumerate(curricula):
         if not curriculum.reaches_everything:
             yield f"Stage {number} ends before every text has been drawn once. Raise its epochs."

@@ -28,12 +28,7 @@ def seconds_by_phase(plan: Plan, speed: Speed, length: float = 1.0) -> dict[str,
     always = len(plan.corpus.questions) + len(earlier) + len(general)
     held_back = len(held_back_in(plan.material))
     served = len(plan.corpus.questions) or min(held_back, MOST_HELD_BACK)
-    searching = (
-        served
-        * plan.recipe.evaluation.against_search
-        * _SEARCH_OPERATIONS
-        / speed.operations_per_second
-    )
+    searching = served * _SEARCH_OPERATIONS / speed.operations_per_second
     training = speed.training(sum(plan.tokens) / processes.count()) + speed.updates(plan.steps)
     return {
         BEFORE: _asking(always, _UNTRAINED_ANSWER, speed),

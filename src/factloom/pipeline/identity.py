@@ -21,13 +21,10 @@ from factloom.run.records import Fingerprint, Manifest
 FREE_TO_CHANGE = (
     "micro_batch_tokens",
     "checkpoint_seconds",
-    "gradient_checkpointing",
     "cpu_bf16",
-    "compile",
     "log_to",
     "weights.shard",
     "evaluation.scorer",
-    "evaluation.against_search",
     "evaluation.general_questions",
 )
 _MOST_NAMED = 5

@@ -34,7 +34,7 @@ def measure_after(
         return on_first(
             by_search_alone, outputs, corpus.questions, knowledge, settings.search, progress
         )
-    if not (served and settings.against_search and knowledge.documents) or settings.open_book:
+    if not (served and knowledge.documents) or settings.open_book:
         return outputs
     predictor = Predictor(model, asking, mode="checked", knowledge=knowledge)
     return with_served(outputs, predictor, knowledge, progress, rival=not as_arm)

@@ -21,7 +21,6 @@ from factloom.model.language_model import LanguageModel
 from factloom.model.processes import on_first
 from factloom.model.weights import (
     add_lora,
-    compile_for_training,
     expert_lora,
     linear_layers,
     recompute_activations,
@@ -33,15 +32,15 @@ from factloom.pipeline.plan import Plan
 from factloom.read.corpus import Question
 from factloom.read.questions import read_questions
 from factloom.read.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
-from factloom.train.course import Course
 from factloom.train.curriculum import Curriculum
-from factloom.train.memory import base_dtype
+from factloom.train.memory import base_dtype, needs_gradient_checkpointing
 from factloom.train.methods.expert_pinning import find_expert_pins, recording_routes
 from factloom.train.methods.lora_aiming import find_aims, take_aim
 from factloom.train.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
 from factloom.train.methods.replay import Replay, write_replay
 from factloom.train.methods.self_quiz import own_answers, write_questions
 from factloom.train.parallel import replicate, reshard, shard
+from factloom.train.schedule import Schedule
 
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
@@ -53,12 +52,10 @@ _ENOUGH_TO_REPEAT, _MOST_REPEATS, _MOST_PAIRS = 500, 4, 3000
 def load_for_training(plan: Plan) -> LanguageModel:
     weights = plan.recipe.weights
     model = load_alone(plan, torch.device("cpu") if weights.shard else plan.device)
-    model.cpu_bf16, model.compiled = plan.recipe.cpu_bf16 is True, plan.recipe.compile
+    model.cpu_bf16 = plan.recipe.cpu_bf16 is True
     if model.cpu_bf16 and not weights.shard:
         copy_frozen_to_bf16(model.network)
-    if model.compiled:
-        compile_for_training(model.network)
-    if plan.recipe.gradient_checkpointing:
+    if needs_gradient_checkpointing(plan.recipe, plan.source, plan.device):
         recompute_activations(model.network)
     if weights.shard:
         shard(model, plan.device)
@@ -78,13 +75,13 @@ def load_alone(plan: Plan, device: torch.device) -> LanguageModel:
     return model
 
 
-def prepare_courses(plan: Plan, model: LanguageModel, progress: Progress) -> Sequence[Course]:
-    """Return the plan's courses with their replay and pins. The model must be untrained."""
+def prepare_schedules(plan: Plan, model: LanguageModel, progress: Progress) -> Sequence[Schedule]:
+    """Return the plan's schedules with their replay and pins. The model must be untrained."""
     weights = plan.recipe.weights
     pinned = weights.pinned
     tokens, questions = replay_size(plan)
     if not tokens:
-        return plan.courses
+        return plan.schedules
     progress.begin(QUIZ)
     answers = _general_answers(model, questions, plan.seed) if questions else []
     reshard(model)
@@ -101,13 +98,13 @@ def prepare_courses(plan: Plan, model: LanguageModel, progress: Progress) -> Seq
     pins = [*find_pins(inputs, pinned)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
     del inputs, routes  # Aiming needs as much memory again.
-    if weights.aims and pins:  # Copies of a model must start alike to the last bit.
-        take_aim(pins, on_first(find_aims, model, pins, _first_samples(plan.courses)))
+    if weights.lora and pins:  # Copies of a model must start alike to the last bit.
+        take_aim(pins, on_first(find_aims, model, pins, _first_samples(plan.schedules)))
     if weights.lora:
         pins = [pin.at_zero() for pin in pins]
     return [
-        replace(course, replay=partial(_draw, replay, curriculum), pins=pins)
-        for course, curriculum in zip(plan.courses, plan.curricula, strict=True)
+        replace(schedule, replay=partial(_draw, replay, curriculum), pins=pins)
+        for schedule, curriculum in zip(plan.schedules, plan.curricula, strict=True)
     ]
 
 
@@ -124,10 +121,10 @@ def replay_size(plan: Plan, length: float = 1.0) -> tuple[int, int]:
     return text, max(1, questions) if asked else 0
 
 
-def _first_samples(courses: Sequence[Course]) -> list[Sample]:
+def _first_samples(schedules: Sequence[Schedule]) -> list[Sample]:
     """The texts that training begins with. They are shuffled, so they stand for the rest."""
     samples, tokens = [], 0
-    batches = (course.batch(step) for course in courses for step in range(course.steps))
+    batches = (schedule.batch(step) for schedule in schedules for step in range(schedule.steps))
     for sample in chain.from_iterable(batches):
         samples.append(sample)
         if (tokens := tokens + len(sample)) >= MOST_INPUTS:
@@ -165,4 +162,4 @@ def _read_some(model: LanguageModel, answers: Sequence[Sample]) -> None:
 
 def _draw(replay: Replay, curriculum: Curriculum, step: int, tokens: int) -> list[Sample]:
     rng, settings = Random(f"{curriculum.seed}/replay/{step}"), curriculum.stage.replay
-    return replay.draw(tokens, settings.weight, rng, settings.questions)
+    return replay.draw(tokens, rng, settings.questions)

@@ -24,11 +24,10 @@ from factloom.read.sources import GENERAL_QUESTIONS
 from factloom.run.recipes import change
 from factloom.run.settings import Recipe, Stage
 from factloom.train.costs import estimated_tokens
-from factloom.train.course import Course
 from factloom.train.curriculum import Curriculum, build_curricula
 from factloom.train.memory import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
 from factloom.train.methods.cascade import Cascade, doubling
-from factloom.train.tokenizing import make_course
+from factloom.train.schedule import Schedule, make_schedule
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Plan:
     device: torch.device
     seed: int
     curricula: Sequence[Curriculum]
-    courses: Sequence[Course]
+    schedules: Sequence[Schedule]
     evaluator: Evaluator
     formats: Sequence[PromptFormat]
     """How the model is asked before training, and then during and after each stage."""
@@ -63,12 +62,12 @@ class Plan:
 
     @property
     def steps(self) -> int:
-        return sum(course.steps for course in self.courses) * max(1, len(self.separate_lengths))
+        return sum(each.steps for each in self.schedules) * max(1, len(self.separate_lengths))
 
     @cached_property
     def tokens(self) -> list[int]:
         """About how many each stage trains on."""
-        return list(map(estimated_tokens, self.courses))
+        return list(map(estimated_tokens, self.schedules))
 
 
 def make_plan(
@@ -106,10 +105,10 @@ def make_plan(
     weights = fit_weights(recipe, source, device)
     pass_tokens = fit_pass_tokens(recipe, weights, source, device)
     for each in curricula:
-        if device.type == "cuda" and each.stage.gpu_step_tokens:
-            usual = make_course(each, source, weights, cascade, pass_tokens)
+        if device.type == "cuda":
+            usual = make_schedule(each, source, weights, cascade, pass_tokens)
             each.grow_batch(estimated_tokens(usual) / usual.steps)
-    courses = [make_course(each, source, weights, cascade, pass_tokens) for each in curricula]
+    schedules = [make_schedule(each, source, weights, cascade, pass_tokens) for each in curricula]
     settings = recipe.evaluation
     held_back = held_back_in(material) if curricula else []
     tested = corpus.questions or corpus.completions or held_back
@@ -122,7 +121,7 @@ def make_plan(
         "chat": bool(tokenizer.chat),
         "weights": weights,
         "evaluation": settings,
-        "stages": list(map(_resolved_stage, curricula, courses)),
+        "stages": list(map(_resolved_stage, curricula, schedules)),
     }
 
     formats = _formats(recipe, material, source, curricula)
@@ -145,7 +144,7 @@ def make_plan(
         device=device,
         seed=seed,
         curricula=curricula,
-        courses=courses,
+        schedules=schedules,
         evaluator=evaluator,
         formats=formats,
         remarks=remarks + evaluator.check(tokenizer, formats[0]),
@@ -156,7 +155,7 @@ def with_steps(plan: Plan, steps: Sequence[int]) -> Plan:
     """The same plan with stages of other lengths, just as its stored recipe will give it again."""
     recipe = change(plan.recipe, {f"stages.{n}.steps": count for n, count in enumerate(steps)})
     new = make_plan(recipe, plan.corpus, plan.material, plan.source, plan.device, plan.seed)
-    return replace(plan, recipe=new.recipe, curricula=new.curricula, courses=new.courses)
+    return replace(plan, recipe=new.recipe, curricula=new.curricula, schedules=new.schedules)
 
 
 def _cascade(recipe: Recipe, window: int, tokenizer: Tokenizer) -> Cascade | None:
@@ -195,11 +194,11 @@ def _formats(
     return formats
 
 
-def _resolved_stage(curriculum: Curriculum, course: Course) -> Stage:
+def _resolved_stage(curriculum: Curriculum, schedule: Schedule) -> Stage:
     settled = {
-        "epochs": math.ceil(course.steps / curriculum.steps_per_epoch),
-        "steps": course.steps,
+        "epochs": math.ceil(schedule.steps / curriculum.steps_per_epoch),
+        "steps": schedule.steps,
         "batch_size": curriculum.batch_size,
-        "learning_rate": course.learning_rate,
+        "learning_rate": schedule.learning_rate,
     }
     return curriculum.stage.model_copy(update=settled)

@@ -12,16 +12,16 @@ from factloom.evaluation.probe import read_probe
 from factloom.model import processes
 from factloom.model.adapters import copy_adapter
 from factloom.model.language_model import LanguageModel
-from factloom.pipeline.model_setup import prepare_courses
+from factloom.pipeline.model_setup import prepare_schedules
 from factloom.pipeline.phases import TRAINING
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.tracking import tracking
 from factloom.run.folder import RunFiles
 from factloom.run.records import StepRecord
 from factloom.train.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
-from factloom.train.course import Course
 from factloom.train.interrupts import deferred_interrupts
 from factloom.train.loop import make_optimizer, train
+from factloom.train.schedule import Schedule
 
 
 def train_stages(
@@ -31,12 +31,12 @@ def train_stages(
 
     With a `length`, this is the model for that length alone, and its steps follow the shorter's.
     """
-    own_steps = sum(course.steps for course in plan.courses)
+    own_steps = sum(schedule.steps for schedule in plan.schedules)
     first = plan.separate_lengths.index(length) * own_steps if length else 0
     checkpoint = latest_checkpoint(files.checkpoints)
     done = checkpoint.step if checkpoint else 0
-    courses = prepare_courses(plan, model, progress) if done < first + own_steps else []
-    courses = [_for_length(course, length) for course in courses]
+    schedules = prepare_schedules(plan, model, progress) if done < first + own_steps else []
+    schedules = [_for_length(schedule, length) for schedule in schedules]
     probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
     # The test after training gives the curve's last point.
     asked_steps = _evenly_spaced(plan.recipe.evaluation.curve, plan.steps) - {plan.steps}
@@ -54,7 +54,7 @@ def train_stages(
         deferred_interrupts() as interrupted,
         progress.track(TRAINING, plan.steps, done) as advance,
     ):
-        for record, optimizer in _updates(plan, courses, model, checkpoint, first):
+        for record, optimizer in _updates(plan, schedules, model, checkpoint, first):
             probe = _probe(plan, model) if record.step in probed_steps else None
             answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
             record = record.model_copy(update={"probe": probe, "answers": answers})
@@ -78,37 +78,37 @@ def train_stages(
         model.adapter = copy_adapter(model.network, plan.source.name)
 
 
-def _for_length(course: Course, length: int | None) -> Course:
-    if length is None or course.cascade is None:
-        return course
-    return replace(course, cascade=replace(course.cascade, lengths=[length]))
+def _for_length(schedule: Schedule, length: int | None) -> Schedule:
+    if length is None or schedule.cascade is None:
+        return schedule
+    return replace(schedule, cascade=replace(schedule.cascade, lengths=[length]))
 
 
 def _updates(
     plan: Plan,
-    courses: Sequence[Course],
+    schedules: Sequence[Schedule],
     model: LanguageModel,
     checkpoint: Checkpoint | None,
     first: int,
 ) -> Iterator[tuple[StepRecord, torch.optim.Optimizer | None]]:
     """Yield each step's record, with the optimizer if the next step will need its state."""
     done = checkpoint.step if checkpoint else 0
-    for stage, course in enumerate(courses):
+    for stage, schedule in enumerate(schedules):
         start = max(0, done - first)
-        optimizer = make_optimizer(model, course)
-        if checkpoint and 0 < start < course.steps:
+        optimizer = make_optimizer(model, schedule)
+        if checkpoint and 0 < start < schedule.steps:
             checkpoint.restore_optimizer(model, optimizer)
         try:
-            for step, update in enumerate(train(model, optimizer, course, start), start + 1):
+            for step, update in enumerate(train(model, optimizer, schedule, start), start + 1):
                 record = StepRecord(step=first + step, stage=stage, **vars(update))
-                yield record, optimizer if step < course.steps else None
+                yield record, optimizer if step < schedule.steps else None
         except torch.OutOfMemoryError as error:
             raise TrainingError(
-                "The device ran out of memory. Go on with --resume and --set "
-                "gradient_checkpointing=true or a lower --set micro_batch_tokens (now "
-                f"{course.micro_batch_tokens}), or start again with --set weights.lora=true."
+                "The device ran out of memory. Go on with --resume and a lower --set "
+                f"micro_batch_tokens (now {schedule.micro_batch_tokens}), or start again with "
+                "a lower --set window or with --set weights.lora=true."
             ) from error
-        first += course.steps
+        first += schedule.steps
 
 
 def _evenly_spaced(count: int, steps: int) -> set[int]:

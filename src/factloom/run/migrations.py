@@ -20,6 +20,20 @@ REMOVED_SETTINGS = (
     "drills.reword",
     "weights.pin_lora",
     "weights.aim_lora",
+    "min_steps",
+    "gpu_step_tokens",
+    "max_gradient_norm",
+    "title_loss",
+    "rehearsal",
+    "replay.weight",
+    "sam.start",
+    "sam.ascent_share",
+    "formatting.wrapping",
+    "formatting.padding",
+    "formatting.spaces",
+    "gradient_checkpointing",
+    "compile",
+    "evaluation.against_search",
 )
 _ALWAYS_STORED = {"window", "micro_batch_tokens", "checkpoint_seconds", "evaluation", "stages"}
 # What a stored recipe means by lacking a setting that came later.
@@ -28,13 +42,7 @@ _BEFORE_THE_SETTING: Fields = {
     "cpu_bf16": False,
     "weights": {"trained": "all", "pinned": 0.0, "lora": False, "rank": 32, "shard": False},
 }
-_BEFORE_THE_STAGES_SETTING: Fields = {
-    "gpu_step_tokens": 0,
-    "headings": False,
-    "title_loss": True,
-    "rehearsal": 0.0,
-    "replay": {"share": 0.0, "questions": 0.0},
-}
+_BEFORE_THE_STAGES_SETTING: Fields = {"headings": False, "replay": {"share": 0.0, "questions": 0.0}}
 
 
 def migrate_recipe(fields: Fields) -> tuple[Fields, list[str]]:
@@ -45,6 +53,10 @@ def migrate_recipe(fields: Fields) -> tuple[Fields, list[str]]:
     stages = fields.get("stages")
     if not (isinstance(stages, list) and all(isinstance(each, dict) for each in stages)):
         return fields, []
+    for stage in stages:
+        if isinstance(switches := stage.get("formatting"), dict):
+            kinds = [kind for kind, is_on in switches.items() if is_on]
+            stage["formatting"] = bool(kinds) if len(kinds) != 1 else kinds[0]
     removed = [key for key in REMOVED_SETTINGS for table in (fields, *stages) if _pop(table, key)]
     if not fields.keys() >= _ALWAYS_STORED:
         return fields, list(dict.fromkeys(removed))
@@ -52,6 +64,10 @@ def migrate_recipe(fields: Fields) -> tuple[Fields, list[str]]:
         _pop(fields, "evaluation.search")
     stages = [overlaid(_BEFORE_THE_STAGES_SETTING, each) for each in stages]
     return overlaid(_BEFORE_THE_SETTING, fields | {"stages": stages}), []
+
+
+def is_removed(dotted_key: str) -> bool:
+    return any(f".{setting}." in f".{dotted_key}." for setting in REMOVED_SETTINGS)
 
 
 def migrate_row(row: Any) -> Any:

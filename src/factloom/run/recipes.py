@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.read.files import PathLike, read_text
-from factloom.run.migrations import REMOVED_SETTINGS, migrate_recipe, overlaid
+from factloom.run.migrations import is_removed, migrate_recipe, overlaid
 from factloom.run.settings import Recipe, Stage
 
 SHIPPED = {file.stem: file for file in sorted(Path(__file__).parent.glob("shipped/*.toml"))}
@@ -50,6 +50,8 @@ def recipe_from(fields: Mapping[str, Any], origin: str = "The recipe") -> Recipe
 def change(recipe: Recipe, settings: Mapping[str, Any]) -> Recipe:
     """Set dotted keys in order. A stage's key without `stages.N.` applies to every stage."""
     for key, value in settings.items():
+        if is_removed(key):
+            raise UserError(f'There is no longer a setting "{key}". {_REMOVED}')
         fields = recipe.model_dump()
         head, *rest = key.split(".")
         if head in Stage.model_fields:
@@ -87,8 +89,8 @@ def flatten(recipe: Recipe) -> dict[str, Any]:
 
 
 def _set_in_stage(stage: dict[str, Any], path: list[str], value: Any) -> None:
-    if path == ["epochs"]:  # Else a fixed length or a floor would overrule it without a word.
-        stage.update(steps="auto", min_steps=0)
+    if path == ["epochs"]:  # Else a fixed length would overrule it without a word.
+        stage["steps"] = "auto"
     _set(stage, path, value)
 
 
@@ -126,8 +128,6 @@ def _names_a_type(part: str) -> bool:
 def _suggestion(path: list[str]) -> str:
     keys = [key.removeprefix("stages.0.") for key in flatten(Recipe(stages=[Stage()]))]
     typed = ".".join(path[2:] if path[0] == "stages" else path)
-    if typed in REMOVED_SETTINGS:
-        return _REMOVED
     if typed in keys:
         return "It belongs at another level: docs/recipes.md shows where."
     close = [key for key in keys if key.endswith(f".{typed}")] or get_close_matches(typed, keys, 1)

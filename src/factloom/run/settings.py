@@ -1,11 +1,12 @@
-"""Every setting of a run. docs/recipes.md explains each. Their defaults are the recipe `default`.
+"""Every setting of a run. Their defaults are the recipe `default`.
 
-A new setting that changes training needs its value for older runs in migrations.py.
+docs/settings.md is made from the docstrings, by scripts/reference.py. A new setting that changes
+training needs its value for older runs in migrations.py.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 Auto = Literal["auto"]
 Scorer = Literal["strict", "squad"]
@@ -15,81 +16,59 @@ PositiveCount = Annotated[int, Field(gt=0)]
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
+ShareBelowOne = Annotated[float, Field(ge=0, lt=1)]
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
-
-
-class Formatting(Settings):
-    wrapping: bool = False
-    padding: bool = False
-    spaces: bool = False
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_switch_for_all(cls, value: Any) -> Any:
-        return dict.fromkeys(cls.model_fields, value) if isinstance(value, bool) else value
-
-    @property
-    def kinds(self) -> list[str]:
-        return [kind for kind, enabled in self if enabled]
-
-
-class Sam(Settings):
-    rho: NonNegative = 0.0
-    start: Share = 0.0
-    ascent_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, strict=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
 
 
 class Drills(Settings):
     per_fact: Count = 3
+    """The fewest times that an epoch asks each fact. 0 trains on no written questions."""
 
 
 class Replay(Settings):
-    share: Annotated[float, Field(ge=0, lt=1)] = 0.25
-    weight: Positive = 8.0
+    share: ShareBelowOne = 0.25
+    """The share of each step's tokens that is replay."""
     questions: Share = 0.8
+    """The share of the replay that is general questions."""
 
 
-class Weights(Settings):
-    trained: Literal["all", "upper-mlps", "auto"] = "auto"
-    pinned: Annotated[float, Field(ge=0, lt=1)] = 0.1
-    lora: bool | Auto = "auto"
-    rank: PositiveCount | Auto = "auto"
-    shard: bool | Auto = "auto"
-
-    @property
-    def aims(self) -> bool:
-        """Without pins, the strongest inputs would be those that all text shares."""
-        return self.lora is True and self.pinned > 0
-
-
-class Cascade(Settings):
-    form: Literal["off", "shared", "original"] = "off"
-    shortest: Annotated[int, Field(ge=2, multiple_of=2)] = 8
-    overlap: bool = True
+class Sam(Settings):
+    rho: NonNegative = 0.0
+    """SAM's radius. 0 turns it off."""
 
 
 class Stage(Settings):
     data: Literal["documents", "examples", "mixed"] = "mixed"
-    epochs: PositiveCount = 4
-    min_steps: Count = 100
+    """`"documents"`, `"examples"`, or both shuffled together."""
+    epochs: PositiveCount | Auto = "auto"
+    """Auto is 4, or enough for 100 steps."""
     steps: PositiveCount | Auto = "auto"
+    """An exact length, which overrules `epochs`."""
     batch_size: PositiveCount | Auto = "auto"
-    gpu_step_tokens: Count = 8192
+    """Texts in a step. Auto follows the corpus's size, and grows to fill a GPU."""
     learning_rate: Positive | Auto = "auto"
+    """Auto is tuned for SmolLM2-135M. Its scaling to other models is unmeasured."""
     warmup: Share = 0.05
+    """The share of the steps over which the rate rises."""
     decay: Share = 0.7
+    """The share over which it falls linearly."""
     weight_decay: NonNegative = 0.0
-    max_gradient_norm: Positive = 1.0
+    """AdamW's, except on biases and norms."""
     paraphrases: bool = True
+    """False leaves out restatements, and later rows that share an id."""
     headings: bool = True
-    title_loss: bool = False
-    rehearsal: Share = 0.25
+    """Splits long documents at their headings, and puts no loss on titles."""
+    formatting: bool | Literal["wrapping", "padding", "spaces"] = False
+    """True for every kind, or one of `"wrapping"`, `"padding"` and `"spaces"`."""
     link: bool | Literal["varied"] = False
+    """True or `"varied"` turns on linking."""
     eda: bool = False
-    formatting: Formatting = Formatting()
+    """Turns on EDA, a negative control."""
     drills: Drills = Drills()
     replay: Replay = Replay()
     sam: Sam = Sam()
@@ -107,28 +86,62 @@ class Stage(Settings):
         return self.reads_documents and self.drills.per_fact > 0
 
 
+class Weights(Settings):
+    trained: Literal["all", "upper-mlps", "auto"] = "auto"
+    """`"all"` or `"upper-mlps"`. Auto takes the latter in a causal model of 8 layers or more."""
+    pinned: ShareBelowOne = 0.1
+    """The share of each trained layer's input directions that is pinned."""
+    lora: bool | Auto = "auto"
+    """Auto takes LoRA only if nothing else fits in memory."""
+    rank: PositiveCount | Auto = "auto"
+    """LoRA's. Auto is 128, 64 or 32, as memory allows."""
+    shard: bool | Auto = "auto"
+    """Divides the model among several processes."""
+
+
+class Cascade(Settings):
+    form: Literal["off", "shared", "original"] = "off"
+    """`"shared"` trains one model on all of CASCADE's lengths, and `"original"` one on each."""
+    shortest: Annotated[int, Field(ge=2, multiple_of=2)] = 8
+    """The shortest window."""
+    overlap: bool = True
+    """Starts each window halfway through the one before."""
+
+
 class Evaluation(Settings):
-    shots: Count = 3
-    max_answer_tokens: PositiveCount = 64
-    proxy: bool | Auto = "auto"
-    probes: Count = 0
-    curve: Count = 0
-    open_book: bool = False
-    search: Count = 0
-    against_search: bool = True
-    general_questions: bool = True
     scorer: Scorer = "strict"
+    """Or `"squad"`, for SQuAD's own measure."""
+    shots: Count = 3
+    """Pairs shown to a model that was not trained to answer."""
+    max_answer_tokens: PositiveCount = 64
+    """The longest answer."""
+    general_questions: bool = True
+    """Asks general questions before and after training."""
+    proxy: bool | Auto = "auto"
+    """Measures the proxy. Auto does so if there is nothing else to ask."""
+    probes: Count = 0
+    """How often the probe is read during training."""
+    curve: Count = 0
+    """How often the test questions are asked during training."""
+    open_book: bool = False
+    """Puts each question's document in its prompt. It needs a `doc_id`."""
+    search: Count = 0
+    """Has search answer from this many passages, in a recipe with no stages."""
 
 
 class Recipe(Settings):
     window: Annotated[int, Field(ge=16)] = 512
+    """The most tokens in a passage."""
     micro_batch_tokens: PositiveCount | Auto = "auto"
+    """The most tokens in one pass. It changes an update only by rounding."""
     checkpoint_seconds: NonNegative = 300.0
-    gradient_checkpointing: bool = False
+    """The time between checkpoints."""
     cpu_bf16: bool | Auto = "auto"
-    compile: bool = False
+    """Trains in bf16 on a CPU that can. Auto does so from a width of 256."""
     log_to: Literal["none", "tensorboard", "wandb"] = "none"
+    """`"tensorboard"` (in `RUN/logs`) or `"wandb"` (untested). Install it yourself."""
     chat: bool | Auto = "auto"
+    """Whether questions go through the chat template."""
     weights: Weights = Weights()
     cascade: Cascade = Cascade()
     evaluation: Evaluation = Evaluation()

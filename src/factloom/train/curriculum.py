@@ -16,13 +16,10 @@ from factloom.train.epochs import Entry, gather_entries
 from factloom.train.wording import Text, text_of
 
 _MAX_AUTO_BATCH = 256
-_FEWEST_GROWN_STEPS = 300
-_NOUNS = {
-    "passage": "passage",
-    "restatement": "restatement",
-    "question": "question",
-    "example": "example",
-}
+_AUTO_EPOCHS, _FEWEST_AUTO_STEPS = 4, 100
+_GPU_STEP_TOKENS, _FEWEST_GROWN_STEPS = 8192, 300
+_REHEARSED_SHARE = 0.25
+_KINDS = ("passage", "restatement", "question", "example")
 
 
 class Curriculum:
@@ -35,12 +32,10 @@ class Curriculum:
         self.seed = seed
         self._examples = examples_in(material) if stage.reads_examples else []
         self._turns = gather_entries(stage, [each for each in material if not each.earlier], fits)
-        self._earlier: list[Entry] = []
-        if stage.rehearsal:
-            earlier = gather_entries(stage, [each for each in material if each.earlier], fits)
-            self._earlier = [entry for turns in earlier for entry in turns[0]]
-            self._earlier += examples_in(material, earlier=True) if stage.reads_examples else ()
-            Random(f"{seed}/earlier").shuffle(self._earlier)
+        earlier = gather_entries(stage, [each for each in material if each.earlier], fits)
+        self._earlier = [entry for turns in earlier for entry in turns[0]]
+        self._earlier += examples_in(material, earlier=True) if stage.reads_examples else ()
+        Random(f"{seed}/earlier").shuffle(self._earlier)
         self.growth = 1.0
         """How many times the automatic batch has grown, to fill a GPU."""
         self._shuffled: tuple[int, list[Entry]] = (-1, [])
@@ -59,11 +54,11 @@ class Curriculum:
         return min(math.ceil(0.75 * math.sqrt(self.counts.total())), _MAX_AUTO_BATCH)
 
     def grow_batch(self, tokens_a_step: float) -> None:
-        """Grow towards `gpu_step_tokens`, but keep enough steps for the facts to be learned."""
+        """Short questions leave a GPU idle. Fill it, but keep enough steps to learn the facts."""
         stage, usual = self.stage, self.batch_size
-        filling = int(usual * stage.gpu_step_tokens / tokens_a_step)
-        size = min(filling, stage.epochs * self.counts.total() // _FEWEST_GROWN_STEPS)
-        if stage.batch_size == "auto" and size > usual:
+        filling = int(usual * _GPU_STEP_TOKENS / tokens_a_step)
+        size = min(filling, self.epochs * self.counts.total() // _FEWEST_GROWN_STEPS)
+        if stage.batch_size == "auto" and stage.reads_questions and size > usual:
             self.batch_size, self.growth = size, size / usual
 
     @property
@@ -71,11 +66,15 @@ class Curriculum:
         return math.ceil(self.counts.total() / self.batch_size)
 
     @property
+    def epochs(self) -> int:
+        if self.stage.epochs != "auto":
+            return self.stage.epochs
+        return max(_AUTO_EPOCHS, math.ceil(_FEWEST_AUTO_STEPS / self.steps_per_epoch))
+
+    @property
     def steps(self) -> int:
-        if self.stage.steps != "auto":
-            return self.stage.steps
-        needed = math.ceil(self.stage.min_steps / self.steps_per_epoch)
-        return max(self.stage.epochs, needed) * self.steps_per_epoch
+        steps = self.stage.steps
+        return self.epochs * self.steps_per_epoch if steps == "auto" else steps
 
     @property
     def reaches_everything(self) -> bool:
@@ -83,10 +82,10 @@ class Curriculum:
         return self.steps >= max(map(len, self._turns), default=1) * self.steps_per_epoch
 
     def describe(self) -> str:
-        counts = [counted(self.counts[kind], _NOUNS[kind]) for kind in _NOUNS if self.counts[kind]]
+        counts = [counted(self.counts[kind], kind) for kind in _KINDS if self.counts[kind]]
         stage = self.stage
         methods = {
-            "formatting": stage.formatting.kinds,
+            "formatting": stage.formatting,
             "replay": stage.replay.share,
             "SAM": stage.sam.rho,
             "EDA": stage.eda,
@@ -126,7 +125,7 @@ class Curriculum:
 
     def _rehearsed(self, epoch: int) -> list[Entry]:
         """This epoch's part of what was taught before. It goes on from where the last stopped."""
-        count = math.ceil(self.stage.rehearsal * len(self._earlier))
+        count = math.ceil(_REHEARSED_SHARE * len(self._earlier))
         places = range(epoch * count, (epoch + 1) * count)
         return [self._earlier[place % len(self._earlier)] for place in places]
 

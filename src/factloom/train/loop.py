@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
@@ -14,15 +14,18 @@ from torch.nn.utils import clip_grad_norm_
 from factloom.errors import TrainingError
 from factloom.model import processes
 from factloom.model.devices import fetch
-from factloom.model.encoding import Sample
 from factloom.model.language_model import LanguageModel
 from factloom.model.weights import trained_parameters
 from factloom.train.batches import MicroBatch, lay_out
-from factloom.train.course import Course
-from factloom.train.lookahead import Lookahead
 from factloom.train.loss import add_gradient
 from factloom.train.methods.sam import sharpness_aware_gradient
 from factloom.train.parallel import reshard, whole
+from factloom.train.schedule import Schedule
+
+_MAX_GRADIENT_NORM = 1.0
+
+_Batch = tuple[list[int], list[MicroBatch]]
+"""The lengths of a step's samples, and its passes."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Update:
     seconds: float
 
 
-def make_optimizer(model: LanguageModel, course: Course) -> torch.optim.AdamW:
+def make_optimizer(model: LanguageModel, schedule: Schedule) -> torch.optim.AdamW:
     """AdamW, with no decay on biases and norms."""
     reshard(model)
     parameters = trained_parameters(model.network).values()
@@ -42,33 +45,29 @@ def make_optimizer(model: LanguageModel, course: Course) -> torch.optim.AdamW:
         {"params": [each for each in parameters if each.ndim > 1]},
         {"params": [each for each in parameters if each.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, weight_decay=course.weight_decay, fused=True)
+    return torch.optim.AdamW(groups, weight_decay=schedule.stage.weight_decay, fused=True)
 
 
 def train(
-    model: LanguageModel, optimizer: torch.optim.Optimizer, course: Course, start: int = 0
+    model: LanguageModel, optimizer: torch.optim.Optimizer, schedule: Schedule, start: int = 0
 ) -> Iterator[Update]:
     """Take the steps from `start` on. The caller logs, probes and saves between them.
 
     A step waits for the device once, for its loss. The update is queued by then, so the device has
     work while the caller logs.
     """
-    _ = model.has_plain_head  # Found out with the tokenizer, so before a second thread needs it.
+    # These are found out by trial passes, which are no work for the second thread.
+    _ = model.has_plain_head, model.packs, model.attends_by_text
     reshard(model)
     parameters = list(trained_parameters(model.network).values())
-    gradients = _Gradients(model, parameters, course, course.micro_batch_tokens)
     # Fused optimisers can be told on the device to leave an update out, except those for MPS.
     can_skip = optimizer.defaults.get("fused") and model.device.type != "mps"
     with ThreadPoolExecutor(1, "factloom-batches") as thread:
-        batches = Lookahead(gradients.batch, course.steps, thread)
-        for step in range(start, batches.steps):
+        gradients = _Gradients(model, parameters, schedule, thread)
+        for step in range(start, schedule.steps):
             started = time.perf_counter()
-            batch = batches.take(step)
-            # A forward pass needs the interpreter to queue its kernels. A backward pass frees it.
-            loss = gradients.compute(batch, partial(batches.begin, step + 1))
-            for pin in course.pins:
-                pin.clear_gradient()
-            norm = whole(clip_grad_norm_(parameters, course.max_gradient_norm))
+            loss, tokens = gradients.compute(step)
+            norm = whole(clip_grad_norm_(parameters, _MAX_GRADIENT_NORM))
             figures = torch.stack([loss, norm])
             read = fetch(figures)
             if can_skip:
@@ -76,15 +75,16 @@ def train(
             else:
                 _require_finite(read(), step)
             for group in optimizer.param_groups:
-                group["lr"] = course.rate(step)
+                group["lr"] = schedule.rate(step)
             optimizer.step()
             optimizer.zero_grad()
-            for pin in course.pins:
+            for pin in schedule.pins:
                 pin.restore()
-            batches.finish()  # The caller may need the tokenizer, which two threads cannot share.
+            # The caller may need the tokenizer, which two threads cannot share.
+            wait([gradients.batch(step + 1)])
             logged_loss, logged_norm = _require_finite(read(), step)
             seconds = time.perf_counter() - started
-            yield Update(logged_loss, logged_norm, course.rate(step), batch.tokens, seconds)
+            yield Update(logged_loss, logged_norm, schedule.rate(step), tokens, seconds)
 
 
 def _require_finite(figures: list[float], step: int) -> list[float]:
@@ -93,64 +93,50 @@ def _require_finite(figures: list[float], step: int) -> list[float]:
     return figures
 
 
-@dataclass(frozen=True)
-class _Batch:
-    samples: Sequence[Sample]
-    ascent: Sequence[Sample]
-    """What SAM's first pass reads, if there is one."""
-    pass_tokens: int
-    passes: Sequence[MicroBatch]
-    ascent_passes: Sequence[MicroBatch]
-
-    @property
-    def tokens(self) -> int:
-        return sum(map(len, (*self.samples, *self.ascent)))
-
-
-@dataclass
 class _Gradients:
-    """Computes an update's gradient in the largest passes that fit. The split does not alter it."""
+    """Computes a step's gradient in the largest passes that fit. The split does not alter it."""
 
-    model: LanguageModel
-    parameters: Sequence[torch.Tensor]
-    course: Course
-    pass_tokens: int
+    def __init__(
+        self,
+        model: LanguageModel,
+        parameters: Sequence[torch.Tensor],
+        schedule: Schedule,
+        thread: Executor,
+    ) -> None:
+        self._model, self._parameters, self._schedule = model, parameters, schedule
+        self._pass_tokens = schedule.micro_batch_tokens
+        make = partial(_make_batch, model, schedule)
+        self._begun = lru_cache(2)(lambda step, tokens: thread.submit(make, step, tokens))
 
-    def batch(self, step: int) -> _Batch:
-        samples = self.course.samples(step)
-        return self._split(samples, self.course.ascent(step, samples))
+    def batch(self, step: int) -> Future[_Batch]:
+        """It is made in the second thread, once, from the first time that it is asked for."""
+        return self._begun(min(step, self._schedule.steps - 1), self._pass_tokens)
 
-    def compute(self, batch: _Batch, before_backward: Callable[[], None]) -> torch.Tensor:
+    def compute(self, step: int) -> tuple[torch.Tensor, int]:
+        """Leave the gradient in `.grad`, and return the loss and the tokens that were read."""
         while True:
-            if batch.pass_tokens != self.pass_tokens:
-                batch = self._split(batch.samples, batch.ascent)
+            lengths, passes = self.batch(step).result()
+            gradient = partial(self._backward, step, passes)
+            if rho := self._schedule.stage.sam.rho:
+                gradient = partial(sharpness_aware_gradient, self._parameters, gradient, rho)
+            reshard(self._model)
             try:
-                return self._attempt(batch, before_backward)
+                return gradient(), self._schedule.readings * sum(lengths)
             except torch.OutOfMemoryError:
                 # Several processes cannot start a step again unless all of them do.
-                if self.pass_tokens <= max(map(len, batch.samples)) or processes.count() > 1:
+                if self._pass_tokens <= max(lengths) or processes.count() > 1:
                     raise
-            self.pass_tokens //= 2
-            self.model.network.zero_grad()
+            self._pass_tokens //= 2
+            self._model.network.zero_grad()
 
-    def _split(self, samples: Sequence[Sample], ascent: Sequence[Sample]) -> _Batch:
-        most = self.pass_tokens  # Read once, since the other thread may lower it meanwhile.
-        passes = ascent_passes = lay_out(samples, self.model, most)
-        if 0 < len(ascent) < len(samples):
-            ascent_passes = lay_out(ascent, self.model, most)
-        return _Batch(samples, ascent, most, passes, ascent_passes)
+    def _backward(self, step: int, passes: Sequence[MicroBatch]) -> torch.Tensor:
+        # A forward pass needs the interpreter to queue its kernels. A backward pass frees it.
+        loss = add_gradient(self._model, passes, partial(self.batch, step + 1))
+        for pin in self._schedule.pins:  # In SAM's ascent too, since no update can go that way.
+            pin.clear_gradient()
+        return loss
 
-    def _attempt(self, batch: _Batch, before_backward: Callable[[], None]) -> torch.Tensor:
-        reshard(self.model)
-        backward = partial(add_gradient, self.model, batch.passes, before_backward)
-        if not batch.ascent:
-            return backward()
 
-        def ascend() -> torch.Tensor:
-            """Training never moves along a pin, so SAM must not look there for its worst point."""
-            loss = add_gradient(self.model, batch.ascent_passes, before_backward)
-            for pin in self.course.pins:
-                pin.clear_gradient()
-            return loss
-
-        return sharpness_aware_gradient(self.parameters, backward, self.course.rho, ascend)
+def _make_batch(model: LanguageModel, schedule: Schedule, step: int, pass_tokens: int) -> _Batch:
+    samples = schedule.samples(step)
+    return list(map(len, samples)), lay_out(samples, model, pass_tokens)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache, partial
+from functools import partial
 
 import torch
 from torch.nn.functional import nll_loss
@@ -24,7 +24,7 @@ _GPU_BYTES_A_LOGIT = 128  # A large GPU needs more at once to be kept busy.
 def add_gradient(
     model: LanguageModel,
     micro_batches: Sequence[MicroBatch],
-    before_backward: Callable[[], None] = lambda: None,
+    before_backward: Callable[[], object] = lambda: None,
 ) -> torch.Tensor:
     """Add a whole update's gradient to `.grad`, and return its loss."""
     total = torch.zeros((), device=model.device)
@@ -59,7 +59,7 @@ def _weighted_loss(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tenso
     if model.device.type == "cuda":
         most = max(most, total_memory(model.device) // _GPU_BYTES_A_LOGIT)
     rows = max(1, most // model.network.config.get_text_config().vocab_size)
-    loss_of = partial(_loss_of, model, micro_batch)
+    loss_of = partial(_loss_of, micro_batch)
     if micro_batch.targets.numel() > rows and model.has_plain_head:
         head = model.network.get_output_embeddings()
         with head_giving_loss(head, partial(_supervised, micro_batch), loss_of, rows):
@@ -87,33 +87,19 @@ def _supervised(micro_batch: MicroBatch, states: torch.Tensor) -> torch.Tensor:
     return states.flatten(0, 1)
 
 
-def _loss_of(
-    model: LanguageModel, micro_batch: MicroBatch, logits: torch.Tensor, first: int
-) -> torch.Tensor:
+def _loss_of(micro_batch: MicroBatch, logits: torch.Tensor, first: int) -> torch.Tensor:
     """The weighted loss of the targets from `first` on, as many as there are rows of logits."""
     end = first + len(logits)
     targets, weights = (
         each.flatten()[first:end] for each in (micro_batch.targets, micro_batch.weights)
     )
-    losses = _compiled(_losses) if model.compiled and torch.is_grad_enabled() else _losses
-    return (losses(logits, targets, micro_batch.soft_between(first, end)) * weights).sum()
-
-
-_compiled = cache(partial(torch.compile, dynamic=True))
-
-
-def _losses(
-    logits: torch.Tensor,
-    targets: torch.Tensor,
-    overruled: tuple[torch.Tensor, SoftTargets] | None,
-) -> torch.Tensor:
     predictions = logits.float().log_softmax(-1)
     losses = nll_loss(predictions, targets, reduction="none")
-    if overruled is None:
-        return losses
-    places, soft = overruled
-    listed = predictions[places[:, None], soft.tokens]
-    return losses.index_copy(0, places, _divergence(listed, soft))
+    if overruled := micro_batch.soft_between(first, end):
+        places, soft = overruled
+        listed = predictions[places[:, None], soft.tokens]
+        losses = losses.index_copy(0, places, _divergence(listed, soft))
+    return (losses * weights).sum()
 
 
 def _divergence(log_probabilities: torch.Tensor, soft: SoftTargets) -> torch.Tensor:

@@ -74,14 +74,14 @@ def fit_pass_tokens(
     """Settle `micro_batch_tokens`: as many as speed needs, if their activations fit."""
     if recipe.micro_batch_tokens != "auto":
         return recipe.micro_batch_tokens
-    network = source.skeleton()
-    a_token = _KEPT_FOR_EACH_UNIT * _units(network) * (2 if has_bf16(device) else 4)
-    if weights.trained == "upper-mlps":
-        train_upper_mlps(network)
-    spare = _USABLE_SHARE * total_memory(device) - _bytes_needed(network, recipe, weights, device)
-    fitting = int(_ACTIVATIONS_SHARE * spare / a_token) // _PASS_UNIT * _PASS_UNIT
+    fitting = _fitting_tokens(recipe, weights, source, device) // _PASS_UNIT * _PASS_UNIT
     largest = _LARGEST_CPU_PASS if device.type == "cpu" else _LARGEST_GPU_PASS
     return min(max(fitting, _PASS_UNIT), largest)
+
+
+def needs_gradient_checkpointing(recipe: Recipe, source: ModelSource, device: torch.device) -> bool:
+    """A pass can be made as short as one passage, and no shorter. The recipe must be settled."""
+    return _fitting_tokens(recipe, recipe.weights, source, device) < recipe.window
 
 
 def trains_in_cpu_bf16(recipe: Recipe, source: ModelSource, device: torch.device) -> bool:
@@ -92,6 +92,18 @@ def trains_in_cpu_bf16(recipe: Recipe, source: ModelSource, device: torch.device
 def base_dtype(weights: Weights, device: torch.device) -> torch.dtype:
     """Trained weights need fp32. Under LoRA the model's own are frozen, and can do with less."""
     return torch.bfloat16 if weights.lora is True and has_bf16(device) else torch.float32
+
+
+def _fitting_tokens(
+    recipe: Recipe, weights: Weights, source: ModelSource, device: torch.device
+) -> int:
+    """How many tokens' activations fit beside the weights."""
+    network = source.skeleton()
+    a_token = _KEPT_FOR_EACH_UNIT * _units(network) * (2 if has_bf16(device) else 4)
+    if weights.trained == "upper-mlps":
+        train_upper_mlps(network)
+    spare = _USABLE_SHARE * total_memory(device) - _bytes_needed(network, recipe, weights, device)
+    return int(_ACTIVATIONS_SHARE * spare / a_token)
 
 
 def _bytes_needed(

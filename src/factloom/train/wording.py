@@ -8,7 +8,7 @@ from factloom.material.items import Item
 from factloom.run.settings import Stage
 from factloom.train.epochs import Entry
 from factloom.train.methods.eda import edit_words
-from factloom.train.methods.formatting import reformat
+from factloom.train.methods.formatting import kinds_of, reformat
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Text:
 
 
 def text_of(entry: Entry, stage: Stage, rng: Random) -> Text:
-    kinds = stage.formatting.kinds
+    kinds = kinds_of(stage.formatting)
     if isinstance(entry, Item):
         return Text(reformat(entry.question, kinds, rng), entry.question, entry.answer)
     text = entry.draw(rng)

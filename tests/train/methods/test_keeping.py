@@ -10,7 +10,7 @@ from conftest import DOCUMENTS
 from pipeline.test_resume import after_step, press_ctrl_c
 from safetensors.torch import load_file
 from torch.testing import assert_close
-from train.test_training import course_of, mixed_samples, run
+from train.test_training import mixed_samples, run, schedule_of
 
 import factloom
 from factloom import Document, Question
@@ -34,7 +34,7 @@ BRIEF = {"epochs": 4, "evaluation.max_answer_tokens": 8}
 @pytest.mark.parametrize("architecture", ["llama", "bloom"])
 def test_replay_costs_nothing_until_the_model_changes_and_then_its_kl(load_tiny, architecture):
     model, teacher = (load_tiny(architecture, initializer_range=1.0) for _ in range(2))
-    samples = write_replay(model, 96, seed=0).draw(70, 1.0, Random(0))
+    samples = write_replay(model, 96, seed=0).draw(70, Random(0))
     assert sum(map(len, samples)) == 70
     assert abs(add_gradient(model, lay_out(samples, model, 512))) < 1e-4
 
@@ -105,7 +105,7 @@ def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, archite
 
     others = torch.randn(3, len(pin.directions))
     held, free = pin.layer(pin.directions.T), pin.layer(others)
-    updates = run(model, course_of(mixed_samples(model.tokenizer), pins=pins))
+    updates = run(model, schedule_of(mixed_samples(model.tokenizer), pins=pins))
     assert updates[-1].loss < updates[0].loss
     assert_close(pin.layer(pin.directions.T), held)
     assert (pin.layer(others) - free).abs().max() > 0.01
@@ -209,6 +209,6 @@ def test_sams_ascent_keeps_off_the_pins(load_tiny, monkeypatch):
     monkeypatch.setattr(
         loop, "add_gradient", lambda *a: seen.append(pin.layer.weight.clone()) or add_gradient(*a)
     )
-    run(model, course_of(mixed_samples(model.tokenizer), pins=pins, rho=1.0))
+    run(model, schedule_of(mixed_samples(model.tokenizer), pins=pins, rho=1.0))
     ascent = seen[1] - seen[0]
     assert (ascent @ pin.directions).norm() < 1e-3 * ascent.norm()

@@ -6,7 +6,6 @@ from torch.testing import assert_close
 from train.test_training import mixed_samples
 
 from factloom.model.weights import add_lora
-from factloom.run.settings import Weights
 from factloom.train.methods.lora_aiming import find_aims, take_aim
 from factloom.train.methods.pinning import find_pins, recording_inputs
 from factloom.train.methods.replay import write_replay
@@ -36,9 +35,3 @@ def test_lora_starts_on_the_strongest_free_inputs_of_tokens_with_a_loss(load_tin
     found = (rows @ first.weight[:4].T).norm(dim=0) / lengths[0]
     assert_close(found, torch.linalg.svdvals(rows)[:4], rtol=0.02, atol=0)
     assert_close(model.network(row).logits, untrained)
-
-
-def test_only_lora_with_pins_aims():
-    assert Weights(lora=True).aims
-    assert not Weights(lora=True, pinned=0.0).aims
-    assert not Weights(lora=False).aims

@@ -111,7 +111,7 @@ def _arms(preset: Preset) -> dict[str, Arm]:
             name, stage, "plain" if method == "plain" else "plain-paraphrases"
         )
     for kind in KINDS:
-        stage = preset.document_stage("formatting", paraphrases=False, formatting={kind: True})
+        stage = preset.document_stage("formatting", paraphrases=False, formatting=kind)
         arms[kind] = on_documents(kind, stage, "plain")
     edited = preset.document_stage("formatting", paraphrases=False, formatting=False, eda=True)
     arms["eda"] = on_documents("eda", edited, "plain")

@@ -39,6 +39,10 @@ KINDS: Mapping[str, Callable[[str, Random], str]] = {
 }
 
 
+def kinds_of(setting: bool | str) -> list[str]:
+    return [kind for kind in KINDS if setting in (kind, True)]
+
+
 def reformat(text: str, kinds: Sequence[str], rng: Random) -> str:
     """Apply one of `kinds`, or none: each choice is equally likely."""
     kind = rng.choice([None, *kinds])

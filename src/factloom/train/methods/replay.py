@@ -16,6 +16,7 @@ from factloom.model.language_model import LanguageModel
 
 _TEXT_TOKENS, _CHAT_TOKENS = 48, 96
 _KEPT_CHOICES = 64
+_WEIGHT = 8.0  # Of a replayed token in the loss, where a taught one has 1.
 ROWS_AT_ONCE = 96
 
 
@@ -25,7 +26,7 @@ class Replay:
     answers: Sequence[Sample] = ()
     """General questions, each with the model's own answer."""
 
-    def draw(self, tokens: int, weight: float, rng: Random, asked: float = 0.0) -> list[Sample]:
+    def draw(self, tokens: int, rng: Random, asked: float = 0.0) -> list[Sample]:
         """Exactly `tokens` tokens: whole questions while they fit the share `asked`, then text."""
         samples: list[Sample] = []
         room = asked * tokens
@@ -39,12 +40,7 @@ class Replay:
         while tokens > 0:
             samples.append(first_of(rng.choice(self.texts), tokens))
             tokens -= len(samples[-1])
-        return [replace(each, weights=[weight * w for w in each.weights]) for each in samples]
-
-
-def replay_tokens(taught: int, share: float) -> int:
-    """How many tokens to add to `taught`, so that they are `share` of the whole."""
-    return round(taught * share / (1 - share))
+        return [replace(each, weights=[_WEIGHT * w for w in each.weights]) for each in samples]
 
 
 @torch.no_grad()
