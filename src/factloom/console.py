@@ -101,9 +101,10 @@ class Progress:
     _bar: _Bar | None = None
     _console: Console | None = None
 
-    def say(self, message: str) -> None:
+    def say(self, *lines: str) -> None:
         console = self._console or plain_console(stderr=True, quiet=self.quiet)
-        console.print(printable(message), soft_wrap=True)
+        for line in lines:
+            console.print(printable(line), soft_wrap=True)
 
     @contextmanager
     def one_bar(self, label: str) -> Iterator[_Bar]:

@@ -12,7 +12,7 @@ import pytest
 from safetensors.torch import load_file
 
 import factloom
-from factloom.pipeline import stages
+from factloom.pipeline import training
 from factloom.run import claims
 from factloom.run.folder import RunFiles
 from factloom.train import checkpoints, loop
@@ -161,7 +161,7 @@ def test_resuming_something_else_is_refused_by_name(
     after_step(monkeypatch, 2, press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
         teach()
-    monkeypatch.setattr(stages, "train", None)
+    monkeypatch.setattr(training, "train", None)
     other = jsonl("other.jsonl", [{"question": "Why?", "answer": "No"}])
     for changes, named in [
         ({"settings": {"stages.0.sam.rho": 0.1}}, "stages.0.sam.rho was 0.05 and is now 0.1"),

@@ -37,7 +37,7 @@ def kill_at(owner, name, call):
     setattr(owner, name, counting)
 
 {}
-factloom.teach(**given, out="killed")
+factloom.{}(**given, out="killed")
 """
 
 
@@ -47,8 +47,8 @@ def given(tiny, documents, questions, examples):
     return {name: str(path) for name, path in paths.items()} | {"settings": SETTINGS}
 
 
-def run_until_killed(lines, given, folder, **environment):
-    command = [sys.executable, "-c", PROGRAM.format(lines), json.dumps(given)]
+def run_until_killed(lines, given, folder, function="teach", **environment):
+    command = [sys.executable, "-c", PROGRAM.format(lines, function), json.dumps(given)]
     killed = subprocess.run(command, cwd=folder, env=os.environ | environment)
     assert killed.returncode == -9
 

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import pytest
 import stand_in
+from pipeline.test_stored_starts import run_until_killed
 from safetensors.torch import load_file
 
 import factloom
 from factloom import Question, UserError
 from factloom.material.files import read_stored
 from factloom.model.loading import open_model
-from factloom.pipeline import running
 from factloom.run.folder import RunFiles
 
 BRIEF = {"steps": 2, "evaluation.max_answer_tokens": 2, "replay.share": 0.0, "weights.pinned": 0.0}
@@ -213,18 +213,24 @@ def test_edited_material_outlives_a_change_of_the_documents(command, first, docs
     assert {each.answer for each in items} & {"Ivo Pell", "80", "8080"} == {"8080"}
 
 
-@pytest.mark.parametrize(("stop", "deletes"), [("train_stages", False), ("measure_after", True)])
-def test_a_stopped_update_ends_as_an_unbroken_one(
-    stop, deletes, first, docs, tmp_path, monkeypatch
-):
+@pytest.mark.parametrize(
+    ("lines", "deletes"),
+    [
+        ('from factloom.run.folder import RunFiles\nkill_at(RunFiles, "append_step", 2)', False),
+        ('from factloom.pipeline import history\nkill_at(history, "cache_folder", 1)', True),
+    ],
+    ids=["training", "erasing"],
+)
+def test_a_killed_update_ends_as_an_unbroken_one(lines, deletes, first, docs, tmp_path):
     write(docs, {"new.md": "Bo met Uma Dace."})
     if deletes:
         (docs / "zyxwick.md").unlink()
-    whole = factloom.update(first.path, out=tmp_path / "whole")
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        patch.setattr(running, stop, lambda *_, **__: 1 / 0)
-        factloom.update(first.path, out=tmp_path / "broken")
-    resumed = factloom.update(first.path, out=tmp_path / "broken", resume=True)
+    given = {"run": str(first.path), "settings": {"checkpoint_seconds": 0}}
+    run_until_killed(lines, given, tmp_path, "update")
+    assert any(RunFiles(tmp_path / "killed").checkpoints.glob("step-*")) != deletes
+    resumed = factloom.update(**given, out=tmp_path / "killed", resume=True)
+    assert bool(holding(SECRETS, resumed.path, Path(os.environ["FACTLOOM_CACHE"]))) != deletes
+    whole = factloom.update(**given, out=tmp_path / "whole")
     one, other = (load_file(each.model_path / "model.safetensors") for each in (whole, resumed))
     assert all(one[name].equal(other[name]) for name in one)
 
@@ -233,7 +239,7 @@ def test_after_an_upgrade_an_edit_to_an_interpreted_file_is_noticed(tiny, tmp_pa
     docs = write(tmp_path / "docs", {"a.html": "<p>Bo ran 5 miles.</p>"})
     common = {"model": tiny, "settings": BRIEF, "out": tmp_path / "run"}
     RunFiles(factloom.teach(docs, **common).path).results.unlink()
-    monkeypatch.setattr("factloom.pipeline.stored_input.code_digest", lambda: "upgraded")
+    monkeypatch.setattr("factloom.pipeline.resuming.code_digest", lambda: "upgraded")
     write(docs, {"a.html": "<p>Bo ran 6 miles.</p>"})
     with pytest.raises(UserError, match=r'"a\.html" was edited'):
         factloom.teach(docs, resume=True, **common)
@@ -244,7 +250,7 @@ def test_a_later_run_that_an_older_release_began_goes_on_as_it_began(first, tmp_
     common = {"model": first.path, "settings": BRIEF, "out": tmp_path / "second"}
     with monkeypatch.context() as patch:
         patch.setattr("factloom.material.updating.earlier.EarlierRun.from_base", False)
-        patch.setattr("factloom.commands.teach.history_of", lambda *_: {})
+        patch.setattr("factloom.commands.teach.with_history", lambda manifest, *_: manifest)
         RunFiles(factloom.teach(shorter, **common).path).results.unlink()
     files = RunFiles(factloom.teach(shorter, resume=True, **common).path)
     assert files.read_manifest().model == str(first.model_path)

@@ -1,7 +1,6 @@
 """Carry out a study in a folder, skipping the runs that are finished."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,14 +13,17 @@ from factloom.material.files import read_stored
 from factloom.model import processes
 from factloom.model.devices import describe_device, find_device
 from factloom.model.loading import ModelSource, open_model
-from factloom.pipeline.identity import require_same_run
+from factloom.pipeline.evaluating import evaluate_after, evaluate_before
+from factloom.pipeline.identity import describe_run, require_same_run
 from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import Plan
-from factloom.pipeline.running import carry_out, require_available
+from factloom.pipeline.running import finish, require_available, running
+from factloom.pipeline.training import train_model
 from factloom.reports.comparison import ArmOutcomes, Outcome, pool
 from factloom.reports.comparison_page import write_comparison
 from factloom.reports.findings import Runs
 from factloom.reports.tables import rival_of
+from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
 from factloom.run.folder import Run, RunFiles
 from factloom.run.records import Comparison
@@ -43,8 +45,7 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
 
     def plan_of(name: str, seed: int, model: ModelSource) -> Plan:
         run = RunFiles(files.run(name, seed))
-        plan = study.plan(name, seed, model, device, read_stored(run) if run.has_begun() else None)
-        return replace(plan, judge=study.judge)
+        return study.plan(name, seed, model, device, read_stored(run) if run.has_begun() else None)
 
     plans = {
         (name, seed): plan_of(name, seed, source(study.arms[name].model or model_of(seed)))
@@ -53,7 +54,7 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
     for (name, seed), plan in plans.items():
         run = files.run(name, seed)
         require_available(run, resume=True)
-        if RunFiles(run).is_run() and not study.arms[name].start:
+        if not study.arms[name].start:
             require_same_run(run, plan)
 
     progress.say(f"{study.title}: {study.model} on {describe_device(device)}, in {folder}.")
@@ -71,22 +72,13 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
                 run = files.run(name, seed)
                 if start := study.arms[name].start:
                     plan = plan_of(name, seed, open_model(files.run(start, seed)))
+                require_same_run(run, plan)
                 if (name, seed) in pending:
                     place = pending.index((name, seed)) + 1
                     progress.say(f"Run {place} of {len(pending)}: {name}, seed {seed}")
-                    keep = keep_models or name in starts
-                    served = study.served and bool(plan.curricula)
-                    carry_out(
-                        plan,
-                        run,
-                        progress,
-                        resume=True,
-                        as_arm=True,
-                        keep_model=keep,
-                        served=served,
+                    _run_arm(
+                        study, plan, RunFiles(run), progress, keep=keep_models or name in starts
                     )
-                else:
-                    require_same_run(run, plan)
             results = (Run(files.run(*key)).results for key in [*plans, *study.shown])
             rivals = {rival_of(each) for each in results if each.search_models or each.search_hits}
             notes = [f"Model: {study.model}.", *study.notes, *provenance]
@@ -102,6 +94,18 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
         raise Interrupted(folder) from None
     progress.say(f"The whole table and its plots: {files.report}")
     return comparison
+
+
+def _run_arm(study: Study, plan: Plan, files: RunFiles, progress: Progress, *, keep: bool) -> None:
+    """As `teach` does, less what other arms give: the answers before training, and search."""
+    model, served = load_for_training(plan), study.served and bool(plan.curricula)
+    with running(plan, files, describe_run(plan), progress, resume=True):
+        evaluate_before(plan, model, files, progress, only_general=True)
+        taught = train_model(plan, model, files, progress, save=keep)
+        evaluate_after(plan, taught, files, progress, judge=study.judge, served=served, rival=False)
+        if not keep:
+            atomic.remove(Run(files.path).model_path)
+        finish(files)
 
 
 def _announce_time(pending: Plans, total: int, progress: Progress) -> None:

@@ -12,7 +12,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.model.default_model import default_model
 from factloom.model.devices import find_device
 from factloom.pipeline.running import new_folder
-from factloom.pipeline.writers import open_writer, require_keys_apart, require_one_source
+from factloom.pipeline.writers import check_writer, open_writer
 from factloom.read.files import PathLike
 from factloom.read.reader import Reader
 from factloom.read.remarks import files_read, remarks_on
@@ -48,8 +48,7 @@ def compare(
     kept and an unfinished one resumes. The other arguments are those of `teach`.
     """
     check_choices(equal, seeds)
-    require_one_source(writer, material)
-    require_keys_apart(writer, judge)
+    check_writer(writer, material, judge=judge)
     recipes = {Path(arm).stem: load_recipe(arm, settings) for arm in arms}
     if not arms or len(recipes) < len(arms):
         raise UserError("--arms takes recipes whose names differ, such as --arms default,paper.")
@@ -75,6 +74,5 @@ def compare(
         notes=[f"Every arm that trains gets the {equal} of {first}."] if first else [],
     )
     folder = new_folder("compare") if out is None else Path(out)
-    for remark in files_read(corpus.files) + remarks_on(corpus):
-        progress.say(remark)
+    progress.say(*files_read(corpus.files), *remarks_on(corpus))
     return run_study(study, folder, progress, keep_models=keep_models)

@@ -47,8 +47,7 @@ def evaluate(
     require_own_keys(run_or_model, judge)
     progress = Progress(quiet)
     marker = open_judge(judge, asked, progress)
-    for remark in skipped_remarks(reader.skipped):
-        progress.say(remark)
+    progress.say(*skipped_remarks(reader.skipped))
     if not is_served(run_or_model):
         outputs = _own_answers(run_or_model, asked, mode, min_confidence, progress)
     elif mode == "memory" and not min_confidence:
@@ -74,8 +73,7 @@ def _own_answers(
     source = open_model(run_or_model)
     evaluator = Evaluator(Corpus((), questions=asked), Evaluation())
     prompt_format = format_to_ask(source)
-    for remark in evaluator.check(source.tokenizer, prompt_format):
-        progress.say(remark)
+    progress.say(*evaluator.check(source.tokenizer, prompt_format))
     predictor = open_predictor(run_or_model, mode, min_confidence, progress)
     with progress.track("Asking", len(asked)) as advance:
         attempts = predictor.attempts([each.question for each in asked], advance)

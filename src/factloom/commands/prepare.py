@@ -42,8 +42,7 @@ def prepare(
     chosen = load_recipe(recipe, settings)
     require_use_for(writer, chosen)
     corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
-    for remark in files_read(corpus.files) + remarks_on(corpus):
-        progress.say(remark)
+    progress.say(*files_read(corpus.files), *remarks_on(corpus))
     author = open_writer(writer, [chosen], corpus.documents, None, progress)
     kinds: Counter[str] = Counter()
     remarks: list[str] = []
@@ -60,8 +59,7 @@ def prepare(
         _require_new(path)
         kind = TrainingError if error.errno in _NO_ROOM else UserError
         raise kind(f"{path} cannot be written: {error.strerror}.") from None
-    for remark in remarks:
-        progress.say(remark)
+    progress.say(*remarks)
     progress.say(f"Prepared {', '.join(counted(n, kind) for kind, n in kinds.items())}.")
     return path
 

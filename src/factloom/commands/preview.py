@@ -77,8 +77,8 @@ def preview(
         from factloom.model.loading import open_model
         from factloom.pipeline.plan import make_plan
 
-        plan = make_plan(chosen, corpus, items, open_model(model), find_device(), seed, remarks)
-        curricula, remarks = plan.curricula, list(plan.remarks)
+        plan = make_plan(chosen, corpus, items, open_model(model), find_device(), seed)
+        curricula, remarks = plan.curricula, [*remarks, *plan.remarks]
     stages = [StagePreview(each.describe(), _first_texts(each)) for each in curricula]
     linked = linked_groups(corpus.documents) if any(each.link for each in chosen.stages) else []
     groups = [[str(each.id) for each in group] for group in linked]

@@ -1,12 +1,10 @@
-"""Teach a model a user's documents."""
+"""The whole way of a run: read, write material, plan, train, evaluate and report."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from factloom.console import Progress, counted
-from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.material.updating.earlier import find_earlier
 from factloom.material.writer import Writer
@@ -15,26 +13,21 @@ from factloom.model.devices import describe_device, using_device
 from factloom.model.loading import open_model
 from factloom.model.processes import on_first
 from factloom.pipeline.budget import budget_for
-from factloom.pipeline.erasing import erase_from_cache
-from factloom.pipeline.history import history_of
+from factloom.pipeline.evaluating import evaluate_after, evaluate_before
+from factloom.pipeline.history import erase_from_cache, with_history
+from factloom.pipeline.identity import describe_run, require_same_run
+from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import Plan, make_plan
-from factloom.pipeline.resuming import material_for, needs_writer, recipe_for
-from factloom.pipeline.running import carry_out, new_folder, require_available
-from factloom.pipeline.stored_input import input_for
-from factloom.pipeline.writers import (
-    AUTO,
-    open_writer,
-    require_keys_apart,
-    require_one_source,
-    require_use_for,
-)
+from factloom.pipeline.resuming import input_for, material_for, model_of, needs_writer, recipe_for
+from factloom.pipeline.running import finish, folder_for, running
+from factloom.pipeline.training import train_model
+from factloom.pipeline.writers import AUTO, check_writer, open_writer, require_use_for
 from factloom.read.files import PathLike
 from factloom.read.reader import Reader
 from factloom.read.remarks import files_read, remarks_on
 from factloom.read.sources import DocumentSource, QuestionSource, gather_corpus
 from factloom.run.folder import Run, RunFiles
 from factloom.run.migrations import earlier_of_older_run
-from factloom.run.recipes import SHIPPED
 
 
 def teach(
@@ -87,27 +80,21 @@ def teach(
         UserError: The input is wrong. Nothing has been trained.
         TrainingError: Training could not go on.
     """
-    if resume and out is None:
-        raise UserError("--resume needs the run's folder. Name it with --out.")
-    require_one_source(writer, None if whole else material)
-    require_keys_apart(writer, judge)
+    check_writer(writer, None if whole else material, judge=judge)
     progress, settings = Progress(quiet), settings or {}
     with using_device(device) as hardware, progress.one_bar("Reading"):
-        files = RunFiles(on_first(lambda: new_folder("teach") if out is None else Path(out)))
-        resumed = files if resume and on_first(files.has_begun) else None
+        files = RunFiles(on_first(folder_for, out, resume=resume))
+        resumed = files if on_first(files.has_begun) else None
         budget = budget_for(minutes, recipe, settings, resumed, progress)
         chosen = recipe_for(resumed, recipe, settings, is_fitted=minutes is not None)
         require_use_for(writer, chosen)
 
+        # Read. Given an earlier run as the model, keep what it taught that still holds.
         reader = Reader(encoding, columns or {})
         corpus = gather_corpus(documents, questions, examples, reader)
-        corpus, restored = on_first(input_for, resumed, corpus, reader)
-        on_first(require_available, files.path, resume=resume)
-
-        if model is None and on_first(files.is_run):  # The default may have changed since.
-            begun = files.read_manifest()
-            model = begun.update.of if begun.update else begun.model
-        elif model is None:
+        corpus, remarks = on_first(input_for, resumed, corpus, reader)
+        model = model or on_first(model_of, files)
+        if model is None:
             model = on_first(
                 default_model, hardware, corpus.documents, progress, budget.for_training
             )
@@ -117,20 +104,21 @@ def teach(
         elif earlier:
             corpus, model = earlier.corpus, earlier.model
             material = material if earlier.anew else None
-            for line in earlier.account():
-                progress.say(line)
+            progress.say(*earlier.account())
             on_first(erase_from_cache, earlier.difference)
-        source = open_model(model)
-        marker = open_judge(judge, corpus.questions, progress)
+        source, marker = open_model(model), open_judge(judge, corpus.questions, progress)
+        remarks += [*remarks_on(corpus), *kept]
         progress.say(
+            *files_read(corpus.files),
+            *remarks,
             f"Teaching {counted(len(corpus.documents), 'document')} to {model} "
-            f"on {describe_device(hardware)}, in {files.path}."
+            f"on {describe_device(hardware)}, in {files.path}.",
         )
 
-        def plan_with(author: Writer | None) -> Plan:
-            items, written = on_first(material_for, resumed, corpus, author, material, earlier)
-            remarks = [*restored, *remarks_on(corpus), *kept, *written]
-            return make_plan(chosen, corpus, items, source, hardware, seed, remarks)
+        # Write the material. A forecast of it is planned first, so that no mistake waits.
+        def plan_with(forecast: Writer) -> Plan:
+            items, _ = on_first(material_for, resumed, corpus, forecast, material, earlier)
+            return make_plan(chosen, corpus, items, source, hardware, seed)
 
         author = None
         if needs_writer(resumed, material, earlier):
@@ -139,10 +127,26 @@ def teach(
             )
         elif writer != AUTO:
             progress.say("The run goes on with its stored material, so --writer is not used.")
-        plan = budget.write_and_plan(author, plan_with)
-        name = str(recipe) if str(recipe) in SHIPPED else None
-        history = history_of(source, earlier, reader, None if name else recipe)
-        plan = replace(plan, judge=marker, recipe_name=name, settings=settings, history=history)
-        for remark in [*files_read(corpus.files), *plan.remarks]:
-            progress.say(remark)
-        return carry_out(plan, files.path, progress, resume=resume, budget=budget)
+        author = author and budget.announce_writing(author, plan_with)
+        items, written = on_first(material_for, resumed, corpus, author, material, earlier)
+
+        # Plan.
+        plan = make_plan(chosen, corpus, items, source, hardware, seed)
+        progress.say(*written, *plan.remarks)
+        require_same_run(files.path, plan)
+        if on_first(files.results.exists):
+            return on_first(finish, files)
+        if author is None:
+            on_first(budget.announce, plan)
+        student = load_for_training(plan)  # Before the folder is made, in case it fails.
+        plan = budget.settle(plan, student)
+        progress.say(*(f"Stage {n}: {each.describe()}." for n, each in enumerate(plan.curricula)))
+        manifest = describe_run(plan, remarks + written)
+        manifest = with_history(manifest, earlier, reader, recipe, settings)
+
+        # Train, evaluate and report.
+        with running(plan, files, manifest, progress, resume=resume):
+            evaluate_before(plan, student, files, progress)
+            taught = train_model(plan, student, files, progress)
+            evaluate_after(plan, taught, files, progress, judge=marker)
+            return on_first(finish, files)

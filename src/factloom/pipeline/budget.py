@@ -16,8 +16,10 @@ from factloom.model.language_model import LanguageModel
 from factloom.model.processes import on_first
 from factloom.model.speed import Speed, training_rate
 from factloom.pipeline.estimates import seconds_by_phase
-from factloom.pipeline.phases import BEFORE, QUIZ, TRAINING, WRITING
+from factloom.pipeline.evaluating import BEFORE
+from factloom.pipeline.model_setup import QUIZ
 from factloom.pipeline.plan import Plan, with_steps
+from factloom.pipeline.training import TRAINING
 from factloom.read.files import PathLike
 from factloom.run.folder import RunFiles
 from factloom.train.checkpoints import latest_checkpoint
@@ -57,17 +59,41 @@ class Budget:
     def for_training(self) -> float:
         return _TRAINING_SHARE * self.seconds
 
-    def write_and_plan(
-        self, writer: ModelWriter | None, plan_with: Callable[[Writer | None], Plan]
-    ) -> Plan:
-        """Plan on a forecast first, so that the estimate and any mistake come at once."""
-        plan = plan_with(writer and Forecast(_WORDINGS))
-        if writer and writer.name == SmallWriter.name and self._is_tight(plan, writer):
-            self.progress.say(f"To save time, each fact gets {_FEWEST_WORDINGS} wordings.")
-            writer = SmallWriter(self.progress, _FEWEST_WORDINGS)
-            plan = plan_with(Forecast(_FEWEST_WORDINGS))
-        on_first(self._announce, plan, writer)
-        return plan_with(writer) if writer else plan
+    def announce_writing(
+        self, writer: ModelWriter, plan_with: Callable[[Writer], Plan]
+    ) -> ModelWriter:
+        """Give the estimate from a forecast of the material, and return a writer that fits it."""
+        plan = plan_with(Forecast(_WORDINGS))
+        documents, rate = plan.corpus.documents, training_rate(plan.device)
+        if self.minutes and writer.name == SmallWriter.name:
+            writing = writer.seconds_for(documents, rate)
+            if on_first(self._length, plan, _expected_speed(plan), writing) < _SHORTEST_UNASKED:
+                self.progress.say(f"To save time, each fact gets {_FEWEST_WORDINGS} wordings.")
+                writer = SmallWriter(self.progress, _FEWEST_WORDINGS)
+                plan = plan_with(Forecast(_FEWEST_WORDINGS))
+        on_first(self.announce, plan, writer.seconds_for(documents, rate))
+        return writer
+
+    def announce(self, plan: Plan, writing: float = 0.0) -> None:
+        """Give the one estimate, and refuse too few minutes."""
+        if self.progress.quiet and not self.minutes:
+            return
+        speed = _expected_speed(plan)
+        length = self._length(plan, speed, writing)
+        phases = {"Writing questions": writing} | self._still_to_do(plan, speed, length)
+        whole = self._spent + sum(phases.values())
+        if self.minutes and whole > self.seconds:
+            raise UserError(
+                f"--minutes {self.minutes:g} is too few for this work on this machine. "
+                f"The least that would do is --minutes {math.ceil(whole / _MARGIN / 60)}."
+            )
+        parts = {"writing questions": writing, "training": phases[TRAINING]}
+        shares = " and ".join(f"{duration(n)} for {part}" for part, n in parts.items() if n)
+        self.progress.say(
+            f"This should take about {duration(whole)} in all, downloads apart"
+            + (f", with {shares}." if shares else ".")
+        )
+        self.progress.expect({phase: n for phase, n in phases.items() if n})
 
     def settle(self, plan: Plan, model: LanguageModel) -> Plan:
         """Time the model on its real material, and fix the steps that the run will store."""
@@ -89,35 +115,6 @@ class Budget:
             )
         self.progress.expect(phases)
         return plan
-
-    def _is_tight(self, plan: Plan, writer: ModelWriter) -> bool:
-        """Whether the user's minutes leave less than half of the recipe's training."""
-        if not self.minutes:
-            return False
-        length = on_first(self._length, plan, _expected_speed(plan), _writing(plan, writer))
-        return length < _SHORTEST_UNASKED
-
-    def _announce(self, plan: Plan, writer: ModelWriter | None) -> None:
-        """Give the one estimate, and refuse too few minutes."""
-        if self.progress.quiet and not self.minutes:
-            return
-        speed, writing = _expected_speed(plan), _writing(plan, writer)
-        phases = {WRITING: writing} | self._still_to_do(
-            plan, speed, self._length(plan, speed, writing)
-        )
-        whole = self._spent + sum(phases.values())
-        if self.minutes and whole > self.seconds:
-            raise UserError(
-                f"--minutes {self.minutes:g} is too few for this work on this machine. "
-                f"The least that would do is --minutes {math.ceil(whole / _MARGIN / 60)}."
-            )
-        parts = {"writing questions": writing, "training": phases[TRAINING]}
-        shares = " and ".join(f"{duration(n)} for {part}" for part, n in parts.items() if n)
-        self.progress.say(
-            f"This should take about {duration(whole)} in all, downloads apart"
-            + (f", with {shares}." if shares else ".")
-        )
-        self.progress.expect({phase: n for phase, n in phases.items() if n})
 
     @property
     def _spent(self) -> float:
@@ -170,7 +167,3 @@ def budget_for(
 
 def _expected_speed(plan: Plan) -> Speed:
     return Speed(plan.source.weights, plan.device, training_rate(plan.device))
-
-
-def _writing(plan: Plan, writer: ModelWriter | None) -> float:
-    return writer.seconds_for(plan.corpus.documents, training_rate(plan.device)) if writer else 0.0

@@ -6,9 +6,10 @@ from factloom.evaluation.served import MOST_HELD_BACK
 from factloom.material.items import held_back_in
 from factloom.model import processes
 from factloom.model.speed import Speed
-from factloom.pipeline.model_setup import replay_size
-from factloom.pipeline.phases import AFTER, BEFORE, QUIZ, TRAINING
+from factloom.pipeline.evaluating import AFTER, BEFORE
+from factloom.pipeline.model_setup import QUIZ, replay_size
 from factloom.pipeline.plan import Plan
+from factloom.pipeline.training import TRAINING
 from factloom.read.questions import read_questions
 from factloom.read.sources import GENERAL_KNOWLEDGE
 from factloom.train.methods.replay import ROWS_AT_ONCE

@@ -1,7 +1,7 @@
 """What makes a run this run, and whether a folder holds the same one."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
@@ -30,7 +30,7 @@ FREE_TO_CHANGE = (
 _MOST_NAMED = 5
 
 
-def describe_run(plan: Plan) -> Manifest:
+def describe_run(plan: Plan, remarks: Sequence[str] = ()) -> Manifest:
     corpus, blocks = plan.corpus, plan.corpus.blocks
     libraries = ("factloom", "torch", "transformers", "tokenizers")
     return Manifest(
@@ -50,11 +50,8 @@ def describe_run(plan: Plan) -> Manifest:
             str(group[0].id): fingerprint(group).sha256[:12]
             for group in group_paraphrases(corpus.documents)
         },
-        remarks=list(plan.remarks),
+        remarks=[*remarks, *plan.remarks],
         code=code_digest(),
-        recipe_name=plan.recipe_name,
-        settings={key: repr(value) for key, value in plan.settings.items()},
-        **plan.history,
     )
 
 
@@ -68,7 +65,8 @@ def code_digest() -> str:
 
 def require_same_run(folder: Path, plan: Plan) -> None:
     """Refuse to go on with a run that was started otherwise, and name each difference."""
-    files = RunFiles(folder)
+    if not (files := RunFiles(folder)).is_run():
+        return
     changes = list(_changed_inputs(files.read_manifest(), describe_run(plan)))
     # Other data also moves the settings that follow from it, and naming those would only confuse.
     if not changes and files.recipe.exists():

@@ -27,7 +27,6 @@ from factloom.model.weights import (
     train_upper_mlps,
     trained_parameters,
 )
-from factloom.pipeline.phases import QUIZ
 from factloom.pipeline.plan import Plan
 from factloom.read.corpus import Question
 from factloom.read.questions import read_questions
@@ -42,6 +41,7 @@ from factloom.train.methods.self_quiz import own_answers, write_questions
 from factloom.train.parallel import replicate, reshard, shard
 from factloom.train.schedule import Schedule
 
+QUIZ = "The model quizzes itself"
 # As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
 _FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
 _TOKENS_A_PAIR = 25

@@ -1,10 +1,9 @@
 """Fit a recipe to a corpus and a model: settle every "auto", and find mistakes before training."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import torch
 
@@ -13,7 +12,6 @@ from factloom.evaluation.evaluator import Evaluator
 from factloom.material.items import Material, examples_in, held_back_in
 from factloom.model.encoding import Tokenizer
 from factloom.model.experts import has_other_experts
-from factloom.model.generators.generator import TextGenerator
 from factloom.model.loading import ModelSource
 from factloom.model.prompts import PromptFormat
 from factloom.pipeline.checks import check_evaluation, check_lengths, remarks_on_plan
@@ -48,12 +46,6 @@ class Plan:
     formats: Sequence[PromptFormat]
     """How the model is asked before training, and then during and after each stage."""
     remarks: Sequence[str]
-    judge: TextGenerator | None = None
-    recipe_name: str | None = None
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    """These two say how a shipped recipe was asked for, so that a resumed run can be told again."""
-    history: Mapping[str, Any] = field(default_factory=dict)
-    """The manifest's `reading`, `base` and `update`."""
 
     @property
     def separate_lengths(self) -> tuple[int, ...]:
@@ -77,18 +69,19 @@ def make_plan(
     source: ModelSource,
     device: torch.device,
     seed: int,
-    remarks: Sequence[str] = (),
 ) -> Plan:
     require_tracker(recipe)
+    check_evaluation(recipe)
     source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
     if recipe.chat and recipe.stages:
         source.require_sound_template()
     tokenizer = source.tokenizer
     window = min(recipe.window, tokenizer.context_length)
     cascade = _cascade(recipe, window, tokenizer)
-    if tokenizer.feeds_an_encoder and any(stage.replay.share for stage in recipe.stages):
-        remarks = [*remarks, "An encoder-decoder writes no text unprompted, so it gets no replay."]
+    remarks = []
     if tokenizer.feeds_an_encoder:
+        if any(stage.replay.share for stage in recipe.stages):
+            remarks.append("An encoder-decoder writes no text unprompted, so it gets no replay.")
         recipe = change(recipe, {"replay.share": 0.0, "weights.pinned": 0.0})
     curricula = build_curricula(
         recipe.stages,
@@ -99,7 +92,6 @@ def make_plan(
     )
     if recipe.stages and not curricula:
         raise UserError("This recipe trains on examples alone. Give some with --examples.")
-    check_evaluation(recipe)
     check_lengths(recipe, material, tokenizer)
 
     weights = fit_weights(recipe, source, device)
@@ -132,7 +124,7 @@ def make_plan(
         }
         formats[1:] = [each.model_copy(update=ensemble) for each in formats[1:]]
     evaluator = Evaluator(corpus, settings, held_back)
-    remarks = [*remarks, *remarks_on_plan(recipe, material, curricula, tokenizer)]
+    remarks += remarks_on_plan(recipe, material, curricula, tokenizer)
     if curricula and (weights.lora or weights.pinned) and has_other_experts(source.skeleton()):
         lack = "are not trained under LoRA" if weights.lora else "get no pins, and may forget more"
         remarks.append(f"This model stores its experts in a way of its own, so they {lack}.")

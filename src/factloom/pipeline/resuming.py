@@ -1,13 +1,13 @@
-"""What a run that has begun goes on with: its own stored recipe, material and checkpoint.
+"""What a run that has begun goes on with: the recipe, input, model and material that it stored.
 
-So a later release may change a shipped recipe, or how material is prepared. Here `files` is
+So a later release may change a shipped recipe, a reader, a default or a writer. Here `files` is
 None for a run that has not begun.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.material.building import gather_material
 from factloom.material.files import read_stored
@@ -15,15 +15,15 @@ from factloom.material.items import Material
 from factloom.material.updating.earlier import EarlierRun
 from factloom.material.writer import Writer
 from factloom.model.processes import on_first
-from factloom.pipeline.identity import FREE_TO_CHANGE
-from factloom.read.corpus import Corpus
+from factloom.pipeline.identity import FREE_TO_CHANGE, code_digest
+from factloom.read.corpus import Corpus, Document, group_paraphrases
 from factloom.read.files import PathLike
-from factloom.run import atomic
-from factloom.run.folder import RunFiles
+from factloom.read.reader import Reader
+from factloom.run.folder import RunFiles, fingerprint
+from factloom.run.migrations import had_other_readers, store_input_of_format_1
 from factloom.run.recipes import change, load_recipe
-from factloom.run.records import FORMAT_VERSION
+from factloom.run.records import FORMAT_VERSION, Manifest
 from factloom.run.settings import Recipe
-from factloom.train.checkpoints import latest_checkpoint
 
 
 def recipe_for(
@@ -43,6 +43,52 @@ def recipe_for(
         if key in FREE_TO_CHANGE or not (is_older or manifest.settings.get(key) == repr(value))
     }
     return change(load_recipe(files.recipe), anew)
+
+
+def input_for(files: RunFiles | None, corpus: Corpus, reader: Reader) -> tuple[Corpus, list[str]]:
+    """Return the corpus, as the release that began the run read it, and remarks.
+
+    Where a file has other bytes, or is taken as it is typed, a difference is an edit. It stays in
+    the corpus, to be refused by name. Elsewhere it is put down to a new way of reading.
+    """
+    if files is None:
+        return corpus, []
+    remarks = store_input_of_format_1(files, corpus)
+    manifest = files.read_manifest()
+    if manifest.code == code_digest() or not (taught := files.read_taught()):
+        return corpus, remarks
+    stored_bytes = {each.file: each.sha256 for each in taught.origins}
+    if any(stored_bytes.get(each.file, each.sha256) != each.sha256 for each in corpus.origins):
+        return corpus, remarks
+    is_all_new = had_other_readers(manifest)
+    restored: dict[str, Any] = {}
+    for name in ("documents", "examples", "questions"):
+        then, stored = manifest.data[name], getattr(taught, name)
+        own = stored[len(stored) - then.count :]  # What earlier runs taught comes first.
+        is_changed = fingerprint(getattr(corpus, name)) != then == fingerprint(own)
+        if is_changed and (is_all_new or name in reader.open_to_reading):
+            restored[name] = own
+    if not restored or (not is_all_new and _is_edited(reader.as_typed, manifest)):
+        return corpus, remarks
+    return replace(corpus, **restored), remarks or [
+        f"The {' and '.join(restored)} now read otherwise than when the run began, so it goes on "
+        "with those that it stored. To teach them as they read now, choose a new --out."
+    ]
+
+
+def _is_edited(documents: Sequence[Document], manifest: Manifest) -> bool:
+    return any(
+        fingerprint(group).sha256[:12] != manifest.document_digests.get(str(group[0].id))
+        for group in group_paraphrases(documents)
+    )
+
+
+def model_of(files: RunFiles) -> str | None:
+    """The model that was asked for, even by a run that was killed as it began."""
+    if not files.is_run():
+        return None
+    manifest = files.read_manifest()
+    return manifest.update.of if manifest.update else manifest.model
 
 
 def needs_writer(files: RunFiles | None, file: PathLike | None, earlier: EarlierRun | None) -> bool:
@@ -70,21 +116,3 @@ def material_for(
             "that it stored. Leave out --material, or choose a new --out."
         )
     return items, remarks
-
-
-def return_to_checkpoint(files: RunFiles, progress: Progress) -> None:
-    """Name any damage before training, and drop what was written after the last checkpoint."""
-    if files.baseline.exists():
-        files.read_baseline()
-    if checkpoint := latest_checkpoint(files.checkpoints):
-        checkpoint.require_intact()
-    files.restore_log(checkpoint.log(files.read_log()) if checkpoint else b"")
-    if checkpoint and (lost := checkpoint.step - sum(row.step > 0 for row in files.read_steps())):
-        progress.say(
-            f"Steps that are lost from {files.metrics}: {lost:,}. The model is not affected, but "
-            "the run's count of tokens and seconds will leave them out."
-        )
-    # Formats 1 and 2 saved a model under these names first.
-    for pattern in ("model.partial", "model/length-*.partial"):
-        for leftover in files.path.glob(pattern):
-            atomic.remove(leftover)

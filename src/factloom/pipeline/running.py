@@ -1,37 +1,39 @@
-"""Carry out a plan in a run folder: measure, train, measure again, and report."""
+"""A run's folder from start to end: choose it, store the input, hold it, and write the report."""
 
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-
-import torch
 
 from factloom.console import Progress
 from factloom.errors import Interrupted, UserError
-from factloom.model.ensemble import AnyModel, Ensemble
-from factloom.model.language_model import LanguageModel
-from factloom.model.loading import member_folder, open_model, save_model, save_prompt_format
+from factloom.material.files import fingerprint_of, write_material
 from factloom.model.processes import on_first
-from factloom.model.prompts import PromptFormat
-from factloom.model.weights import merge_lora
-from factloom.pipeline.budget import Budget
-from factloom.pipeline.identity import require_same_run
-from factloom.pipeline.measuring import measure_after, measure_before
-from factloom.pipeline.model_setup import load_alone, load_for_training
-from factloom.pipeline.phases import AFTER
 from factloom.pipeline.plan import Plan
-from factloom.pipeline.recording import record_results, record_start
-from factloom.pipeline.resuming import return_to_checkpoint
-from factloom.pipeline.stages import train_stages
+from factloom.read.corpus import Corpus
+from factloom.read.files import PathLike
 from factloom.reports.run_page import write_run_report
 from factloom.run import atomic, claims
 from factloom.run.folder import Run, RunFiles, write_record
+from factloom.run.recipes import to_toml
+from factloom.run.records import (
+    Manifest,
+    Taught,
+)
 from factloom.train.checkpoints import latest_checkpoint
 
 
 def new_folder(kind: str) -> Path:
     """Where output goes when no folder is named."""
     return Path("runs") / f"{kind}-{time.strftime('%Y%m%d-%H%M%S')}"
+
+
+def folder_for(out: PathLike | None, *, resume: bool) -> Path:
+    if resume and out is None:
+        raise UserError("--resume needs the run's folder. Name it with --out.")
+    folder = new_folder("teach") if out is None else Path(out)
+    require_available(folder, resume=resume)
+    return folder
 
 
 def require_available(folder: Path, *, resume: bool) -> None:
@@ -45,112 +47,73 @@ def require_available(folder: Path, *, resume: bool) -> None:
         )
 
 
-def carry_out(
-    plan: Plan,
-    folder: Path,
-    progress: Progress,
-    *,
-    resume: bool,
-    budget: Budget | None = None,
-    as_arm: bool = False,
-    keep_model: bool = True,
-    served: bool = True,
-) -> Run:
-    """Finish the run in `folder`, from wherever it stands.
-
-    An arm of a comparison skips what the comparison does once for all: the estimate of its time,
-    the questions before training, and search. `served` tests the mode `checked` too.
-    """
-    files = RunFiles(folder)
-    if on_first(files.is_run):
-        require_same_run(folder, plan)
-    # Load first, so that a model which fails to load leaves no folder behind.
-    models = [] if on_first(files.results.exists) else [load_for_training(plan)]
-    if budget and models:
-        plan = budget.settle(plan, models[0])
+@contextmanager
+def running(
+    plan: Plan, files: RunFiles, manifest: Manifest, progress: Progress, *, resume: bool
+) -> Iterator[None]:
+    """Hold the folder of an unfinished run, as it starts or as its last checkpoint left it."""
     try:
         with ExitStack() as claim:
-            on_first(lambda: claim.enter_context(claims.exclusive(folder)))
-            on_first(require_available, folder, resume=resume)
-            if models and not on_first(files.results.exists):
-                on_first(record_start, plan, files)
-                on_first(return_to_checkpoint, files, progress)
-                _measure_before(plan, models[0], files, progress, as_arm=as_arm)
-                if plan.separate_lengths:
-                    models.clear()
-                    trained: AnyModel = _train_each_length(plan, files, progress)
-                else:
-                    trained = _train(plan, models[0], files, progress, keep=keep_model)
-                progress.begin(AFTER)
-                before = on_first(files.read_baseline)
-                after = measure_after(plan, trained, before, progress, served=served, as_arm=as_arm)
-                on_first(record_results, plan, files, after, progress)
-                if not keep_model:
-                    on_first(atomic.remove, Run(folder).model_path)
-            on_first(_close, files)
+            on_first(lambda: claim.enter_context(claims.exclusive(files.path)))
+            # Another process may have begun or finished it while the model was loading.
+            on_first(require_available, files.path, resume=resume and not files.results.exists())
+            on_first(_store_input, plan, files, manifest)
+            on_first(_return_to_checkpoint, plan, files, progress)
+            yield
     except KeyboardInterrupt:
-        raise Interrupted(folder) from None
-    return Run(folder)
+        raise Interrupted(files.path) from None
 
 
-def _measure_before(
-    plan: Plan, model: LanguageModel, files: RunFiles, progress: Progress, *, as_arm: bool
-) -> None:
-    if not as_arm:
-        _announce(plan, files, progress)
-    if not on_first(files.baseline.exists):
-        on_first(write_record, files.baseline, measure_before(plan, model, progress, as_arm=as_arm))
-
-
-def _train(
-    plan: Plan,
-    model: LanguageModel,
-    files: RunFiles,
-    progress: Progress,
-    *,
-    keep: bool,
-    length: int | None = None,
-) -> LanguageModel:
-    """LoRA is merged first, so that the model which is tested is the one that is kept."""
-    train_stages(plan, model, files, progress, length)
-    if plan.recipe.weights.lora:
-        merge_lora(model.network)
-    folder, asking = Run(files.path).model_path, plan.formats[-1]
-    if length:
-        folder, asking = member_folder(folder, length), asking.without_ensemble()
-    if keep:
-        on_first(_save, plan, model, files, asking, folder)
-    return model
-
-
-def _train_each_length(plan: Plan, files: RunFiles, progress: Progress) -> Ensemble:
-    folder = Run(files.path).model_path
-    on_first(folder.mkdir, exist_ok=True)
-    for length in plan.separate_lengths:
-        if not on_first(member_folder(folder, length).exists):
-            _train(plan, load_for_training(plan), files, progress, keep=True, length=length)
-    on_first(save_prompt_format, plan.formats[-1], folder)
-    return open_model(folder).load_members(plan.device)
-
-
-def _save(
-    plan: Plan, model: LanguageModel, files: RunFiles, asking: PromptFormat, folder: Path
-) -> None:
-    if model.sharded:  # The last checkpoint holds whole what the processes hold in parts.
-        model = load_alone(plan, torch.device("cpu"))
-        if checkpoint := latest_checkpoint(files.checkpoints):
-            checkpoint.restore_weights(model)
-    save_model(model, asking, folder)
-
-
-def _close(files: RunFiles) -> None:
+def finish(files: RunFiles) -> Run:
+    """Write the report of a run that has its results, and drop its checkpoints."""
     write_run_report(files.path)
     for leftover in files.checkpoints.glob("*"):
         atomic.remove(leftover)
+    return Run(files.path)
 
 
-def _announce(plan: Plan, files: RunFiles, progress: Progress) -> None:
-    for number, curriculum in enumerate(plan.curricula):
-        progress.say(f"Stage {number}: {curriculum.describe()}.")
+def _store_input(plan: Plan, files: RunFiles, manifest: Manifest) -> None:
+    """A start that was killed before the recipe was written is simply made again."""
+    if not files.has_begun():
+        write_record(files.manifest, manifest)
+        stored = write_material(files.material, plan.material)
+        write_record(files.manifest, manifest.model_copy(update={"material": stored}))
+    elif not files.material.exists():
+        if files.read_manifest().material not in (None, fingerprint_of(plan.material)):
+            raise UserError(
+                f"{files.material} is missing, and preparing the documents again gives other "
+                "material. Put the file back, or choose a new --out."
+            )
+        write_material(files.material, plan.material)
+    write_record(files.taught, _all_taught(plan.corpus))
+    atomic.write_text(files.recipe, to_toml(plan.recipe))
+    files.checkpoints.mkdir(exist_ok=True)
+
+
+def _all_taught(corpus: Corpus) -> Taught:
+    earlier = corpus.earlier or Corpus(documents=())
+    return Taught(
+        documents=[*earlier.documents, *corpus.documents],
+        examples=[*earlier.examples, *corpus.examples],
+        questions=[*earlier.questions, *corpus.questions],
+        origins=list(corpus.origins),
+    )
+
+
+def _return_to_checkpoint(plan: Plan, files: RunFiles, progress: Progress) -> None:
+    """Name any damage before training, and drop what was written after the last checkpoint."""
+    if files.baseline.exists():
+        files.read_baseline()
     if checkpoint := latest_checkpoint(files.checkpoints):
+        checkpoint.require_intact()
         progress.say(f"Resuming after step {checkpoint.step:,} of {plan.steps:,}.")
+    files.restore_log(checkpoint.log(files.read_log()) if checkpoint else b"")
+    if checkpoint and (lost := checkpoint.step - sum(row.step > 0 for row in files.read_steps())):
+        progress.say(
+            f"Steps that are lost from {files.metrics}: {lost:,}. The model is not affected, but "
+            "the run's count of tokens and seconds will leave them out."
+        )
+    # Formats 1 and 2 saved a model under these names first.
+    for pattern in ("model.partial", "model/length-*.partial"):
+        for leftover in files.path.glob(pattern):
+            atomic.remove(leftover)

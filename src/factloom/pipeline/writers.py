@@ -53,13 +53,10 @@ def require_use_for(writer: str, recipe: Recipe) -> None:
         )
 
 
-def require_keys_apart(writer: str, judge: str | None) -> None:
-    require_own_keys(_named(writer), judge)
-
-
-def require_one_source(writer: str, material: object) -> None:
+def check_writer(writer: str, material: object = None, *, judge: str | None) -> None:
     if material is not None and writer != AUTO:
         raise UserError("--material is already written, so it has no use for --writer. Give one.")
+    require_own_keys(_named(writer), judge)
 
 
 def _named(writer: str) -> str:

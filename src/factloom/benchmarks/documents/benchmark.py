@@ -25,7 +25,7 @@ from factloom.evaluation.judging import open_judge
 from factloom.material.writer import Writer
 from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import ModelSource, open_model
-from factloom.pipeline.writers import open_writer, require_keys_apart
+from factloom.pipeline.writers import check_writer, open_writer
 from factloom.read.corpus import Corpus
 from factloom.run.folder import RunFiles, fingerprint
 from factloom.run.recipes import load_recipe
@@ -64,7 +64,7 @@ def run_documents(choices: Choices) -> Comparison:
         raise UserError("--size is the number of tokens to take of each kind, so at least 1.")
     whole = read_kinds(choices.data)
     named = choices.roles.get("writer", "auto")
-    require_keys_apart(named, choices.roles.get("judge"))
+    check_writer(named, judge=choices.roles.get("judge"))
     writer: Writer | None = None
     if holds_written(Path(named), whole):
         writer = StoredWriter(Path(named), whole)

@@ -1,25 +1,27 @@
-"""Write a run's first records, and its last."""
+"""Test a run's model before training and after it, and store the answers and their scores."""
 
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+from factloom.answer.knowledge import KnowledgeBase
+from factloom.answer.predictor import Predictor
 from factloom.console import Progress
-from factloom.errors import UserError
 from factloom.evaluation.asking import with_fields
 from factloom.evaluation.confidence import separation
 from factloom.evaluation.evaluator import Outputs
 from factloom.evaluation.judging import judge_answers
 from factloom.evaluation.leaks import find_repeats
+from factloom.evaluation.retention import untrained_general
+from factloom.evaluation.served import by_search_alone, with_served
 from factloom.evaluation.summary import count_grades, hit_rate, summarise, summarise_change
-from factloom.material.files import fingerprint_of, write_material
-from factloom.pipeline.identity import describe_run
+from factloom.model.ensemble import AnyModel
+from factloom.model.generators.generator import TextGenerator
+from factloom.model.processes import on_first
+from factloom.pipeline.identity import code_digest
 from factloom.pipeline.plan import Plan
-from factloom.read.corpus import Corpus
 from factloom.reports.answer_sheet import write_answer_sheet
-from factloom.run import atomic
 from factloom.run.folder import RunFiles, write_lines, write_record
-from factloom.run.recipes import to_toml
 from factloom.run.records import (
     AnswerRecord,
     Earlier,
@@ -29,44 +31,60 @@ from factloom.run.records import (
     Results,
     Rival,
     Served,
-    Taught,
 )
 from factloom.run.settings import Scorer
 
-
-def record_start(plan: Plan, files: RunFiles) -> None:
-    """A start that was killed before the recipe was written is simply made again."""
-    if not files.has_begun():
-        manifest = describe_run(plan)
-        write_record(files.manifest, manifest)
-        stored = write_material(files.material, plan.material)
-        write_record(files.manifest, manifest.model_copy(update={"material": stored}))
-    elif not files.material.exists():
-        if files.read_manifest().material not in (None, fingerprint_of(plan.material)):
-            raise UserError(
-                f"{files.material} is missing, and preparing the documents again gives other "
-                "material. Put the file back, or choose a new --out."
-            )
-        write_material(files.material, plan.material)
-    write_record(files.taught, _all_taught(plan.corpus))
-    atomic.write_text(files.recipe, to_toml(plan.recipe))
-    files.checkpoints.mkdir(exist_ok=True)
+BEFORE, AFTER = "Testing the untrained model", "Testing the taught model"
 
 
-def _all_taught(corpus: Corpus) -> Taught:
-    earlier = corpus.earlier or Corpus(documents=())
-    return Taught(
-        documents=[*earlier.documents, *corpus.documents],
-        examples=[*earlier.examples, *corpus.examples],
-        questions=[*earlier.questions, *corpus.questions],
-        origins=list(corpus.origins),
-    )
+def evaluate_before(
+    plan: Plan, model: AnyModel, files: RunFiles, progress: Progress, *, only_general: bool = False
+) -> None:
+    """Store the baseline. With `only_general`, it is only what the model might forget."""
+    if on_first(files.baseline.exists):
+        return
+    recipe, asking = plan.recipe, plan.formats[0]
+    # The weights' settings and the device decide the precision that the model is held in.
+    identity = [plan.source.revision, plan.device.type, recipe.weights, recipe.cpu_bf16]
+    key = repr(identity) + code_digest()
+    baseline = untrained_general(model, key, asking, recipe.evaluation, progress)
+    if not only_general:
+        baseline = plan.evaluator.before(model, asking, baseline, progress)
+    on_first(write_record, files.baseline, baseline)
 
 
-def record_results(plan: Plan, files: RunFiles, outputs: Outputs, progress: Progress) -> None:
+def evaluate_after(
+    plan: Plan,
+    model: AnyModel,
+    files: RunFiles,
+    progress: Progress,
+    *,
+    judge: TextGenerator | None,
+    served: bool = True,
+    rival: bool = True,
+) -> None:
+    """Ask the model alone, as it is `served`, and its `rival`, search. This finishes the run."""
+    progress.begin(AFTER)
+    corpus, settings, asking = plan.corpus, plan.recipe.evaluation, plan.formats[-1]
+    outputs = plan.evaluator.after(model, asking, on_first(files.read_baseline), progress)
+    earlier = corpus.earlier.documents if corpus.earlier else ()
+    knowledge = KnowledgeBase([*earlier, *corpus.documents], plan.material, progress)
+    if settings.search and corpus.questions:
+        outputs = on_first(
+            by_search_alone, outputs, corpus.questions, knowledge, settings.search, progress
+        )
+    elif served and knowledge.documents and not settings.open_book:
+        predictor = Predictor(model, asking, mode="checked", knowledge=knowledge)
+        outputs = with_served(outputs, predictor, knowledge, progress, rival=rival)
+    on_first(_store_results, plan, files, outputs, judge, progress)
+
+
+def _store_results(
+    plan: Plan, files: RunFiles, outputs: Outputs, judge: TextGenerator | None, progress: Progress
+) -> None:
     answers = _with_repeats(plan, outputs.answers)
-    if plan.judge:
-        answers = judge_answers(answers, plan.judge, progress)
+    if judge:
+        answers = judge_answers(answers, judge, progress)
     write_lines(files.answers, answers)
     if answers:
         write_answer_sheet(files.answer_sheet, answers)

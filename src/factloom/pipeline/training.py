@@ -1,8 +1,9 @@
-"""Train a model through a plan's stages in order, logging each step and keeping a checkpoint."""
+"""Train a model through a plan's stages, with a log and checkpoints, and save it."""
 
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import torch
 
@@ -11,20 +12,46 @@ from factloom.errors import TrainingError
 from factloom.evaluation.probe import read_probe
 from factloom.model import processes
 from factloom.model.adapters import copy_adapter
+from factloom.model.ensemble import AnyModel
 from factloom.model.language_model import LanguageModel
-from factloom.pipeline.model_setup import prepare_schedules
-from factloom.pipeline.phases import TRAINING
+from factloom.model.loading import member_folder, open_model, save_model, save_prompt_format
+from factloom.model.processes import on_first
+from factloom.model.prompts import PromptFormat
+from factloom.model.weights import merge_lora
+from factloom.pipeline.model_setup import load_alone, load_for_training, prepare_schedules
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.tracking import tracking
-from factloom.run.folder import RunFiles
+from factloom.run.folder import Run, RunFiles
 from factloom.run.records import StepRecord
 from factloom.train.checkpoints import Checkpoint, latest_checkpoint, save_checkpoint
 from factloom.train.interrupts import deferred_interrupts
 from factloom.train.loop import make_optimizer, train
 from factloom.train.schedule import Schedule
 
+TRAINING = "Training"
 
-def train_stages(
+
+def train_model(
+    plan: Plan, model: LanguageModel, files: RunFiles, progress: Progress, *, save: bool = True
+) -> AnyModel:
+    """Return the model that is to be tested, which is the one that is saved."""
+    folder, asking = Run(files.path).model_path, plan.formats[-1]
+    if not plan.separate_lengths:
+        _train_stages(plan, model, files, progress)
+        if save:
+            on_first(_save, plan, model, files, asking, folder)
+        return model
+    on_first(folder.mkdir, exist_ok=True)
+    for length in plan.separate_lengths:
+        if not on_first((own := member_folder(folder, length)).exists):
+            model = load_for_training(plan)
+            _train_stages(plan, model, files, progress, length)
+            on_first(_save, plan, model, files, asking.without_ensemble(), own)
+    on_first(save_prompt_format, asking, folder)
+    return open_model(folder).load_members(plan.device)
+
+
+def _train_stages(
     plan: Plan, model: LanguageModel, files: RunFiles, progress: Progress, length: int | None = None
 ) -> None:
     """Go on from the last checkpoint, or from the start. Ctrl-C saves before it interrupts.
@@ -36,15 +63,21 @@ def train_stages(
     checkpoint = latest_checkpoint(files.checkpoints)
     done = checkpoint.step if checkpoint else 0
     schedules = prepare_schedules(plan, model, progress) if done < first + own_steps else []
-    schedules = [_for_length(schedule, length) for schedule in schedules]
+    if length:
+        schedules = [
+            replace(each, cascade=each.cascade and replace(each.cascade, lengths=[length]))
+            for each in schedules
+        ]
     probed_steps = _evenly_spaced(plan.recipe.evaluation.probes, plan.steps)
     # The test after training gives the curve's last point.
     asked_steps = _evenly_spaced(plan.recipe.evaluation.curve, plan.steps) - {plan.steps}
     if checkpoint and done > first:
         checkpoint.restore_weights(model)
     elif probed_steps:
-        opening = StepRecord(step=0, stage=0, probe=_probe(plan, model))
-        processes.on_first(files.append_step, opening)
+        opening = StepRecord(
+            step=0, stage=0, probe=read_probe(model, plan.formats[-1], plan.corpus)
+        )
+        on_first(files.append_step, opening)
 
     progress.begin(TRAINING)
     saved_at = time.monotonic()
@@ -55,18 +88,21 @@ def train_stages(
         progress.track(TRAINING, plan.steps, done) as advance,
     ):
         for record, optimizer in _updates(plan, schedules, model, checkpoint, first):
-            probe = _probe(plan, model) if record.step in probed_steps else None
-            answers = _answers(plan, model, record.stage) if record.step in asked_steps else None
-            record = record.model_copy(update={"probe": probe, "answers": answers})
-            processes.on_first(files.append_step, record)
+            if record.step in probed_steps:
+                probe = read_probe(model, plan.formats[-1], plan.corpus)
+                record = record.model_copy(update={"probe": probe})
+            if record.step in asked_steps:
+                asking, silent = plan.formats[record.stage + 1], Progress(quiet=True)
+                said = plan.evaluator.answer(model, asking, silent, "Asking")
+                record = record.model_copy(update={"answers": [each.text for each in said]})
+            on_first(files.append_step, record)
             track(record)
             advance(record.step, f"loss {record.loss:.3f}")
             due = time.monotonic() - saved_at >= plan.recipe.checkpoint_seconds
-            stopping, due = map(
-                any, zip(*processes.gather((interrupted.is_set(), due)), strict=True)
-            )
+            flags = processes.gather((interrupted.is_set(), due))
+            stopping, due = map(any, zip(*flags, strict=True))
             if stopping or due or record.step == first + own_steps:
-                log = processes.on_first(files.read_log)
+                log = on_first(files.read_log)
                 save_checkpoint(files.checkpoints, model, optimizer, step=record.step, log=log)
                 saved_at = time.monotonic()
             if stopping:
@@ -76,12 +112,18 @@ def train_stages(
     # One that was trained over another adapter would fit no model that peft can load.
     if plan.recipe.weights.lora and not plan.source.base:
         model.adapter = copy_adapter(model.network, plan.source.name)
+    if plan.recipe.weights.lora:
+        merge_lora(model.network)
 
 
-def _for_length(schedule: Schedule, length: int | None) -> Schedule:
-    if length is None or schedule.cascade is None:
-        return schedule
-    return replace(schedule, cascade=replace(schedule.cascade, lengths=[length]))
+def _save(
+    plan: Plan, model: LanguageModel, files: RunFiles, asking: PromptFormat, folder: Path
+) -> None:
+    if model.sharded:  # The last checkpoint holds whole what the processes hold in parts.
+        model = load_alone(plan, torch.device("cpu"))
+        if checkpoint := latest_checkpoint(files.checkpoints):
+            checkpoint.restore_weights(model)
+    save_model(model, asking, folder)
 
 
 def _updates(
@@ -113,12 +155,3 @@ def _updates(
 
 def _evenly_spaced(count: int, steps: int) -> set[int]:
     return {round(steps * reading / count) for reading in range(1, count + 1)}
-
-
-def _probe(plan: Plan, model: LanguageModel) -> dict[str, float]:
-    return read_probe(model, plan.formats[-1], plan.corpus)
-
-
-def _answers(plan: Plan, model: LanguageModel, stage: int) -> list[str]:
-    answers = plan.evaluator.answer(model, plan.formats[stage + 1], Progress(quiet=True), "Asking")
-    return [answer.text for answer in answers]
