@@ -33,7 +33,7 @@ from transformers import (
 
 from factloom.commands.cli.main import main
 from factloom.evaluation import retention
-from factloom.material.preparing import prepare_items
+from factloom.material.building import prepare_items
 from factloom.model.loading import open_model
 from factloom.model.tiny import write_tiny_model
 from factloom.read.questions import read_questions
@@ -77,7 +77,7 @@ def pytest_collection_finish():
 
 def material_of(corpus, *stages):
     writer = stand_in.StandInWriter() if any(each.reads_questions for each in stages) else None
-    return list(prepare_items(corpus.documents, corpus.examples, writer))
+    return list(prepare_items(corpus, writer, []))
 
 
 def source_of_release(commit, folder):

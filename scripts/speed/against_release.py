@@ -29,7 +29,7 @@ from factloom.benchmarks.documents.corpora import join_kinds, read_kinds, take_p
 from factloom.benchmarks.documents.findings import mean_of
 from factloom.benchmarks.documents.stored_writer import StoredWriter
 from factloom.evaluation.summary import COLUMNS, score_rows
-from factloom.material.building import gather_material
+from factloom.material.building import build_material
 from factloom.material.files import write_material
 from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import open_model
@@ -78,7 +78,7 @@ def write_inputs(options: argparse.Namespace) -> None:
     for name, rows in (("documents", corpus.documents), ("questions", corpus.questions)):
         lines = (json.dumps(asdict(each)) + "\n" for each in rows)
         (options.out / f"{name}.jsonl").write_text("".join(lines))
-    material, _ = gather_material(corpus, StoredWriter(options.written, whole))
+    material, _ = build_material(corpus, StoredWriter(options.written, whole))
     write_material(options.out / "now.jsonl", material)
     write_material(options.out / "then.jsonl", without_restatements(first_wordings(3, material)))
 

@@ -8,7 +8,7 @@ from random import Random
 import torch
 
 from factloom.benchmarks.presets import plain_recipe, plain_stage
-from factloom.material.building import gather_material
+from factloom.material.building import build_material
 from factloom.model.attention import one_row
 from factloom.model.devices import find_device
 from factloom.model.encoding import Sample
@@ -66,7 +66,7 @@ class Workload:
         corpus = Corpus(documents, [replace(q, question=distinct(q.question)) for q in drawn])
         stage = plain_stage(data=self.data, steps=steps, batch_size=self.batch, learning_rate=1e-5)
         recipe = change(plain_recipe(stage, window=1024, cpu_bf16=False), settings)
-        material, _ = gather_material(corpus, None)
+        material, _ = build_material(corpus, None)
         return make_plan(recipe, corpus, material, open_model(self.model), find_device(), seed=0)
 
     def updates(self) -> list[list[Sample]]:

@@ -24,7 +24,7 @@ from factloom import Document, Question, TrainingError, UserError
 from factloom.console import Progress
 from factloom.exports.gguf import converter, importance, llama_cpp
 from factloom.exports.served_answers import is_served, served_answers
-from factloom.material import sifting
+from factloom.material import checks
 from factloom.model.loading import open_model
 from factloom.model.tiny import write_untrained_model
 from factloom.run.folder import RunFiles
@@ -69,7 +69,7 @@ def taught(tmp_path_factory):
         settings, out = TRAINED if recipe == "default" else QUICK, tmp_path_factory.mktemp("run")
         data = {"examples": ASKED, "questions": ASKED}
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(sifting, "without_tests", lambda items, *_: items)
+            patch.setattr(checks, "without_tests", lambda items, *_: items)
             return factloom.teach(
                 TAUGHT, **data, model=model, recipe=recipe, settings=settings, out=out
             )

@@ -1,6 +1,7 @@
 """What counts as added, changed, moved and deleted, and what outlives an edit. No training."""
 
 import os
+import re
 import time
 from pathlib import Path
 
@@ -8,13 +9,14 @@ import pytest
 
 from factloom import Document, Question, UserError
 from factloom.console import Progress
-from factloom.material.items import DocumentItems, Item
+from factloom.material.items import Item
 from factloom.material.updating.difference import Difference
 from factloom.material.updating.edits import Edit
 from factloom.model.generators.endpoint import Endpoint
 from factloom.model.generators.generator import Request
 from factloom.model.generators.memory import erase_replies, remembered_replies
 from factloom.read.corpus import Corpus
+from factloom.read.excerpts import find_excerpts
 from factloom.read.sources import gather_corpus
 
 TEXT = "The gate listens on port 80. Its timeout is 80 seconds. Ana Roe built it and sold it."
@@ -74,10 +76,23 @@ def test_a_file_that_is_now_skipped_is_no_deletion(tmp_path):
 
 def test_a_users_edits_to_a_passage_are_made_again():
     mine = "The gate listens on port 80. It is free. Dr Roe built it and sold it."
-    stored = DocumentItems("a", [Item("passage", "a", TEXT, title="My gate", text=mine)])
+    stored = [Item("passage", "a", TEXT, title="My gate", text=mine)]
     edit = Edit(Document(TEXT, "Gate", "a"), Document(f"It is new. {TEXT}", "Gate", "a"))
-    (passage,) = edit.carry(stored, ())
+    (passage,), _ = edit.carry_over(stored)
     assert (passage.title, passage.text.strip()) == ("My gate", f"It is new. {mine}")
+
+
+@pytest.mark.parametrize("changed", ["x", "y"])
+def test_a_statement_that_stands_twice_is_written_again_when_either_changes(changed):
+    text = "# x\n\nThe default is 5.\n\n# y\n\nThe default is 5.\n\n# z\n\nIt is off."
+    new = text.replace(f"{changed}\n\nThe default is 5", f"{changed}\n\nThe default is 6")
+    stored = [
+        Item("question", "a", source, "a model", question=f"Default of {name}?", answer=source)
+        for name, source in re.findall(r"# (.)\n\n(.*)", text)
+    ]
+    kept, revision = Edit(Document(text), Document(new)).carry_over(stored)
+    assert [each for each in kept if each.question] == stored[2:]
+    assert [each.headings for each in find_excerpts(revision, 1)] == [("x",), ("y",)]
 
 
 def ask(endpoint, *texts):

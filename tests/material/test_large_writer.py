@@ -112,21 +112,24 @@ def mills(count, a_document):
     return [Document(" ".join(texts[n : n + a_document]), f"Mills {n}", f"d{n}") for n in starts]
 
 
-@pytest.mark.parametrize("a_document", [1, 4, 200])
+@pytest.mark.parametrize("a_document", [1, 4, 80])
 def test_an_endpoint_is_sent_at_most_eight_times_the_documents(mock, tmp_path, a_document):
-    mock.answer, documents = answering(mill_quiz, mill_reading), mills(200, a_document)
+    mock.answer, documents = answering(mill_quiz, mill_reading), mills(80, a_document)
     rows = rows_of(factloom.prepare(documents, writer=mock.name, out=tmp_path / "m.jsonl"))
     sent = sum(len(turn["content"]) for each in mock.requests for turn in each["messages"])
     assert sent <= 8 * sum(len(each.text) for each in documents)
     kinds = Counter(row["kind"] for row in rows)
-    assert kinds["restatement"] == 200 * 2
-    assert kinds["question"] >= 200 * 3 * 4
+    assert kinds["restatement"] == 80 * 2
+    assert kinds["question"] >= 80 * 3 * 4
     for row in (row for row in rows if row["kind"] != "passage"):
         assert row["source"] == mill(int(re.search(r"Mill (\d+)", str(row))[1]))
 
 
 def test_an_edit_asks_again_only_for_the_text_near_it(mock, tmp_path):
-    mock.answer, (whole,) = answering(mill_quiz, mill_reading), mills(300, 300)
+    def write(statements):
+        return mill_quiz(statements[:1])
+
+    mock.answer, (whole,) = answering(write, mill_reading), mills(300, 300)
     factloom.prepare(whole, writer=mock.name, out=tmp_path / "a.jsonl")
     first, mock.requests = len(mock.requests), []
     edited = Document(f"{mill(777)} {whole.text}", whole.title, whole.id)

@@ -10,10 +10,11 @@ from stand_in import StandInWriter
 
 import factloom
 from factloom import Document, Question
+from factloom.material.building import prepare_items
 from factloom.material.files import read_numbered, write_material
 from factloom.material.items import by_document
-from factloom.material.preparing import prepare_items
 from factloom.model.loading import open_model
+from factloom.read.corpus import Corpus
 from factloom.read.sources import gather_corpus
 from factloom.run.folder import RunFiles
 
@@ -59,14 +60,14 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=12).map("".join).filter(str.strip))
 def test_passages_join_to_the_document_and_every_source_is_a_span_of_it(text):
     document = Document(text, "Orla", "d")
-    items = list(prepare_items([document], (), StandInWriter()))
+    items = list(prepare_items(Corpus([document]), StandInWriter(), []))
     assert by_document(items)[0][0].document == document
     assert all(item.source.strip() and item.source in text for item in items)
 
 
 def test_items_are_the_same_after_the_file(tmp_path):
     corpus = gather_corpus(GOLDEN, examples=[Question("Who?\u2028", "Zoë")])
-    items = list(prepare_items(corpus.documents, corpus.examples, StandInWriter()))
+    items = list(prepare_items(corpus, StandInWriter(), []))
     assert write_material(tmp_path / "m.jsonl", items).count == len(items)
     assert [item for _, item in read_numbered(tmp_path / "m.jsonl")] == items
 

@@ -125,9 +125,9 @@ def test_a_source_reaches_back_only_as_far_as_the_answer_needs():
         "She sold it to a cousin of hers, one spring day\nin 1901.",
     )
     *_, excerpt = find_excerpts(Document(f"{first} {second}"), 80)
-    assert grounding.source_of("in 1901", excerpt) == grounding.source_of("yes", excerpt) == second
-    assert grounding.source_of("Ana Roe", excerpt) == f"{first} {second}"
-    assert grounding.source_of("she never sold it in 1901", excerpt) is None
+    answers = "in 1901", "yes", "Ana Roe", "she never sold it in 1901"
+    found = (grounding.find_source("What?", each, range(1), [excerpt]) for each in answers)
+    assert [each and each[-1] for each in found] == [second, second, f"{first} {second}", None]
 
 
 @pytest.mark.parametrize(
@@ -261,8 +261,9 @@ def test_no_question_gets_two_answers_across_runs(mills, tiny, tmp_path):
 
 
 def test_a_real_server_and_the_model_itself_are_asked_and_random_words_are_refused(
-    cli, server, chatty, tmp_path
+    cli, server, chatty, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr("factloom.material.large.prompts._MOST_TOKENS", 8)
     (tmp_path / "note.md").write_text("Bo ran.")
     for writer in (f"{chatty}@{server}/v1", "self"):
         failed = cli("teach", "note.md", "--writer", writer, "--model", chatty, "--out", "run")

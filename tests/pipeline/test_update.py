@@ -208,7 +208,8 @@ def test_edited_material_outlives_a_change_of_the_documents(command, first, docs
     else:
         second = factloom.teach(docs, model=first.path, settings=BRIEF, **given)
     items = material(second)
-    assert items[0].text == "Orn Gate listens on port 8080. Orn Gate was written by Dr Ana Roe."
+    (readme,) = (each.text for each in items if each.text and each.doc_id == "README.md")
+    assert readme == "Orn Gate listens on port 8080. Orn Gate was written by Dr Ana Roe."
     assert [each.earlier for each in items if each.question == "Coder?"] == [False]
     assert {each.answer for each in items} & {"Ivo Pell", "80", "8080"} == {"8080"}
 

@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 
 from factloom.errors import UserError
-from factloom.material.building import gather_material
+from factloom.material.building import build_material
 from factloom.material.items import Material
 from factloom.material.writer import Writer
 from factloom.model.generators.generator import TextGenerator
@@ -95,7 +95,7 @@ class Study:
         corpus = (arm.corpus or self.corpus)(seed)
         writer = self.writer if arm.recipe.reads_questions else None
         if (key := (id(corpus), writer)) not in self._prepared:
-            items, remarks = gather_material(corpus, writer, self.material)
+            items, remarks = build_material(corpus, writer, self.material)
             self.remarks.extend(remarks)
             self._prepared[key] = corpus, items
         return self._prepared[key]

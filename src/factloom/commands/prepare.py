@@ -48,9 +48,11 @@ def prepare(
     remarks: list[str] = []
 
     def counting() -> Iterator[Item]:
-        for item in build_material(corpus, author, remarks):
-            kinds[item.kind] += 1
-            yield item
+        """Lazy, so that an `out` which cannot be written is named before the writer runs."""
+        items, said = build_material(corpus, author)
+        kinds.update(each.kind for each in items)
+        remarks.extend(said)
+        yield from items
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

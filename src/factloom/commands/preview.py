@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from factloom.material.building import gather_material
+from factloom.material.building import build_material
 from factloom.material.updating.earlier import find_earlier
 from factloom.model.prompts import PromptFormat
 from factloom.read.corpus import Document, Question
@@ -59,7 +59,7 @@ def preview(
     earlier, remarks = (None, []) if model is None else find_earlier(corpus, model, material)
     if earlier:
         corpus, model, remarks = earlier.corpus, earlier.model, [*earlier.account(), *remarks]
-    items, more = gather_material(corpus, None, material, earlier)
+    items, more = build_material(corpus, None, material, earlier)
     remarks = [*remarks_on(corpus), *remarks, *more]
     if material is None and chosen.reads_questions:
         remarks.append(

@@ -1,68 +1,73 @@
 """Build a run's material. Every command that trains, or shows what would be trained, comes here."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from factloom.material import sifting
-from factloom.material.checks import read_checked, remarks_on_material
-from factloom.material.items import Item, examples_in
-from factloom.material.preparing import example_item, prepare_items
+from factloom.material import checks
+from factloom.material.items import Item, documents_by_key, example_item, passages_of
 from factloom.material.updating.earlier import EarlierRun
 from factloom.material.writer import Writer
-from factloom.read.corpus import Corpus
+from factloom.read.corpus import Corpus, pair_text
 from factloom.read.files import PathLike
-
-
-def gather_material(
-    corpus: Corpus,
-    writer: Writer | None,
-    file: PathLike | None = None,
-    earlier: EarlierRun | None = None,
-) -> tuple[list[Item], list[str]]:
-    """Return all the items, and remarks on them."""
-    remarks: list[str] = []
-    items = build_material(corpus, writer, remarks, file, earlier)
-    return list(items), remarks
 
 
 def build_material(
     corpus: Corpus,
     writer: Writer | None,
-    remarks: list[str],
     file: PathLike | None = None,
     earlier: EarlierRun | None = None,
-) -> Iterator[Item]:
-    """Yield what is written now or given in `file`, and then what is rehearsed, all checked."""
-    if earlier and not earlier.anew:
-        own = earlier.items(writer, remarks)
-    elif file is None:
-        own = prepare_items(corpus.documents, corpus.examples, writer, remarks)
+) -> tuple[list[Item], list[str]]:
+    """Return the checked items, and remarks on them. `file` is a user's own material."""
+    remarks: list[str] = []
+    given = None if file is None or (earlier and earlier.edited) else Path(file)
+    if given:
+        items = _given_items(given, corpus, writer, remarks, earlier)
     else:
-        own = _given(corpus, Path(file), remarks)
-    items: list[Item] = []
-    for item in sifting.without_tested_rows(own, corpus):
-        if items or item.question or item.earlier or item.kind == "restatement":
-            items.append(item)
-        else:  # Nothing below bears on passages, so a vast corpus need not be held.
-            yield item
-    if earlier and earlier.anew and not any(each.earlier for each in items):
-        items += _unless_among(earlier.items(writer, remarks), examples_in(items))
+        items = list(prepare_items(corpus, writer, remarks, earlier))
     if earlier and earlier.from_base:
         items = [replace(each, earlier=False) for each in items]
-    items = sifting.without_tests(items, corpus, remarks)
-    items = sifting.with_one_answer_each(items, remarks)
-    yield from sifting.with_own_test(items, remarks) if file is None else items
+    items = checks.without_tests(items, corpus, remarks)
+    items = checks.with_one_answer_each(items, remarks)
+    return items if given else checks.with_own_test(items, remarks), remarks
 
 
-def _given(corpus: Corpus, file: Path, remarks: list[str]) -> Iterator[Item]:
-    """A user's file, with those of the corpus's examples that it lacks."""
-    items = read_checked(file, corpus)
-    remarks += remarks_on_material(items, corpus, file)
-    yield from items
-    yield from _unless_among(map(example_item, corpus.examples), examples_in(items))
+def prepare_items(
+    corpus: Corpus, writer: Writer | None, remarks: list[str], earlier: EarlierRun | None = None
+) -> Iterator[Item]:
+    """Yield each document's items, and then the examples. Only what is new goes to `writer`."""
+    documents = documents_by_key(corpus)
+    kept, unwritten = earlier.carry_over(documents) if earlier else ({}, documents)
+    written = {}
+    if writer and unwritten:
+        written = dict(zip(unwritten, writer.write([*unwritten.values()], remarks), strict=True))
+    rehearsed = {each.id for each in corpus.earlier.documents} if corpus.earlier else set()
+    rows = {pair_text(each.question, each.answers[0]): each.question for each in corpus.examples}
+    for key, document in documents.items():
+        new = [] if key in kept else list(passages_of(document))
+        # The question of a row of a sheet states no fact.
+        asked = rows.get(document.text, "") if rows else ""
+        new += (each for each in written.get(key, ()) if not (each.source and each.source in asked))
+        yield from kept.get(key, ())
+        for item in new:
+            yield replace(item, paraphrase=key[1], earlier=document.id in rehearsed)
+    yield from earlier.pairs() if earlier else map(example_item, corpus.examples)
 
 
-def _unless_among(items: Iterable[Item], examples: Iterable[Item]) -> Iterator[Item]:
-    given = {each.question for each in examples}
-    return (each for each in items if each.kind != "example" or each.question not in given)
+def _given_items(
+    file: Path,
+    corpus: Corpus,
+    writer: Writer | None,
+    remarks: list[str],
+    earlier: EarlierRun | None,
+) -> list[Item]:
+    """The file's rows, with what it lacks of the examples and of an earlier run's material."""
+    items = checks.read_checked(file, corpus)
+    remarks += checks.remarks_on_file(items, corpus, file)
+    if any(each.earlier for each in items):  # It already has what is rehearsed.
+        earlier = None
+    rehearsed = Corpus(earlier.difference.untouched) if earlier else None
+    rest = Corpus((), corpus.examples, earlier=rehearsed)
+    examples = {each.question for each in items if each.kind == "example"}
+    lacking = prepare_items(rest, writer, remarks, earlier)
+    return items + [e for e in lacking if e.kind != "example" or e.question not in examples]

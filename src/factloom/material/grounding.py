@@ -1,19 +1,23 @@
 """Hold a written item against the text that it rests on. None of it needs a model."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
 import regex
 
+from factloom.read.corpus import Document
 from factloom.read.excerpts import Excerpt, joined
 from factloom.read.matching import (
     has_negation,
     is_in,
     is_yes_or_no,
+    names_in,
     numbers_of,
     opposites,
     sides_of,
+    stems_of,
 )
 from factloom.read.normalising import strict_words
 from factloom.read.words import words
@@ -21,18 +25,11 @@ from factloom.read.words import words
 Verdict = Literal["same", "doubtful", "changed"]
 CHANGED = "changed a negation, a comparison, a number or a name"
 
-_STEM, _FAMILIAR_SHARE = 4, 0.25
+_FAMILIAR_SHARE = 0.25
 _LONGEST_QUESTION, _LONGEST_ANSWER = 300, 300
 _LEANS_ON_THE_TEXT = regex.compile(
     r"\b(?:in|according to|does) (?:the|this) (?:text|passage|excerpt)(?: say| mention|[,?]|$)",
     regex.I,
-)
-_CAPITALISED = regex.compile(r"(?<=[\p{L}\d,;] )\p{Lu}\p{L}+|(?<=\p{Han} ?)\p{Lu}\p{Latin}+")
-# German gives every noun a capital. One that follows a determiner is taken for no name.
-_GERMAN = regex.compile(r"\b(?:der|und|ist|wird|wurde|wie|wer|wann|welche\w?|eine?\w?)\b", regex.I)
-_GERMAN_NOUN = regex.compile(
-    r"\b(?i:d(?:er|ie|as|en|em|es)|(?:k?ein|sein|ihr|welch|dies|jed|viel)(?:e[mnrs]?)?"
-    r"|[ai]m|ins|zu[mr]|vom|beim|\d+) (?:\p{Ll}+e[mnrs]? )?\p{Lu}[\w-]+"
 )
 
 
@@ -47,9 +44,20 @@ class _Marks:
     """Of all its words, since a name may be inflected, or typed in lower case."""
 
 
-def source_of(answer: str, excerpt: Excerpt) -> str | None:
-    """The shortest span that holds the answer."""
-    return next((source for text, source in excerpt.spans() if is_in(text, answer)), None)
+def find_source(
+    text: str, answer: str | None, cited: range, batch: Sequence[Excerpt]
+) -> tuple[range, Excerpt, str] | None:
+    """Return the places of an item's statements, these as one excerpt, and the item's source.
+
+    What the writer cites may be wrong, so each statement is tried after it, the likest first.
+    A source reaches back as far as the answer needs. None if no statement holds the answer.
+    """
+    for places in _candidates(f"{text} {answer or ''}", cited, batch):
+        excerpt = replace(batch[places.start], lines=[e for n in places for e in batch[n].lines])
+        for span, source in excerpt.spans():
+            if answer is None or is_in(" ".join([*excerpt.headings, span]), answer):
+                return places, excerpt, source
+    return None
 
 
 def is_askable(question: str, answer: str) -> bool:
@@ -69,7 +77,7 @@ def judge_wording(wording: str, first: str, answer: str, excerpt: Excerpt) -> Ve
         (new.negated != old.negated and (old.negated or not source.negated))
         or opposites(added) & (lost | (source.sides - added - old.sides))
         or new.numbers - old.numbers - near.numbers
-        or new.names - old.stems - _vocabulary(excerpt)
+        or new.names - old.stems - _vocabulary(excerpt.document)
     ):
         return "changed"
     is_altered = new.negated != old.negated or bool(added - source.sides or lost)
@@ -91,7 +99,7 @@ def restates(text: str, excerpt: Excerpt) -> bool:
     new, old = _marks(text), _marks(joined(excerpt.lines))
     near = _marks(excerpt.with_surroundings)
     # A name from further off may stand for "she", but not in the place of another name.
-    known = near.stems if old.names - new.stems else _vocabulary(excerpt)
+    known = near.stems if old.names - new.stems else _vocabulary(excerpt.document)
     return (
         new.negated == old.negated
         and not (new.sides ^ old.sides) & {"more", "less"}
@@ -102,22 +110,25 @@ def restates(text: str, excerpt: Excerpt) -> bool:
     )
 
 
+def _candidates(text: str, cited: range, batch: Sequence[Excerpt]) -> Iterator[range]:
+    is_in_batch = cited and cited.start >= 0 and cited.stop <= len(batch)
+    if is_in_batch and all(batch[n].follows(batch[n - 1]) for n in cited[1:]):
+        yield cited
+    said = set(words(text))
+
+    def likeness(place: int) -> tuple[int, int]:
+        own = said.intersection(words(joined(batch[place].lines)))
+        return len(own | said.intersection(words(" ".join(batch[place].headings)))), len(own)
+
+    yield from (range(n, n + 1) for n in sorted(range(len(batch)), key=likeness, reverse=True))
+
+
 @lru_cache(maxsize=256)
 def _marks(text: str) -> _Marks:
-    bare = _GERMAN_NOUN.sub("-", text) if _GERMAN.search(text) else text
-    return _Marks(
-        negated=has_negation(text),
-        sides=sides_of(text),
-        numbers=numbers_of(text),
-        names=_stems(" ".join(_CAPITALISED.findall(bare))),
-        stems=_stems(text),
-    )
-
-
-def _vocabulary(excerpt: Excerpt) -> frozenset[str]:
-    return _stems(excerpt.document.title or "") | _stems(excerpt.document.text)
+    names = stems_of(names_in(text))
+    return _Marks(has_negation(text), sides_of(text), numbers_of(text), names, stems_of(text))
 
 
 @lru_cache(maxsize=256)
-def _stems(text: str) -> frozenset[str]:
-    return frozenset(word[:_STEM] for word in words(text))
+def _vocabulary(document: Document) -> frozenset[str]:
+    return stems_of(f"{document.title or ''} {document.text}")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from factloom.errors import UserError
-from factloom.material.building import gather_material
+from factloom.material.building import build_material
 from factloom.material.files import read_stored
 from factloom.material.items import Material
 from factloom.material.updating.earlier import EarlierRun
@@ -109,7 +109,7 @@ def material_for(
     stored = read_stored(files) if files else None
     if stored is not None and file is None:
         return stored, []
-    items, remarks = gather_material(corpus, writer, file, earlier)
+    items, remarks = build_material(corpus, writer, file, earlier)
     if files and stored is not None and stored != items:
         raise UserError(
             f"The run in {files.path} cannot go on, because --material differs from the material "

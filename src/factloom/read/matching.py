@@ -23,8 +23,14 @@ UNSURE = "I don't know"
 _REFUSAL = re.compile(r"\W*(?:(?:i['’]m )?sorry\W+(?:but )?)?i (?:don['’]?t|do not) know\b", re.I)
 _HELD_SHARE, _AGREEING_SHARE = 0.8, 0.6
 _STEM = 5
-_ENDING = re.compile(r"(?<=..)(?:ing|i?e[ds]?|(?<![aeou])y|(?<!s)s)$")
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w*")
+_ENDING = re.compile(r"(?<=..)(?:ings?|i?e[ds]?|(?<![aeou])ys?|(?<!s)s)$")
+_NAME = regex.compile(r"(?<=[\w,;] )(?!I\b)\p{Lu}[\w+#]*(?:\.\w+)*|(?<=\p{Han} ?)\p{Lu}\p{Latin}+")
+# German gives every noun a capital. One that follows a determiner is taken for no name.
+_GERMAN = regex.compile(r"\b(?:der|und|ist|wird|wurde|wie|wer|wann|welche\w?|eine?\w?)\b", regex.I)
+_GERMAN_NOUN = regex.compile(
+    r"\b(?i:d(?:er|ie|as|en|em|es)|(?:k?ein|sein|ihr|welch|dies|jed|viel)(?:e[mnrs]?)?"
+    r"|[ai]m|ins|zu[mr]|vom|beim|\d+) (?:\p{Ll}+e[mnrs]? )?\p{Lu}[\w-]+"
+)
 _YES = frozenset("yes ja oui sí sim sì tak да evet نعم हाँ 是 是的 对 はい 네 예".split())
 _NO = frozenset("no nein non não nee nej nie нет لا नहीं 否 不 不是 いいえ 아니요".split())
 _SMALL = (
@@ -92,15 +98,23 @@ def words_of(text: str) -> list[str]:
 
 
 def terms_of(text: str) -> frozenset[str]:
-    """The words that say what a text is about. All but numbers and flags lose their endings."""
-    kept = (word for word in strict_words(text) if word not in FUNCTION_WORDS)
-    return frozenset(w if _is_exact(w) else _ENDING.sub("", w)[:_STEM] for w in kept)
+    """The stems of the words that say what a text is about."""
+    return frozenset(_stem(word) for word in strict_words(text) if word not in FUNCTION_WORDS)
+
+
+def stems_of(text: str) -> frozenset[str]:
+    return frozenset(map(_stem, strict_words(text)))
+
+
+def names_in(text: str) -> str:
+    """The words that have a capital, and do not begin a sentence."""
+    bare = _GERMAN_NOUN.sub("-", text) if _GERMAN.search(text) else text
+    return " ".join(_NAME.findall(bare))
 
 
 def exact_terms(question: str) -> frozenset[str]:
     """Its numbers, flags and names, for which no other word will do."""
-    names = terms_of(" ".join(_NAME.findall(question)))
-    return names | set(filter(EXACT.search, terms_of(question)))
+    return terms_of(names_in(question)) | set(filter(EXACT.search, terms_of(question)))
 
 
 def numbers_of(text: str) -> frozenset[str]:
@@ -175,6 +189,10 @@ def is_refusal(output: str) -> bool:
 def _polarity(answer: str) -> str | None:
     said = answer.casefold().strip(" .!*`\"'。")
     return "yes" if said in _YES else "no" if said in _NO else None
+
+
+def _stem(word: str) -> str:
+    return word if _is_exact(word) else _ENDING.sub("", word)[:_STEM]
 
 
 def _is_exact(word: str) -> bool:

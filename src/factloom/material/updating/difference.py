@@ -1,16 +1,17 @@
 """How the documents that are given now differ from those that a run taught."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
 from pathlib import Path
 
-from factloom.material.updating.edits import Edit, statements_of
-from factloom.material.updating.subjects import Subjects
-from factloom.material.updating.versions import Version, match_documents
+from factloom.material.items import Key
+from factloom.material.updating import versions
+from factloom.material.updating.edits import Edit, answers, statements_of, topic_of
 from factloom.read.corpus import Corpus, Document, Origin, Question
-from factloom.read.excerpts import joined
+from factloom.read.words import words
 from factloom.run.records import Changes
 
 _MOST_NAMED = 20
@@ -18,51 +19,66 @@ _MOST_NAMED = 20
 
 class Difference:
     def __init__(self, taught: Corpus, given: Corpus, *, whole: bool) -> None:
+        """With `whole`, whatever was taught and is not given has been deleted."""
         self.taught, self.given = taught, given
-        self.matching = found = match_documents(taught, given, whole=whole)
-        self.new_ids = {old.id: new.id for old, new in found.successors.items()}
+        before, now = versions.versions_of(taught), versions.versions_of(given)
+        due = set(before) if whole else versions.find_due(before, now)
+        successors = versions.find_successors(before, now, due)
+        left, paired = [e for e in before if e not in successors], set(successors.values())
+        self._added = [each for each in now if each not in paired]
+        self.deleted = {each.id: each for each in left if each in due}
+        versions.require_deleted([*self.deleted.values()], given)
+        self.unread = [each for each in left if each not in due]
+        """They come from somewhere that was not read again, and stay as they were taught."""
+
+        self.new_ids = {old.id: new.id for old, new in successors.items()}
         """For each document that stays. One whose id is now taken gets another."""
-        ids = {each.id for each in given.documents}
-        taken = ids | {each.id for each in found.untouched}
-        for each in found.untouched:
-            self.new_ids[each.id] = _free_id(each, taken) if each.id in ids else each.id
-            taken.add(self.new_ids[each.id])
-        self.edits = {
-            (old.id, paraphrase): Edit(one or Document(""), other or Document(""))
-            for old, new in found.successors.items()
-            if not old.reads_as(new)
-            for paraphrase, (one, other) in enumerate(zip_longest(old.documents, new.documents))
-        }
-        self._deleted = {each.id for each in found.deleted}
+        self.new_ids |= _free_ids(self.unread, {each.id for each in now})
+        self._moved: dict[str, str] = {}
+        self._changed: list[str] = []
+        self.edits: dict[Key, Edit] = {}
+        for old, new in successors.items():
+            if old.id != new.id and (old.file != new.file or not old.is_named_by_file):
+                self._moved[old.id] = new.id
+            if (old.title, old.texts) != (new.title, new.texts):
+                pairs = zip_longest(old.documents, new.documents, fillvalue=Document(""))
+                self.edits |= {(new.id, n): Edit(*each) for n, each in enumerate(pairs)}
+                if (
+                    old.texts != new.texts or old.id not in self._moved
+                ):  # Its name may be its title.
+                    self._changed.append(new.id)
 
     @cached_property
     def changes(self) -> Changes:
-        found = self.matching
-        arrived = [
-            *(each for edit in self.edits.values() for each in edit.fresh),
-            *(s for each in found.added if self.edits for s in statements_of(each.documents[0])),
-        ]
-        elsewhere = {joined(each.lines) for each in arrived}
-        removed = (text for each in self.edits.values() for text in each.removed())
-        known = set(self.still_true(self.taught.examples))
+        edits = self.edits.values()
+        arrived = {each.text for edit in edits for each in edit.fresh}
+        for version in self._added if edits else ():
+            arrived |= {each.text for each in statements_of(version.documents[0])}
         return Changes(
-            added=[each.id for each in found.added],
-            changed=[each.id for each in found.changed],
-            moved=[each.id for each in found.moved.values()],
-            deleted=len(found.deleted),
-            removed_statements=sum(text not in elsewhere for text in removed),
-            examples=sum(each not in known for each in self.pairs(self.given.examples)),
+            added=[each.id for each in self._added],
+            changed=self._changed,
+            moved=list(self._moved.values()),
+            deleted=len(self.deleted),
+            removed_statements=sum(text not in arrived for e in edits for text in e.removed()),
+            examples=len(self.new_examples),
         )
+
+    @cached_property
+    def new_examples(self) -> list[Question]:
+        known = set(self.still_true(self.taught.examples))
+        return [each for each in self.without_stale(self.given.examples) if each not in known]
 
     @property
     def untouched(self) -> list[Document]:
-        versions = self.matching.untouched
-        return [replace(d, id=self.new_ids[each.id]) for each in versions for d in each.documents]
+        """The unread documents, under their new ids."""
+        return [
+            replace(d, id=self.new_ids[each.id]) for each in self.unread for d in each.documents
+        ]
 
     @property
     def origins(self) -> list[Origin]:
         """Those of all the documents that there now are."""
-        kept = {each.id for each in self.matching.untouched}
+        kept = {each.id for each in self.unread}
         earlier = (
             replace(each, ids=tuple(self.new_ids[name] for name in each.ids if name in kept))
             for each in self.taught.origins
@@ -71,12 +87,11 @@ class Difference:
 
     def named(self) -> Iterator[str]:
         """For the terminal alone, since a deleted file's name is to be stored nowhere."""
-        found = self.matching
         for label, names in (
             ("Added", self.changes.added),
             ("Changed", self.changes.changed),
-            ("Moved", [f"{old.id} to {new.id}" for old, new in found.moved.items()]),
-            ("Deleted", [each.id for each in found.deleted]),
+            ("Moved", [f"{old} to {new}" for old, new in self._moved.items()]),
+            ("Deleted", list(self.deleted)),
         ):
             more = f", and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
             if names:
@@ -84,7 +99,7 @@ class Difference:
 
     def texts(self) -> tuple[list[str], list[str]]:
         """The lines of the documents that were deleted or edited, before and now."""
-        gone = [document for each in self.matching.deleted for document in each.documents]
+        gone = [document for each in self.deleted.values() for document in each.documents]
         edits = self.edits.values()
         return _lines([*gone, *(e.old for e in edits)]), _lines([each.new for each in edits])
 
@@ -93,56 +108,75 @@ class Difference:
         kept = (each for each in earlier if not self.outdates(each))
         return [replace(each, doc_id=self.new_id(each.doc_id)) for each in kept]
 
-    def pairs(self, given: Sequence[Question]) -> list[Question]:
-        """Of those given now, all but the stale ones that a user's file may still hold."""
-        known, ids = {*self.taught.examples, *self.taught.questions}, set(self.new_ids.values())
-        ids |= {each.id for each in self.matching.added}
+    def without_stale(self, given: Sequence[Question]) -> list[Question]:
+        """Of the pairs that are given now, all but those that a user's file should have lost."""
+        known = {*self.taught.examples, *self.taught.questions}
+        ids = {*self.new_ids.values(), *(each.id for each in self._added)}
 
         def is_stale(pair: Question) -> bool:
             if pair in known:
                 return self.outdates(pair)
-            return pair.doc_id not in ids and self._subject(pair) in self._deleted
+            return pair.doc_id not in ids and self._subject(pair) in self.deleted
 
-        moved = {old.id: new.id for old, new in self.matching.moved.items() if old.id not in ids}
-        fresh = (each for each in given if not is_stale(each))
-        return [replace(each, doc_id=moved.get(str(each.doc_id), each.doc_id)) for each in fresh]
+        kept = (each for each in given if not is_stale(each))
+        return [e if e.doc_id in ids else replace(e, doc_id=self.new_id(e.doc_id)) for e in kept]
 
     def new_id(self, doc_id: str | None) -> str | None:
         return self.new_ids.get(str(doc_id), doc_id)
 
     def outdates(self, pair: Question) -> bool:
-        subject = self._subject(pair)
-        edit = self.edits.get((str(subject), 0))
-        return edit.outdates(pair) if edit else subject in self._deleted
+        """Whether the pair rested on text that is gone."""
+        if (subject := self._subject(pair)) in self.deleted:
+            return True
+        edit = self.edits.get((self.new_id(subject), 0))
+        return edit is not None and edit.outdates(pair)
 
     def _subject(self, pair: Question) -> str | None:
-        if pair.doc_id in self.new_ids or pair.doc_id in self._deleted:
+        """The taught document that it names, or else the one that has most of its rarer words."""
+        if pair.doc_id in self.new_ids or pair.doc_id in self.deleted:
             return pair.doc_id
-        found = self._subjects.of(pair) if self.edits or self._deleted else None
-        return found.id if found else None
+        weights: dict[int, list[float]] = defaultdict(list)
+        for word in sorted(topic_of(pair)) if self.edits or self.deleted else ():
+            for place in self._holders[word]:
+                weights[place].append(1 / len(self._holders[word]))
+        if not weights:
+            return None
+        best = max(sorted(weights), key=lambda place: sum(weights[place]))
+        document = self._subjects[best]
+        return document.id if weights[best][1:] or answers(document.text, pair) else None
 
     @cached_property
-    def _subjects(self) -> Subjects:
-        """A pair that suits an intact document as well as any other is left alone."""
-        added = (replace(d, id=None) for each in self.matching.added for d in each.documents)
-        edited = {name for name, _ in self.edits}
-        return Subjects(
-            sorted(
-                [*self.taught.documents, *added],
-                key=lambda each: (each.id in self._deleted, each.id in edited),
-            )
+    def _subjects(self) -> list[Document]:
+        """The intact ones come first, so that a pair which suits one as well is left alone."""
+        added = (replace(d, id=None) for each in self._added for d in each.documents)
+        return sorted(
+            [*self.taught.documents, *added],
+            key=lambda each: (each.id in self.deleted, (self.new_id(each.id), 0) in self.edits),
         )
 
+    @cached_property
+    def _holders(self) -> dict[str, list[int]]:
+        holders = defaultdict(list)
+        for place, each in enumerate(self._subjects):
+            for word in set(words(f"{each.title or ''} {each.text}")):
+                holders[word].append(place)
+        return holders
 
-def _free_id(version: Version, taken: set[str | None]) -> str:
-    folder = version.origin and version.is_named_by_file and Path(version.origin.file).parent.name
-    name = f"{folder}/{Path(version.id).name}" if folder else version.id
-    while name in taken:
-        name = f"earlier {name}"
-    return name
+
+def _free_ids(unread: Sequence[versions.Version], given: set[str]) -> dict[str, str]:
+    ids = {each.id: each.id for each in unread}
+    taken = given | ids.keys()
+    for each in (each for each in unread if each.id in given):
+        folder = each.origin and each.is_named_by_file and Path(each.origin.file).parent.name
+        name = f"{folder}/{Path(each.id).name}" if folder else each.id
+        while name in taken:
+            name = f"earlier {name}"
+        taken.add(name)
+        ids[each.id] = name
+    return ids
 
 
 def _lines(documents: Sequence[Document]) -> list[str]:
     statements = (each for document in documents for each in statements_of(document))
-    lines = (line for each in statements for line in (*each.headings, joined(each.lines)))
+    lines = (line for each in statements for line in (*each.headings, each.text))
     return [*(each.title or "" for each in documents), *lines]

@@ -1,28 +1,23 @@
 """Go on from a run: decide what is taught anew, and carry over the material that still holds."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from factloom.console import counted
 from factloom.errors import UserError
-from factloom.material.checks import fits, read_checked
-from factloom.material.files import read_stored
-from factloom.material.items import USER, DocumentItems, Item, by_document
-from factloom.material.preparing import example_item, passages_of
+from factloom.material.checks import first_misfit, read_checked
+from factloom.material.files import read_numbered, read_stored
+from factloom.material.items import USER, DocumentItems, Item, Key, example_item
 from factloom.material.updating.difference import Difference
-from factloom.material.writer import Writer
 from factloom.read.corpus import Corpus, Document, Question
 from factloom.read.files import PathLike
 from factloom.read.matching import key_of
 from factloom.run.folder import RunFiles
 from factloom.run.lineage import base_of, run_of
 from factloom.run.recipes import load_recipe
-
-_Key = tuple[str | None, int]
-"""A document's id, and which of its paraphrases."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +40,7 @@ class EarlierRun:
     def model(self) -> str:
         return base_of(self.files).model if self.from_base else str(self.files.path)
 
-    @property
+    @cached_property
     def has_questions(self) -> bool:
         return self.files.material.exists() and load_recipe(self.files.recipe).reads_questions
 
@@ -59,40 +54,58 @@ class EarlierRun:
         own = [each for each in given.documents if is_all or each.id in ids]
         kept = [*difference.untouched, *(d for d in given.documents if not (is_all or d.id in ids))]
 
-        examples, asked = self._new_examples, difference.pairs(given.questions)
+        examples, asked = self._new_examples, difference.without_stale(given.questions)
         tests = _unless_asked(difference.still_true(difference.taught.questions), asked)
         trained = {key_of(each.question) for each in examples}
         tests = [each for each in tests if key_of(each.question) not in trained]
-        corpus = replace(given, origins=difference.origins)
         known = _unless_asked(difference.still_true(difference.taught.examples), examples)
         if self.from_base:
             own, examples, kept, known = [*kept, *own], [*known, *examples], [], []
         if self.from_base or self.whole:
             asked, tests = [*tests, *asked], []
         earlier = Corpus(kept, known, tests) if kept or known or tests else None
-        return replace(corpus, documents=own, examples=examples, questions=asked, earlier=earlier)
+        corpus = replace(given, origins=difference.origins, earlier=earlier)
+        return replace(corpus, documents=own, examples=examples, questions=asked)
 
-    def items(self, writer: Writer | None, remarks: list[str]) -> Iterator[Item]:
-        """Its material that still holds, edits included, and what `writer` adds to that.
-
-        With `anew`, the given documents and examples are left to the caller.
-        """
-        stored, pairs = self._stored()
-        documents = [
-            (paraphrase, *self._carry(stored.get((old, paraphrase), []), old, paraphrase, each))
-            for old, paraphrase, each in self._documents()
-        ]
-        wanted = [each for *_, each in documents if each]
-        written = writer.write(wanted, remarks) if writer and wanted else iter(())
+    def carry_over(
+        self, documents: Mapping[Key, Document]
+    ) -> tuple[dict[Key, list[Item]], dict[Key, Document]]:
+        """Return the items that still hold, edits included, and the text to be written on."""
+        difference, stored = self.difference, defaultdict(list)
+        for each in self._stored:
+            if each.key and each.doc_id in difference.new_ids:
+                renamed = replace(each, doc_id=difference.new_id(each.doc_id))
+                stored[renamed.key].append(renamed)
+        staying = (
+            {d.id for d in difference.untouched} if self.anew else {*difference.new_ids.values()}
+        )
         rehearsed = {each.id for each in (self.corpus.earlier or Corpus(())).documents}
-        for paraphrase, kept, unwritten in documents:
-            for each in kept:
-                is_read_again = each.kind == "passage" and each.doc_id not in rehearsed
-                yield replace(each, earlier=False) if is_read_again else each
-            for each in next(written, ()) if unwritten else ():
-                yield replace(each, paraphrase=paraphrase, earlier=each.doc_id in rehearsed)
-        yield from pairs
-        yield from () if self.anew else map(example_item, self._new_examples)
+        has_stored = self.files.material.exists()
+        kept, unwritten = {}, dict(documents)
+        for key, document in documents.items():
+            if document.id not in staying or not (has_stored or key in stored):
+                continue
+            items, revision = stored[key], None
+            is_written = self.has_questions or any(each.question for each in items)
+            if edit := difference.edits.get(key):
+                items, revision = edit.carry_over(items)
+            if document.id not in rehearsed:  # It is read again in full.
+                items = [replace(e, earlier=False) if e.kind == "passage" else e for e in items]
+            kept[key] = [replace(each, paraphrase=key[1]) for each in items]
+            wanted = revision if is_written else DocumentItems.of(document.id, items).document
+            if wanted and wanted.text:
+                unwritten[key] = wanted
+            else:
+                del unwritten[key]
+        return kept, unwritten
+
+    def pairs(self) -> Iterator[Item]:
+        """The items of no document: those that still hold, and the new examples."""
+        difference, given = self.difference, {each.question for each in self._new_examples}
+        for each in (each for each in self._stored if not (each.key or each.question in given)):
+            if not difference.outdates(Question(each.question, each.answer, each.doc_id)):
+                yield replace(each, doc_id=difference.new_id(each.doc_id))
+        yield from map(example_item, self._new_examples)
 
     def account(self) -> Iterator[str]:
         """What differs, and what follows from it."""
@@ -119,10 +132,10 @@ class EarlierRun:
                 f"The examples hold {counted(leaked, 'test question')} of {self.files.path}. "
                 "They are trained on, so they are no longer asked as a test."
             )
-        roots = {each.origin.root for each in difference.matching.untouched if each.origin}
+        roots = {each.origin.root for each in difference.unread if each.origin}
         if lost := sorted(each for each in roots if not Path(each).exists()):
             yield f"{lost[0]} is gone, and its documents are kept. `factloom update` drops them."
-        if difference.matching.untouched and self.files.read_manifest().format_version < 5:
+        if difference.unread and self.files.read_manifest().format_version < 5:
             yield (
                 "That run does not say where its files are, so any that were deleted are kept. "
                 "`factloom update`, with all the documents named, drops them."
@@ -132,68 +145,24 @@ class EarlierRun:
 
     @cached_property
     def _new_examples(self) -> list[Question]:
-        difference = self.difference
-        known = () if self.anew else set(difference.still_true(difference.taught.examples))
-        return [each for each in difference.pairs(difference.given.examples) if each not in known]
+        found = self.difference
+        return found.without_stale(found.given.examples) if self.anew else found.new_examples
 
-    def _documents(self) -> Iterator[tuple[str | None, int, Document]]:
-        """Each with the id that it had, and its place among its paraphrases."""
-        difference, found = self.difference, self.difference.matching
-        for each in found.untouched:
-            for paraphrase, document in enumerate(each.documents):
-                yield each.id, paraphrase, replace(document, id=difference.new_ids[each.id])
-        again = [(old.id, new) for old, new in found.successors.items()]
-        for old, new in () if self.anew else (*again, *((None, each) for each in found.added)):
-            for paraphrase, document in enumerate(new.documents):
-                yield old, paraphrase, document
-
-    def _carry(
-        self, stored: list[Item], old: str | None, paraphrase: int, document: Document
-    ) -> tuple[list[Item], Document | None]:
-        """Return a document's items that stay, and as much of it as has still to be written on."""
-        edit = self.difference.edits.get((str(old), paraphrase))
-        is_unwritten = not (self.has_questions or any(each.question for each in stored))
-        if old is None or not self.files.material.exists() or (edit and not edit.old.text):
-            kept = [replace(each, earlier=True) for each in passages_of(document)]
-            is_unwritten = True
-        elif edit:
-            (own, *_), *_ = by_document(stored) or [[DocumentItems(old)]]
-            kept = edit.carry(own, (each for each in stored if each.held_back))
-        else:
-            kept = [replace(each, doc_id=document.id) for each in stored]
-        kept = [replace(each, paraphrase=paraphrase) for each in kept]
-        taught = DocumentItems(document.id, [each for each in kept if each.kind == "passage"])
-        if is_unwritten:
-            return kept, taught.document if taught.passages else None
-        revision = edit and edit.revision(stored, kept)
-        return kept, revision if revision and revision.starts else None
-
-    def _stored(self) -> tuple[dict[_Key, list[Item]], list[Item]]:
-        """The items of each document, and those pairs of no document that still hold."""
-        difference, items = self.difference, read_stored(self.files)
+    @cached_property
+    def _stored(self) -> list[Item]:
+        """Its material. An edited copy stands in for the documents that it has rows for."""
+        items = read_stored(self.files)
         if items is None:
-            items = list(map(example_item, difference.taught.examples))
+            items = list(map(example_item, self.difference.taught.examples))
         items = [replace(each, earlier=True) for each in items]
         if self.edited:
-            known = set(items)
-            own = [replace(e, earlier=True) for e in read_checked(self.edited, difference.taught)]
-            own = [replace(each, earlier=each in known) for each in own]
+            known, rows = set(items), read_checked(self.edited, self.difference.taught)
+            own = [replace(e, earlier=replace(e, earlier=True) in known) for e in rows]
             covered = {(each.kind == "example", each.doc_id) for each in own} | {(False, None)}
             items = own + [e for e in items if (e.kind == "example", e.doc_id) not in covered]
         if self.from_base:  # The new run chooses its own test.
             items = [replace(each, held_back=each.held_back and each.by == USER) for each in items]
-        documents: dict[_Key, list[Item]] = defaultdict(list)
-        pairs = []
-        given = {each.question for each in self._new_examples}
-        for each in items:
-            if each.kind != "example" and each.doc_id is not None:
-                documents[each.doc_id, each.paraphrase].append(each)
-            elif not (
-                each.question in given
-                or difference.outdates(Question(each.question, each.answer, each.doc_id))
-            ):
-                pairs.append(replace(each, doc_id=difference.new_id(each.doc_id)))
-        return documents, pairs
+        return items
 
 
 def find_earlier(
@@ -210,14 +179,15 @@ def find_earlier(
         ]
     taught = Corpus(**dict(stored))
     difference = Difference(taught, corpus, whole=whole)
-    if difference.matching.deleted and not difference.new_ids:
+    if difference.deleted and not difference.new_ids:
         raise UserError(
             f"None of the documents that {files.path} taught is left. Check the path. "
             "To begin again with these, use `factloom teach` with no earlier run."
         )
     file = None if material is None else Path(material)
-    is_edited = file and (whole or (not fits(file, corpus) and fits(file, taught)))
-    anew = not (whole or is_edited) and bool(file or not difference.changes.any)
+    rows = list(read_numbered(file)) if file and not whole else []
+    is_edited = whole or (first_misfit(rows, corpus) and not first_misfit(rows, taught))
+    anew = not is_edited and bool(file or not difference.changes.any)
     earlier = EarlierRun(files, difference, whole, file if is_edited else None, anew)
     return earlier, list(earlier.remarks())
 

@@ -1,92 +1,108 @@
-"""An edit of one document: which statements it lost and gained, and what material outlives it."""
+"""An edit of one document. An item outlives it if the statements that it rests on do."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
-from functools import cached_property
 
-from factloom.material.items import USER, DocumentItems, Item
-from factloom.material.preparing import passages_of
+from factloom.material.items import USER, DocumentItems, Item, Material, passages_of
 from factloom.read.corpus import Document, Question
-from factloom.read.excerpts import Excerpt, Revision, find_excerpts, joined
+from factloom.read.excerpts import Revision, find_excerpts, joined
 from factloom.read.matching import is_in, is_yes_or_no
 from factloom.read.segments import split_sentences
 from factloom.read.words import FUNCTION_WORDS, words
+
+
+@dataclass(frozen=True, slots=True)
+class Statement:
+    """Equal to any that says the same under the same headings, wherever it stands."""
+
+    headings: tuple[str, ...]
+    text: str
+    start: int = field(compare=False)
+    end: int = field(compare=False)
 
 
 class Edit:
     def __init__(self, old: Document, new: Document) -> None:
         self.old, self.new = old, new
         self._before, self._after = statements_of(old), statements_of(new)
-        before, after = (set(map(_key, each)) for each in (self._before, self._after))
-        self.lost = [each for each in self._before if _key(each) not in after]
-        self.fresh = [each for each in self._after if _key(each) not in before]
+        before, self._standing = set(self._before), set(self._after)
+        self.lost = [each for each in self._before if each not in self._standing]
+        self.fresh = [each for each in self._after if each not in before]
 
     def removed(self) -> Iterator[str]:
         """The lost statements that nothing corrects, so that more training would not undo them."""
-        fresh = [set(words(joined(each.lines))) for each in self.fresh]
-        for text in (joined(each.lines) for each in self.lost):
-            said = set(words(text))
+        fresh = [set(words(each.text)) for each in self.fresh]
+        for statement in self.lost:
+            said = set(words(statement.text))
             if found := next((each for each in fresh if _corrects(each, said)), None):
                 fresh.remove(found)
             else:
-                yield text
+                yield statement.text
 
     def outdates(self, pair: Question) -> bool:
         """For a pair that names no source, and so is taken to rest on the nearest statement."""
-        asked, lost = topic_of(pair), set(map(_key, self.lost))
+        asked = topic_of(pair)
 
-        def nearness(statement: Excerpt) -> tuple[bool, int, bool]:
-            text = joined(statement.lines)
-            return answers(text, pair), len(asked & set(words(text))), _key(statement) not in lost
+        def nearness(each: Statement) -> tuple[bool, int, bool]:
+            shared = len(asked.intersection(words(each.text)))
+            return answers(each.text, pair), shared, each in self._standing
 
         if answers(self.old.text, pair) and not answers(self.new.text, pair):
             return True
-        if not (lost and pair.answerable) or max(map(nearness, self._before))[-1]:
+        if not (self.lost and pair.answerable) or max(self._before, key=nearness) in self._standing:
             return False
-        return not any(answers(joined(each.lines), pair) for each in self.fresh)
+        return not any(answers(each.text, pair) for each in self.fresh)
 
-    def carry(self, stored: DocumentItems, held_back: Iterable[Item]) -> list[Item]:
-        """The new text's passages with the user's edits, and the other items that still hold."""
-        written = (*stored.restatements, *stored.questions, *held_back)
-        kept = [replace(each, doc_id=self.new.id) for each in written if self._still_holds(each)]
-        return [*self._passages(stored), *kept]
-
-    def revision(self, before: Iterable[Item], after: Iterable[Item]) -> Revision:
-        """What to write on: the fresh statements, and those that have lost all their questions."""
-        bare = _asked(self._before, before) - _asked(self._after, after)
-        wanted = bare | set(map(_key, self.fresh))
-        starts = frozenset(each.lines[0].start for each in self._after if _key(each) in wanted)
-        return Revision(self.new.text, self.new.title, self.new.id, starts=starts)
-
-    @cached_property
-    def _lost_words(self) -> set[str]:
+    def carry_over(self, stored: Material) -> tuple[list[Item], Revision | None]:
+        """Return the items that hold for the new text, and what of that has to be written on."""
+        written = [each for each in stored if each.kind != "passage"]
+        basis = {source: self._basis(source) for source in {each.source for each in written}}
         old, new = (set(words(f"{each.title or ''} {each.text}")) for each in (self.old, self.new))
-        return old - new - FUNCTION_WORDS
+        lost_words = old - new - FUNCTION_WORDS
 
-    def _still_holds(self, item: Item) -> bool:
-        if item.by != USER and self._lost_words & set(words(f"{item.question} {item.text}")):
-            return False  # It may give its subject by a value that has changed.
-        if not item.source:
-            return not self.outdates(Question(item.question, item.answer or item.text))
-        spans = _spans(self.old, [item])
-        return item.source in self.new.text and not any(_overlaps(s, spans) for s in self.lost)
+        def still_holds(item: Item) -> bool:
+            if item.by != USER and lost_words.intersection(words(f"{item.question} {item.text}")):
+                return False  # It may give its subject by a value that has changed.
+            if not item.source:
+                return not self.outdates(Question(item.question, item.answer or item.text))
+            return basis[item.source] <= self._standing and item.source in self.new.text
 
-    def _passages(self, stored: DocumentItems) -> Iterator[Item]:
-        passages, edited = list(passages_of(self.new)), stored.document
+        def asked_about(items: Material) -> set[Statement]:
+            return {each for item in items if item.question for each in basis[item.source]}
+
+        kept = list(filter(still_holds, written))
+        wanted = {*self.fresh, *(asked_about(written) - asked_about(kept))}
+        starts = frozenset(each.start for each in self._after if each in wanted)
+        revision = Revision(self.new.text, self.new.title, self.new.id, starts=starts)
+        edited = DocumentItems.of(self.new.id, stored).document
+        return [*self._passages(edited), *kept], revision if starts else None
+
+    def _basis(self, source: str) -> set[Statement]:
+        """A source that stands in several places may have come from any of them."""
+        spans = [each.span() for each in re.finditer(re.escape(source), self.old.text) if source]
+        return {e for start, end in spans for e in self._before if start < e.end and e.start < end}
+
+    def _passages(self, edited: Document) -> Iterator[Item]:
+        """Those of the new text, with what the user did to those of the old."""
+        passages = list(passages_of(self.new))
         title = self.new.title if edited.title in (None, self.old.title) else edited.title
         texts = [each.text for each in passages]
         if edited.text != self.old.text:
-            texts = _edited_alike(self.old.text, edited.text, texts)
+            texts = _merge(self.old.text, edited.text, texts)
         for passage, text in zip(passages, texts, strict=True):
             by = passage.by if text == passage.source else USER
             if text.strip():
                 yield replace(passage, text=text, title=title, by=by)
 
 
-def statements_of(document: Document) -> list[Excerpt]:
+def statements_of(document: Document) -> list[Statement]:
     """Without the title, which may only be the file's name."""
-    return list(find_excerpts(replace(document, title=None), 1))
+    return [
+        Statement(each.headings, joined(each.lines), each.lines[0].start, each.lines[-1].end)
+        for each in find_excerpts(replace(document, title=None), 1)
+    ]
 
 
 def topic_of(pair: Question) -> set[str]:
@@ -97,33 +113,13 @@ def answers(text: str, pair: Question) -> bool:
     return any(is_in(text, each) and not is_yes_or_no(each) for each in pair.answers)
 
 
-def _key(statement: Excerpt) -> tuple[str, ...]:
-    return *statement.headings, joined(statement.lines)
-
-
 def _corrects(new: set[str], old: set[str]) -> bool:
     """It keeps most words, numbers apart, and does not merely leave some out."""
     named = {each for each in old if not each.isdigit()}
     return 2 * len(named & new) > len(named) and not new < old
 
 
-def _spans(document: Document, items: Iterable[Item]) -> list[range]:
-    found = ((document.text.find(each), len(each)) for each in {item.source for item in items})
-    return [range(start, start + length) for start, length in found if start >= 0]
-
-
-def _overlaps(statement: Excerpt, spans: Iterable[range]) -> bool:
-    start, end = statement.lines[0].start, statement.lines[-1].end
-    return any(each and start < each.stop and each.start < end for each in spans)
-
-
-def _asked(statements: Sequence[Excerpt], items: Iterable[Item]) -> set[tuple[str, ...]]:
-    questions = (each for each in items if each.question)
-    spans = _spans(statements[0].document, questions) if statements else []
-    return {_key(each) for each in statements if _overlaps(each, spans)}
-
-
-def _edited_alike(old: str, edited: str, passages: Sequence[str]) -> list[str]:
+def _merge(old: str, edited: str, passages: Sequence[str]) -> list[str]:
     """Do to the new passages what the user did to the old text, wherever that still stands."""
     before, theirs = _pieces(old), _pieces(edited)
     after = [(number, each) for number, text in enumerate(passages) for each in _pieces(text)]

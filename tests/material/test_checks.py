@@ -9,10 +9,12 @@ from conftest import DOCUMENTS
 
 import factloom
 from factloom import Document, Question
-from factloom.material.building import gather_material
+from factloom.material.building import build_material
 from factloom.material.files import read_numbered, write_material
 from factloom.material.items import Item
+from factloom.material.updating.earlier import find_earlier
 from factloom.read.corpus import Corpus
+from factloom.read.sources import gather_corpus
 from factloom.run.folder import RunFiles
 
 MILL = Document("Fen Mill was built in 1901 by Ana Roe.", "Fen Mill", "mill")
@@ -32,7 +34,7 @@ class Scripted:
 
 
 def gather(*items, **given):
-    return gather_material(Corpus([MILL], **given), Scripted(items))
+    return build_material(Corpus([MILL], **given), Scripted(items))
 
 
 def trained(items):
@@ -55,16 +57,13 @@ def test_a_question_keeps_one_answer_and_the_users_wins():
         assert reason in remarks[0]
 
 
-@pytest.mark.parametrize("is_prepared", [True, False])
-def test_each_command_checks_alike(tiny, tmp_path, monkeypatch, is_prepared):
+def test_each_command_checks_alike(tiny, tmp_path, monkeypatch):
     path, given = tmp_path / "m.jsonl", {"examples": EXAMPLES}
-    if is_prepared:
-        monkeypatch.setattr("factloom.commands.prepare.open_writer", lambda *_: Scripted(CLASHING))
-        factloom.prepare(MILL, out=path, **given)
-        assert trained(item for _, item in read_numbered(path)) == SOUND
-    else:
-        write_material(path, [Item("passage", "mill", MILL.text, text=MILL.text), *CLASHING])
-        assert "2 had two answers" in " ".join(factloom.preview(MILL, material=path).remarks)
+    monkeypatch.setattr("factloom.commands.prepare.open_writer", lambda *_: Scripted(CLASHING))
+    factloom.prepare(MILL, out=path, **given)
+    assert trained(item for _, item in read_numbered(path)) == SOUND
+    write_material(path, [Item("passage", "mill", MILL.text, text=MILL.text), *CLASHING])
+    assert "2 had two answers" in " ".join(factloom.preview(MILL, material=path).remarks)
     given |= {"material": path, "model": tiny, "settings": BRIEF}
     given["questions"] = [Question("WHO built it", "Ana Roe")]
     factloom.teach(MILL, out=tmp_path / "run", **given)
@@ -100,6 +99,24 @@ def test_a_row_of_a_sheet_that_is_a_test_is_taught_in_no_form(tmp_path):
         factloom.preview(sheet, questions=tests)
 
 
+def test_an_update_keeps_a_tested_row_out_and_takes_material_that_was_moved(tiny, tmp_path):
+    sheet, note = tmp_path / "faq.csv", tmp_path / "note.md"
+    sheet.write_text("question,answer\nWho built it?,Ana Roe built it.\nWhere is it?,In Tarsk\n")
+    note.write_text("Bo ran.")
+    run = factloom.teach([sheet, note], model=tiny, settings=BRIEF, out=tmp_path / "run")
+    mine = RunFiles(run.path).material.rename(tmp_path / "mine.jsonl")
+    with mine.open("a") as file:
+        file.write('{"kind": "restatement", "text": "It is north.", "doc_id": "faq.csv:3"}')
+    corpus = gather_corpus(sheet, [Question("Who built it?", "Ana Roe")])
+    earlier, _ = find_earlier(corpus, run.path, mine, whole=True)
+    items, _ = build_material(earlier.corpus, None, mine, earlier)
+    assert earlier.from_base
+    assert [each.text for each in items if each.text] == [
+        "Where is it?\nIn Tarsk",
+        "It is north.",
+    ]
+
+
 def test_an_earlier_runs_test_stays_one_unless_the_user_teaches_it(tiny, tmp_path):
     tests = [Question("Who built it?", "Ana Roe"), Question("When?", "1888")]
     first = factloom.teach(
@@ -131,7 +148,7 @@ def test_a_restatement_is_stored_once_and_needs_no_source(tmp_path, jsonl):
     items, _ = gather(restated, restated, replace(restated, source="", text="It dates from 1901."))
     assert [each.kind for each in items] == ["passage", "restatement", "restatement"]
     write_material(tmp_path / "m.jsonl", items)
-    assert gather_material(Corpus([MILL]), Scripted(()), tmp_path / "m.jsonl")[0] == items
+    assert build_material(Corpus([MILL]), Scripted(()), tmp_path / "m.jsonl")[0] == items
     row = {"kind": "restatement", "text": "It is old.", "doc_id": "mill"}
     for damage, cause in (({"doc_id": None}, 'needs "doc_id"'), ({"held_back": True}, "held back")):
         with pytest.raises(factloom.UserError, match=cause):
