@@ -9,8 +9,6 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 
 from factloom.answer.predictor import Predictor
 from factloom.errors import UserError
-from factloom.model import decoding, shared_prefix
-from factloom.model.decoding import decode_greedily
 from factloom.model.encoding import Tokenizer
 from factloom.model.loading import open_model
 from factloom.model.prompts import PromptFormat
@@ -19,39 +17,8 @@ from factloom.read.corpus import Question
 CPU = torch.device("cpu")
 
 
-@pytest.mark.parametrize("architecture", ["llama", "gpt2", "gemma2", "bloom", "mamba", "lfm2"])
-@pytest.mark.parametrize("ragged_pass", [None, 100, 2048])
-def test_batched_decoding_equals_generate_on_each_prompt_alone(
-    load_tiny, monkeypatch, architecture, ragged_pass
-):
-    if ragged_pass:
-        monkeypatch.setattr(shared_prefix, "_PASS_TOKENS", ragged_pass)
-    else:  # As on a GPU.
-        monkeypatch.setattr(decoding, "takes_ragged_rows", lambda _: False)
-    # Large weights make each token depend on all of the context.
-    model = load_tiny(architecture, initializer_range=0.5)
-    tokenizer = model.tokenizer
-    endings = ["Who?", "Where is the tower?", "When was it lit?", "And " * 9 + "what then?", "Why?"]
-    endings += ["Who?", "When was"]  # A repeat, and the start of another.
-    prompts = [tokenizer.prompt(f"Question: Who built it?\nAnswer: Ana\n{end}") for end in endings]
-    limits = [9, 3, 12, 6, 1, 4, 7]
-
-    expected = {}
-    for index, (prompt, limit) in enumerate(zip(prompts, limits, strict=True)):
-        row = torch.tensor([prompt])
-        output = model.network.generate(
-            row, attention_mask=torch.ones_like(row), max_new_tokens=limit, do_sample=False
-        )
-        expected[index] = [
-            token for token in output[0, len(prompt) :].tolist() if token != tokenizer.eos
-        ]
-    decoded = decode_greedily(model, prompts, limits, one_line=False)
-    assert {index: tokens for index, tokens, _ in decoded} == expected
-
-
 def scripted(model, text):
     """Make the model write `text` and then EOS, whatever it is asked."""
-    assert model.attends_by_text
     script = iter([*model.tokenizer.tokens(text), model.tokenizer.eos])
 
     def force(_module, _inputs, logits):

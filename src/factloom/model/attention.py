@@ -5,7 +5,7 @@ that begin alike also share those tokens, which only attention sees once for eac
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from itertools import accumulate, groupby
 from typing import Any
 
@@ -21,9 +21,6 @@ from factloom.model.encoding import shared_length
 
 _NAME = "factloom_by_text"
 _HOST = torch.device("cpu")
-
-Keeper = Callable[[torch.nn.Module, torch.Tensor, torch.Tensor], None]
-"""Takes a layer, and its keys and values for all the texts: by token, head and unit."""
 
 
 def one_row(texts: Sequence[Sequence[int]]) -> tuple[dict[str, Any], NDArray[np.int64]]:
@@ -56,15 +53,11 @@ def text_bounds(lengths: Sequence[int], device: torch.device) -> dict[str, Any]:
     return {"cu_seq_lens_q": edges, "max_length_q": max(lengths)}
 
 
-def attention_by_text(network: PreTrainedModel) -> AbstractContextManager[None]:
-    """Wrap the backward pass too, since gradient checkpointing runs the layers again."""
-    return attention_by(_NAME, network)
-
-
 @contextmanager
-def attention_by(name: str, network: PreTrainedModel) -> Iterator[None]:
+def attention_by_text(network: PreTrainedModel) -> Iterator[None]:
+    """Wrap the backward pass too, since gradient checkpointing runs the layers again."""
     usual = network.config._attn_implementation
-    network.config._attn_implementation = name
+    network.config._attn_implementation = _NAME
     try:
         yield
     finally:
@@ -78,24 +71,23 @@ def _attend(
     value: torch.Tensor,
     attention_mask: None = None,
     *,
-    cu_seq_lens_q: torch.Tensor,
-    max_length_q: int,
     spread: torch.Tensor | None = None,
     firsts: torch.Tensor | None = None,
-    keeper: Keeper | None = None,
+    attend: Callable[[Sequence[torch.Tensor], float | None], torch.Tensor] | None = None,
     scaling: float | None = None,
-    **_others: Any,
+    **keywords: Any,
 ) -> tuple[torch.Tensor, None]:
+    """It takes the keywords of `text_bounds`, or a cache's own way to `attend`."""
     states = [each.squeeze(0).transpose(0, 1) for each in (query, key, value)]  # Token, head, unit.
     if spread is not None:
         states = [each.index_select(0, spread) for each in states]
-    if keeper:
-        keeper(layer, states[1], states[2])
-    if query.is_cuda:
-        mixed = _in_one_kernel(states, cu_seq_lens_q, max_length_q, scaling)
+    if attend:
+        mixed = attend(states, scaling)
+    elif query.is_cuda:
+        mixed = _in_one_kernel(states, keywords["cu_seq_lens_q"], keywords["max_length_q"], scaling)
     else:
         with torch.autocast("cpu", enabled=False):  # This kernel is faster in fp32 than in bf16.
-            mixed = _length_by_length(states, cu_seq_lens_q.diff().tolist(), scaling)
+            mixed = _length_by_length(states, keywords["cu_seq_lens_q"].diff().tolist(), scaling)
     if firsts is not None:
         mixed = mixed.index_select(0, firsts)
     return mixed.unsqueeze(0).to(value.dtype), None

@@ -7,7 +7,6 @@ from itertools import groupby
 import torch
 
 from factloom.model.caches import Rows
-from factloom.model.devices import autocast
 from factloom.model.ensemble import AnyModel, Ensemble, Mixture, precise, window_start
 from factloom.model.language_model import LanguageModel
 
@@ -58,7 +57,7 @@ def _logits(model: LanguageModel, length: int, tokens: torch.Tensor, at: range) 
     parts = []
     for (kept, width), alike in groupby(windows, key=lambda window: window[1:]):
         stacked = torch.stack([tokens[:, start : start + width] for start, _, _ in alike], 1)
-        with autocast(model.device):
+        with model.predicting():
             output = model.network(stacked.flatten(0, 1), use_cache=False, logits_to_keep=kept)
         parts.append(output.logits[:, -kept:].reshape(len(tokens), -1, output.logits.shape[-1]))
     return torch.cat(parts, 1)

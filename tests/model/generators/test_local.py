@@ -3,6 +3,7 @@
 import pytest
 import torch
 
+from factloom.model import decoding
 from factloom.model.generators import local
 from factloom.model.generators.generator import Request
 from factloom.model.generators.local import LocalGenerator
@@ -51,7 +52,7 @@ def test_a_sampled_reply_depends_on_its_seed_and_not_on_its_batch(chatty, monkey
     requests = [Request((*OPENING, "Who?"), 8, 1.0, seed) for seed in range(4)]
     together = collected(generator, requests)
     assert len({each.text for each in together}) == 4
-    monkeypatch.setattr(local, "_MOST_ROWS", 1)
+    monkeypatch.setattr(decoding, "_MOST_ROWS", 1)
     assert collected(generator, requests) == together
 
 

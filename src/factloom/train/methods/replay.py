@@ -3,15 +3,16 @@
 The predictions are kept as the text is written, so training needs no second copy of the model.
 """
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
 
 import torch
 
-from factloom.model.caches import CausalCache
+from factloom.model.decoding import Row, decode, draw
 from factloom.model.devices import autocast
-from factloom.model.encoding import Sample, SoftTargets, shared_length
+from factloom.model.encoding import Sample, SoftTargets
 from factloom.model.language_model import LanguageModel
 
 _TEXT_TOKENS, _CHAT_TOKENS = 48, 96
@@ -38,12 +39,11 @@ class Replay:
             samples.append(sample)
             room, tokens = room - len(sample), tokens - len(sample)
         while tokens > 0:
-            samples.append(first_of(rng.choice(self.texts), tokens))
+            samples.append(_first_of(rng.choice(self.texts), tokens))
             tokens -= len(samples[-1])
         return [replace(each, weights=[_WEIGHT * w for w in each.weights]) for each in samples]
 
 
-@torch.no_grad()
 def write_replay(
     model: LanguageModel, tokens: int, seed: int, advance: Callable[[int], None] = lambda _: None
 ) -> Replay:
@@ -51,58 +51,53 @@ def write_replay(
     tokenizer = model.tokenizer
     starts = [([tokenizer.bos], _TEXT_TOKENS)]
     starts += [(tokenizer.chat.opening, _CHAT_TOKENS)] if tokenizer.chat else []
-    generator = torch.Generator(model.device).manual_seed(seed % 2**63)
+    generator = torch.Generator().manual_seed(seed % 2**63)
     texts: list[Sample] = []
+    done = 0
     for start, length in starts:
         length = min(length, tokenizer.context_length - len(start))
         count = -(-tokens // (length * len(starts)))
-        for done in range(0, count, ROWS_AT_ONCE):
-            texts += write_on(model, [start] * min(ROWS_AT_ONCE, count - done), length, generator)
-            advance(min(tokens, sum(map(len, texts))))
+        # The pins come from the first tokens that are read, which should reach the ends of texts.
+        for rows in (min(count, ROWS_AT_ONCE), max(0, count - ROWS_AT_ONCE)):
+            shares = torch.rand(length, rows, generator=generator).T.tolist()
+            for _, text in write_on(model, [start] * rows, length, shares):
+                texts.append(text)
+                advance(min(tokens, done := done + len(text)))
     return Replay(texts)
 
 
-@torch.no_grad()
 def write_on(
     model: LanguageModel,
     starts: Sequence[list[int]],
     length: int,
-    generator: torch.Generator | None,
+    shares: Sequence[Sequence[float]] = (),
     chances_of: Callable[[torch.Tensor], torch.Tensor] = lambda logits: logits.softmax(-1),
-) -> list[Sample]:
-    """Go on from starts of one length, and keep what the model predicted on the way.
+    stops: Sequence[int] = (),
+) -> Iterator[tuple[int, Sample]]:
+    """Yield the index of each start and its text, with what the model predicted on the way.
 
-    Without a generator, each token is the likeliest.
+    `shares` has a random number for each start and token. Without it, each token is the likeliest.
     """
-    rows, given = [list(each) for each in starts], len(starts[0]) - 1
-    cache = CausalCache(model)
-    likeliest = []
+    predicted: dict[int, list[tuple[torch.Tensor, torch.Tensor]]] = defaultdict(list)
+
+    def choose(rows: Sequence[Row], logits: torch.Tensor) -> torch.Tensor:
+        chances = chances_of(logits)
+        top = chances.topk(min(_KEPT_CHOICES, chances.shape[-1]))
+        for row, tokens, likeliest in zip(rows, top.indices.cpu(), top.values.cpu(), strict=True):
+            predicted[row.index].append((tokens, likeliest))
+        if not shares:
+            return top.indices[:, 0]
+        return draw(chances, [shares[row.index][len(row.written)] for row in rows])
+
+    rows = [Row(index, start, length) for index, start in enumerate(starts)]
     with autocast(model.device, on_cpu=model.cpu_bf16):
-        if model.packs and (shared := min(shared_length(starts), given)):
-            cache.logits([starts[0][:shared]])
-            cache.keep([0] * len(rows))
-        for _ in range(length):
-            chances = chances_of(cache.logits(rows))
-            likeliest.append(chances.topk(min(_KEPT_CHOICES, chances.shape[-1])))
-            chosen = _draw(chances, generator) if generator else chances.argmax(-1).tolist()
-            for row, token in zip(rows, chosen, strict=True):
-                row.append(token)
-    probabilities, tokens = (torch.stack(part, 1).cpu() for part in zip(*likeliest, strict=True))
-    weights = [0.0] * given + [1.0] * length
-    return [
-        Sample(row, weights, SoftTargets(tokens[place], probabilities[place]))
-        for place, row in enumerate(rows)
-    ]
+        for row in decode(model, rows, choose, lambda row: row.written[-1] in stops):
+            soft = SoftTargets(*map(torch.stack, zip(*predicted.pop(row.index), strict=True)))
+            weights = [0.0] * (len(row.prompt) - 1) + [1.0] * len(row.written)
+            yield row.index, Sample(row.prompt + row.written, weights, soft)
 
 
-def _draw(chances: torch.Tensor, generator: torch.Generator) -> list[int]:
-    """One random number a row. `torch.multinomial` takes one for every token of the vocabulary."""
-    running = chances.cumsum(-1)
-    shares = torch.rand(len(chances), 1, generator=generator, device=chances.device)
-    return torch.searchsorted(running, shares * running[:, -1:]).flatten().tolist()
-
-
-def first_of(text: Sample, most: int) -> Sample:
+def _first_of(text: Sample, most: int) -> Sample:
     assert text.soft is not None
     weights = text.weights[:most]
     kept = sum(map(bool, weights))
