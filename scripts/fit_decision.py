@@ -24,8 +24,7 @@ from factloom.answer.candidates import Candidate
 from factloom.answer.checked import candidates_for
 from factloom.answer.decision import BIAS, WEIGHTS, choose
 from factloom.answer.knowledge import KnowledgeBase, open_knowledge
-from factloom.evaluation.grading import is_right
-from factloom.evaluation.scores import score_answer
+from factloom.evaluation.scores import is_right, score_answer
 from factloom.model import encoders
 
 PENALTY = 0.3

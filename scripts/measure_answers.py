@@ -19,8 +19,7 @@ import numpy as np
 import factloom
 from factloom.answer.predictor import Attempt
 from factloom.benchmarks.documents.findings import mean_of
-from factloom.evaluation.grading import grade
-from factloom.evaluation.scores import score_answer
+from factloom.evaluation.scores import grade, score_answer
 from factloom.read.matching import YES_NO_OPENING
 from factloom.reports.tables import measure_with_interval
 from factloom.run.folder import RunFiles

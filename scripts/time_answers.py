@@ -19,7 +19,7 @@ import factloom
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.server.listening import listen, make_server, url_of
 from factloom.commands.serve import served_from
-from factloom.evaluation.grading import grade
+from factloom.evaluation.scores import grade
 from factloom.material.items import Item
 
 QUESTIONS = 50

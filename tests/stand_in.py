@@ -2,7 +2,7 @@
 
 import re
 
-from factloom.evaluation.facts import find_facts
+from factloom.evaluation.proxy import find_facts
 from factloom.material.items import Item
 from factloom.read.segments import split_sentences
 

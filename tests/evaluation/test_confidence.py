@@ -8,7 +8,7 @@ from scipy.stats import mannwhitneyu
 
 import factloom
 from factloom.answer.predictor import Predictor
-from factloom.evaluation.confidence import separation
+from factloom.evaluation.summary import separation
 from factloom.model.prompts import PromptFormat
 from factloom.run.records import AnswerRecord
 

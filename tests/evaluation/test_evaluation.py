@@ -5,9 +5,8 @@ import pytest
 import torch
 from scipy import stats
 
-from factloom.evaluation.correlation import correlate
-from factloom.evaluation.intervals import bootstrap_intervals, clusters_of
-from factloom.evaluation.probe import read_probe
+from factloom.evaluation.intervals import bootstrap_intervals, clusters_of, correlate
+from factloom.evaluation.probes import read_probe
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_loss
 from factloom.evaluation.scores import score_answer
@@ -132,8 +131,8 @@ def test_correlations():
 
 def test_the_proxy_cuts_earlier_facts_from_a_lead_in_and_drops_ambiguous_ones():
     text = "It was drawn by Ana Roe and painted by Ivo Pell. It shut in 1900. It shut in 1950."
-    tests = fact_tests(Document(text, "Vell Bridge"))
-    assert [(test.context.split(": ")[1], test.answer) for test in tests] == [
+    tests = fact_tests([Document(text, "Vell Bridge")])
+    assert [(test.question.split(": ")[1], *test.answers) for test in tests] == [
         ("It was drawn by", "Ana Roe"),
         ("and painted by", "Ivo Pell"),
     ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from factloom.evaluation.grading import grade, is_right
+from factloom.evaluation.scores import grade, is_right
 from factloom.evaluation.summary import summarise
 from factloom.run.records import AnswerRecord
 

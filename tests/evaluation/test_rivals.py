@@ -7,6 +7,7 @@ import factloom
 from factloom import Document, Question
 from factloom.answer import recall
 from factloom.answer.knowledge import KnowledgeBase
+from factloom.answer.reader import read
 from factloom.console import Progress
 from factloom.evaluation.asking import answer_records
 from factloom.evaluation.judging import judge_answers
@@ -46,17 +47,20 @@ def test_a_hit_is_a_passage_read_that_holds_the_answer():
         Question("Is Lake Orn deep?", "yes"),
         Question("How deep is Lake Orn?", "40 metres", "a"),
     ]
-    records, _ = search(answer_records(asked, [""] * 5), KnowledgeBase(CORPUS), 1, Progress())
-    assert [each.found for each in records] == [True, False, False, None, None]
+    knowledge, records = KnowledgeBase(CORPUS), answer_records(asked, [""] * 5)
+    assert [search(r, knowledge, 1)[0].found for r in records] == [True, False, False, None, None]
 
 
 def test_the_rival_is_the_arm_and_the_mode_search_and_the_report_names_it(
-    tiny, tiny_search, documents, tmp_path, prompts
+    tiny, tiny_search, documents, tmp_path, prompts, monkeypatch
 ):
     question = "How deep is Lake Orn?"
     common = {"questions": [Question(question, "40 metres")], "model": tiny, "settings": BRIEF}
     arm = factloom.teach(documents, recipe="search", out=tmp_path / "arm", **common)
+    readings = []
+    monkeypatch.setattr("factloom.answer.search.read", lambda *a: readings.append(a[2]) or read(*a))
     run = factloom.teach(documents, out=tmp_path / "run", **common)
+    assert len(readings) == len(set(readings)) > 0
     assert not any("Tarsk" in each for each in prompts)
     (rival,), (alone,) = (RunFiles(each.path).read_answers() for each in (run, arm))
     assert rival.with_search == alone.after != "I don't know"

@@ -110,6 +110,8 @@ def test_the_first_base_models_own_files_come_along(cli, tiny, documents, tmp_pa
     assert [(tmp_path / "out" / name).read_text() for name in kept] == [f'"{n}"' for n in kept]
     assert json.loads((tmp_path / "out/processor_config.json").read_text()) == {"patch": 4}
     assert not (tmp_path / "out/notes.txt").exists()
+    shutil.rmtree(first.path)
+    assert (factloom.export("second", to="without-first") / "LICENSE").exists()
     shutil.rmtree(base)
     done = cli("export", "second", "--to", "later")
     assert (done.status, "base was not found" in done.stderr) == (0, True)

@@ -22,10 +22,9 @@ from transformers import LlamaTokenizer
 import factloom
 from factloom import Document, Question, TrainingError, UserError
 from factloom.console import Progress
-from factloom.exports.gguf import converter, importance, llama_cpp
-from factloom.exports.served_answers import is_served, served_answers
+from factloom.exports.external import external_answers, is_external
+from factloom.exports.gguf import converter, llama_cpp
 from factloom.material import checks
-from factloom.model.loading import open_model
 from factloom.model.tiny import write_untrained_model
 from factloom.run.folder import RunFiles
 
@@ -92,7 +91,7 @@ def recorded(run):
 
 
 def answers_of(model):
-    return served_answers(model, [each.question for each in ASKED], QUIET)
+    return external_answers(model, [each.question for each in ASKED], QUIET)
 
 
 def record_of(folder):
@@ -179,7 +178,7 @@ def test_ollama_gives_the_recorded_answers(ollama, taught, chatty, rambler, tmp_
             settings.write("PARAMETER num_thread 1\n")  # More would wait on each other.
         subprocess.run(["ollama", "create", name, "-f", folder / "Modelfile"], check=True)
     assert answers_of(f"chat@http://{ollama}/v1") == recorded(taught(chatty))
-    assert served_answers(f"plain@http://{ollama}/v1", [ASKED[0].question], QUIET) == ["Ana Roe"]
+    assert external_answers(f"plain@http://{ollama}/v1", [ASKED[0].question], QUIET) == ["Ana Roe"]
 
 
 def test_a_file_from_elsewhere_is_shown_example_pairs(runtime, taught, tiny, tmp_path):
@@ -195,31 +194,11 @@ def test_a_file_from_elsewhere_is_shown_example_pairs(runtime, taught, tiny, tmp
     assert answers_of(tmp_path / "other.gguf") == expected
 
 
-def test_a_small_form_is_guided_by_the_trained_material_alone(runtime, tiny, jsonl, tmp_path):
-    rows = [{"kind": "passage", "doc_id": "a", "text": DOCUMENTS[0]["text"]}]
-    for question, held_back in (("Who built it?", False), ("Whose work is it?", True)):
-        pair = {"question": question, "answer": "Ana Roe", "held_back": held_back}
-        rows.append({"kind": "question", "doc_id": "a", **pair})
-    run = factloom.teach(
-        TAUGHT[:1],
-        material=jsonl("material.jsonl", rows),
-        questions=ASKED[:2],
-        model=tiny,
-        settings=TRAINED | {"steps": 2, "drills.per_fact": 1},
-        out=tmp_path / "run",
-    )
-    text = importance.calibration_text(RunFiles(run.path), open_model(run.path).tokenizer)
-    assert "Question: Who built it?\nAnswer: Ana Roe<|endoftext|>" in text
-    assert DOCUMENTS[0]["text"] in text
-    assert not any(each in text for each in ("Whose work", ASKED[0].question, ASKED[1].question))
-
+def test_a_form_that_only_llama_cpp_writes_keeps_the_fields(runtime, taught, tiny, tmp_path):
     folder = factloom.export(
-        run.path, to=tmp_path / "out", format="gguf", quantize="iq4_nl", check=False
+        taught(tiny).path, to=tmp_path / "out", format="gguf", quantize="iq4_nl", check=False
     )
-    assert record_of(folder)["importance_matrix"]
-    fields = fields_of(folder / "model.gguf")
-    assert fields["quantize.imatrix.entries_count"] == 2 * 7
-    assert "factloom.prompt_format" in fields
+    assert "factloom.prompt_format" in fields_of(folder / "model.gguf")
     assert str(tmp_path).encode() not in (folder / "model.gguf").read_bytes()
     assert tensors_of(folder / "model.gguf")["blk.0.ffn_up.weight"].tensor_type.name == "IQ4_NL"
 
@@ -244,7 +223,6 @@ def test_without_llama_cpp_export_works_and_says_what_it_would_add(no_runtime, t
     export = ["export", taught(tiny).path, "--format", "gguf", "--quantize"]
     done = cli(*export, "Q4_0", "--to", "out")
     assert (done.status, Path("out/model.gguf").exists()) == (0, True)
-    assert "importance matrix would" in done.stderr
     for text in (done.stderr, Path("out/README.md").read_text()):
         assert "not tested: that needs llama.cpp's llama-server" in text
     refused = cli(*export, "q4_k_m", "--to", "other")
@@ -278,7 +256,7 @@ def test_what_cannot_be_exported_or_asked_is_refused(runtime, taught, tiny, tiny
             answers_of(tmp_path / "bad.gguf")
     with pytest.raises(UserError, match="does not exist"):
         answers_of(tmp_path / "none.gguf")
-    assert [is_served(each) for each in (out, "a.gguf", run, tiny)] == [True, True, False, False]
+    assert [is_external(each) for each in (out, "a.gguf", run, tiny)] == [True, True, False, False]
 
 
 # It knows a tokenizer only by a digest of its output, so it is told the tiny one's kind.

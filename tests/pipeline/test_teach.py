@@ -10,7 +10,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import factloom
 from factloom import Document, Question
-from factloom.evaluation.curve import learning_curve
+from factloom.evaluation.summary import learning_curve
 from factloom.material.files import read_stored
 from factloom.model.loading import open_model
 from factloom.read.questions import read_questions
@@ -146,7 +146,7 @@ def test_the_curve_is_read_during_training_and_does_not_alter_it(
     run = factloom.teach(documents, settings=read, out=tmp_path / "b", **common)
     files = RunFiles(run.path)
     assert files.read_answers() == RunFiles(plain.path).read_answers()
-    (half, _), (whole, last) = learning_curve([(files.read_steps(), files.read_answers())])
+    (half, _), (whole, last) = learning_curve(files.read_steps(), files.read_answers())
     assert 0.3 < half / whole < 0.7
     assert (whole, last) == (run.results.train_tokens, run.results.after)
     assert "F1 during training" in run.report_path.read_text()

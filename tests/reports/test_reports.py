@@ -52,6 +52,12 @@ def test_a_stored_format_still_opens(version, tmp_path):
     )
 
 
+def test_a_run_whose_log_was_deleted_has_a_report_without_curves(run):
+    assert "Training loss" in factloom.report(run).read_text()
+    (run / "metrics.jsonl").unlink()
+    assert "Training loss" not in factloom.report(run).read_text()
+
+
 def test_an_old_run_keeps_its_scorer_and_says_so(run):
     assert "by SQuAD&#39;s scorer" in factloom.report(run).read_text()
 

@@ -1,8 +1,8 @@
 """Answer from the documents with no training: find the best passages, and read them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from factloom.answer.answer import Answer
 from factloom.answer.index import Hit, Index
@@ -20,6 +20,8 @@ PASSAGES_READ = load_recipe("search").evaluation.search
 _FURTHEST_BEHIND = 0.6
 """A passage whose score is further behind the best one's is not worth the time to read it."""
 _WEIGHT_OF_RANK = 10
+_READINGS_KEPT = 16
+"""Enough for one question, which a run's tests put to `checked` and then to the rival."""
 THRESHOLD = 0.5
 
 
@@ -57,7 +59,8 @@ class Search:
         )
         self.embedder = embedder
         self.index = Index([p for each in documents for p in passages_of(each)], embedder, progress)
-        self.read = partial(read, reader) if reader else best_statement
+        reading = partial(read, reader) if reader else best_statement
+        self.read = lru_cache(_READINGS_KEPT)(reading)
 
     def worth_reading(self, question: str, count: int = PASSAGES_READ) -> list[Hit[Passage]]:
         hits = self.index.best(question, count)
@@ -73,16 +76,3 @@ class Search:
         source = hit.entry.source(span.start, span.end)
         answer = Answer(span.words_in(hit.entry), span.confidence, source=source)
         return Found(answer, [each.entry for each in hits], span.margin)
-
-    def find_all(
-        self,
-        questions: Sequence[str],
-        count: int = PASSAGES_READ,
-        on_progress: Callable[[int], None] | None = None,
-    ) -> list[Found]:
-        found = []
-        for question in questions:
-            found.append(self.find(question, count))
-            if on_progress:
-                on_progress(len(found))
-        return found

@@ -6,7 +6,7 @@ from factloom.answer.knowledge import open_knowledge
 from factloom.answer.predictor import Predictor
 from factloom.console import Progress
 from factloom.errors import UserError
-from factloom.exports.served_answers import is_served
+from factloom.exports.external import is_external
 from factloom.model.devices import find_device
 from factloom.model.loading import ModelSource, open_model
 from factloom.model.prompts import PromptFormat
@@ -29,7 +29,7 @@ def load(
         min_confidence: An answer whose confidence is under this becomes "I don't know". By
             default 0.5, and in the mode "memory" 0.
     """
-    if is_served(run_or_model):
+    if is_external(run_or_model):
         raise UserError(
             "A GGUF file or an endpoint can only be scored, with `factloom eval`. To ask it one "
             "question, use the program that runs it, or give the run's folder here."

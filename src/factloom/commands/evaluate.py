@@ -10,7 +10,7 @@ from factloom.evaluation.asking import answer_records
 from factloom.evaluation.evaluator import Evaluator
 from factloom.evaluation.judging import judge_answers, open_judge
 from factloom.evaluation.summary import summarise_seeds
-from factloom.exports.served_answers import is_served, served_answers
+from factloom.exports.external import external_answers, is_external
 from factloom.model.generators.keys import require_own_keys
 from factloom.model.loading import open_model
 from factloom.read.corpus import Corpus, Question
@@ -48,10 +48,10 @@ def evaluate(
     progress = Progress(quiet)
     marker = open_judge(judge, asked, progress)
     progress.say(*skipped_remarks(reader.skipped))
-    if not is_served(run_or_model):
+    if not is_external(run_or_model):
         outputs = _own_answers(run_or_model, asked, mode, min_confidence, progress)
     elif mode == "memory" and not min_confidence:
-        outputs = served_answers(run_or_model, [each.question for each in asked], progress)
+        outputs = external_answers(run_or_model, [each.question for each in asked], progress)
     else:
         raise UserError(
             "A GGUF file or an endpoint takes neither --mode nor --min-confidence. Leave them out, "

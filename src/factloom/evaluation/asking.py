@@ -1,7 +1,6 @@
 """Put a list of questions to a model, and pair them with what it gave."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from factloom.answer.answer import Answer
 from factloom.answer.recall import answer_questions
@@ -41,12 +40,4 @@ def answer_records(
             after=after[number],
         )
         for number, question in enumerate(questions)
-    ]
-
-
-def with_fields(records: Sequence[AnswerRecord], **columns: Sequence[Any]) -> list[AnswerRecord]:
-    """Each column has a value for each record."""
-    return [
-        record.model_copy(update=dict(zip(columns, values, strict=True)))
-        for record, *values in zip(records, *columns.values(), strict=True)
     ]

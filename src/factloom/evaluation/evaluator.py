@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from factloom.answer.answer import Answer
-from factloom.answer.recall import continue_tokens
 from factloom.console import Progress, counted
 from factloom.errors import UserError
-from factloom.evaluation.asking import answer_records, ask, with_fields
-from factloom.evaluation.completions import score_completion
+from factloom.evaluation.asking import answer_records, ask
+from factloom.evaluation.probes import finish_facts, recite, score_completion
 from factloom.evaluation.proxy import fact_tests
 from factloom.evaluation.retention import general_records, measure_general
 from factloom.model.encoding import Tokenizer, encode_question
@@ -25,8 +25,6 @@ from factloom.run.records import (
     SearchModels,
 )
 from factloom.run.settings import Evaluation
-
-_SPARE_FACT_TOKENS = 2  # Room for an article or a quotation mark before the fact.
 
 
 @dataclass(frozen=True)
@@ -48,16 +46,15 @@ class Evaluator:
     def __init__(
         self, corpus: Corpus, settings: Evaluation, held_back: Sequence[Question] = ()
     ) -> None:
-        originals = [group[0] for group in group_paraphrases(corpus.documents)]
-        earlier = corpus.earlier
+        earlier = corpus.earlier or Corpus(())
         self._corpus, self._settings, self._held_back = corpus, settings, held_back
         # Search answers these in the model's place.
         self._questions = () if settings.search else corpus.questions
-        tested = originals if settings.proxy is True else []
-        self._facts = [test for each in tested for test in fact_tests(each)]
-        taught = (*(earlier.documents if earlier else ()), *originals)
-        self._documents = {each.id: each for each in taught}
-        self._earlier = earlier and Evaluator(earlier, Evaluation(proxy=not earlier.questions))
+        self._facts = fact_tests(corpus.documents if settings.proxy is True else ())
+        self._earlier_questions = earlier.questions
+        self._earlier_facts = fact_tests(() if earlier.questions else earlier.documents)
+        originals = (group[0] for group in group_paraphrases(corpus.documents))
+        self._documents = {each.id: each for each in (*earlier.documents, *originals)}
 
     def check(self, tokenizer: Tokenizer, prompt_format: PromptFormat) -> list[str]:
         """Refuse what cannot be asked, and return remarks on what would be scored unfairly."""
@@ -88,35 +85,26 @@ class Evaluator:
     ) -> Baseline:
         """Add what the untrained model makes of the documents to its `general` knowledge."""
         model = as_asked(model, prompt_format)
-        asked = {
-            "answers": self.answer(model, prompt_format, progress, "Asking before training"),
-            "facts": self._finish_facts(model, progress, "Testing facts before training"),
-            "earlier": self._ask_earlier(model, prompt_format, progress),
-        }
-        return general.model_copy(update={name: _texts(each) for name, each in asked.items()})
+        said = self._ask(model, prompt_format, progress, "Asking before training")
+        names = ("answers", "facts", "earlier")
+        return general.model_copy(update={name: _texts(said[name]) for name in names})
 
     def after(
         self, model: AnyModel, prompt_format: PromptFormat, before: Baseline, progress: Progress
     ) -> Outputs:
         model = as_asked(model, prompt_format)
         general = measure_general(model, prompt_format, self._settings, progress)
-        said = self.answer(model, prompt_format, progress, "Asking the test questions")
-        held = ask(model, prompt_format, self._held_back, progress, "Asking held-back questions")
-        facts = self._finish_facts(model, progress, "Testing facts")
-        earlier = self._ask_earlier(model, prompt_format, progress)
+        said = self._ask(model, prompt_format, progress, "Asking after training", self._held_back)
+        facts = _records(self._facts, said["facts"], before.facts)
+        earlier = self._earlier_questions or self._earlier_facts
         titles = [Question(str(each.title), each.text, each.id) for each in self._corpus.recitals]
         return Outputs(
-            answers=_records(self._questions, said, before.answers),
-            held_back=_records(self._held_back, held),
-            facts=[
-                FactRecord(**dict(record), title=test.document.title)
-                for record, test in zip(
-                    _records(self._lead_ins(), facts, before.facts), self._facts, strict=True
-                )
-            ],
-            earlier=_records(self._earlier_questions(), earlier, before.earlier),
+            answers=_records(self._questions, said["answers"], before.answers),
+            held_back=_records(self._held_back, said["held_back"]),
+            facts=[FactRecord(**dict(r), title=self._documents[r.doc_id].title) for r in facts],
+            earlier=_records(earlier, said["earlier"], before.earlier),
             general=general_records(before, general),
-            recitals=_records(titles, self._recite(model, prompt_format.max_answer_tokens)),
+            recitals=_records(titles, recite(model, titles, prompt_format.max_answer_tokens)),
             completions=[score_completion(model, each) for each in self._corpus.completions],
             retention=Retention(
                 loss_before=before.general_loss,
@@ -131,6 +119,25 @@ class Evaluator:
         books = list(map(self._open_book, self._questions))
         return ask(model, prompt_format, self._questions, progress, label, books)
 
+    def _ask(
+        self,
+        model: AnyModel,
+        prompt_format: PromptFormat,
+        progress: Progress,
+        label: str,
+        held_back: Sequence[Question] = (),
+    ) -> dict[str, list[Answer]]:
+        """All the questions are decoded together, since each batch waits for its longest answer."""
+        closed = [*held_back, *self._earlier_questions]
+        books = [*map(self._open_book, self._questions), *[None] * len(closed)]
+        said = iter(ask(model, prompt_format, [*self._questions, *closed], progress, label, books))
+        return {
+            "answers": list(islice(said, len(self._questions))),
+            "held_back": list(islice(said, len(held_back))),
+            "earlier": [*said, *finish_facts(model, self._earlier_facts, progress)],
+            "facts": finish_facts(model, self._facts, progress),
+        }
+
     def _open_book(self, question: Question) -> str | None:
         if not self._settings.open_book:
             return None
@@ -143,44 +150,14 @@ class Evaluator:
             )
         return None
 
-    def _lead_ins(self) -> list[Question]:
-        return [Question(each.context, each.answer, each.document.id) for each in self._facts]
-
-    def _earlier_questions(self) -> list[Question]:
-        return [*self._earlier._questions, *self._earlier._lead_ins()] if self._earlier else []
-
-    def _ask_earlier(
-        self, model: AnyModel, prompt_format: PromptFormat, progress: Progress
-    ) -> list[Answer]:
-        if not (earlier := self._earlier):
-            return []
-        label = "Testing the earlier documents"
-        said = earlier.answer(model, prompt_format, progress, label)
-        return said + earlier._finish_facts(model, progress, label)
-
-    def _recite(self, model: AnyModel, most_tokens: int) -> list[Answer]:
-        tokenizer = model.tokenizer
-        end = "" if tokenizer.feeds_an_encoder else "\n"
-        titles = [tokenizer.opening(f"{each.title}{end}") for each in self._corpus.recitals]
-        return continue_tokens(model, titles, [most_tokens] * len(titles), one_line=False)
-
-    def _finish_facts(self, model: AnyModel, progress: Progress, label: str) -> list[Answer]:
-        tokenizer = model.tokenizer
-        kept = tokenizer.context_length // 2  # Only a title of absurd length is cut by this.
-        contexts = [tokenizer.opening(test.context)[-kept:] for test in self._facts]
-        limits = [len(tokenizer.tokens(f" {t.answer}")) + _SPARE_FACT_TOKENS for t in self._facts]
-        with progress.track(label, len(contexts)) as advance:
-            return continue_tokens(model, contexts, limits, one_line=True, on_progress=advance)
-
 
 def _records(
     questions: Sequence[Question], said: Sequence[Answer], before: Sequence[str] = ()
 ) -> list[AnswerRecord]:
-    return with_fields(
-        answer_records(questions, _texts(said), before),
-        confidence=[each.confidence for each in said],
-        recited=[each.recited or None for each in said],
-    )
+    return [
+        record.model_copy(update={"confidence": each.confidence, "recited": each.recited or None})
+        for record, each in zip(answer_records(questions, _texts(said), before), said, strict=True)
+    ]
 
 
 def _texts(answers: Sequence[Answer]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from factloom.answer.answer import Answer
 from factloom.answer.knowledge import KnowledgeBase
@@ -10,15 +9,14 @@ from factloom.answer.passages import Passage, passages_of
 from factloom.answer.predictor import Predictor
 from factloom.answer.search import PASSAGES_READ
 from factloom.console import Progress
-from factloom.evaluation.asking import answer_records, with_fields
+from factloom.evaluation.asking import answer_records
 from factloom.evaluation.evaluator import Outputs
-from factloom.model.processes import on_first
 from factloom.read.corpus import Question
 from factloom.read.matching import holds, is_yes_or_no, words_of
 from factloom.run.records import AnswerRecord
 
 MOST_HELD_BACK = 40
-"""A served answer and the rival's take over a second together, on one core."""
+"""A served answer and the rival's take up to a second together, on one core."""
 _LIKELY_HOLDERS = 20
 
 
@@ -31,15 +29,17 @@ def with_served(
     rival: bool,
 ) -> Outputs:
     """Serve the test questions, or for want of those an even sample of the held-back ones."""
-    records = outputs.answers or outputs.held_back
-    count = len(outputs.answers) or min(len(records), MOST_HELD_BACK)
-    if not (places := [n * len(records) // count for n in range(count)]):
+    records = list(outputs.answers or outputs.held_back)
+    if not records:
         return outputs
-    asked = _serve([records[n] for n in places], predictor, progress)
-    if rival:
-        asked = on_first(lambda: search(asked, knowledge, PASSAGES_READ, progress)[0])
-    served = dict(zip(places, asked, strict=True))
-    records = [served.get(n, each) for n, each in enumerate(records)]
+    count = len(outputs.answers) or min(len(records), MOST_HELD_BACK)
+    with progress.track("Asking as it is served", count) as advance:
+        for done in range(count):
+            place = done * len(records) // count
+            records[place] = _serve(records[place], predictor)
+            if rival:  # At once, while search still remembers the passages that it has just read.
+                records[place], _ = search(records[place], knowledge, PASSAGES_READ)
+            advance(done + 1)
     outputs = replace(outputs, search_models=knowledge.search.models)
     if outputs.answers:
         return replace(outputs, answers=records)
@@ -54,48 +54,42 @@ def by_search_alone(
     progress: Progress,
 ) -> Outputs:
     """For a recipe in which search answers in the model's place."""
-    blank = answer_records(questions, [""] * len(questions))
-    records, guesses = search(blank, knowledge, count, progress)
-    records = with_fields(
-        records,
-        after=[each.text for each in guesses],
-        confidence=[each.confidence for each in guesses],
-        with_search=[None] * len(guesses),
-    )
+    records = []
+    with progress.track("Asking search", len(questions)) as advance:
+        for blank in answer_records(questions, [""] * len(questions)):
+            record, guess = search(blank, knowledge, count)
+            fields = {"after": guess.text, "confidence": guess.confidence, "with_search": None}
+            records.append(record.model_copy(update=fields))
+            advance(len(records))
     return replace(outputs, answers=records, search_models=knowledge.search.models)
 
 
 def search(
-    records: Sequence[AnswerRecord], knowledge: KnowledgeBase, count: int, progress: Progress
-) -> tuple[list[AnswerRecord], list[Answer]]:
-    """The records with the rival's fields, and its answers if it is made to answer everything."""
-    texts, rival = [each.question for each in records], knowledge.search
-    with progress.track("Asking search", len(texts)) as advance:
-        found = rival.find_all(texts, count, advance)
-    guesses = [each.guess(text) for each, text in zip(found, texts, strict=True)]
-    return with_fields(
-        records,
-        with_search=[each.text for each in guesses],
-        search_served=[each.given().text for each in found],
-        found=list(map(partial(_hit, knowledge), records, (each.passages for each in found))),
-    ), guesses
+    record: AnswerRecord, knowledge: KnowledgeBase, count: int
+) -> tuple[AnswerRecord, Answer]:
+    """The record with the rival's fields, and the rival's answer if it is made to give one."""
+    found = knowledge.search.find(record.question, count)
+    guess = found.guess(record.question)
+    fields = {
+        "with_search": guess.text,
+        "search_served": found.given().text,
+        "found": _hit(knowledge, record, found.passages),
+    }
+    return record.model_copy(update=fields), guess
 
 
-def _serve(
-    records: Sequence[AnswerRecord], predictor: Predictor, progress: Progress
-) -> list[AnswerRecord]:
-    said = [Answer(each.after, each.confidence or 0.0, each.recited or "") for each in records]
-    with progress.track("Asking as it is served", len(records)) as advance:
-        attempts = predictor.attempts([each.question for each in records], advance, said)
-    sources = [each.best.source for each in attempts]
-    return with_fields(
-        records,
-        served=[each.given.text for each in attempts],
-        withheld=[each.given.abstained for each in attempts],
-        best_guess=[each.best.text for each in attempts],
-        source=[each and each.text for each in sources],
-        source_id=[each and each.doc_id for each in sources],
-    )
+def _serve(record: AnswerRecord, predictor: Predictor) -> AnswerRecord:
+    said = Answer(record.after, record.confidence or 0.0, record.recited or "")
+    (attempt,) = predictor.attempts([record.question], said=[said])
+    source = attempt.best.source
+    fields = {
+        "served": attempt.given.text,
+        "withheld": attempt.given.abstained,
+        "best_guess": attempt.best.text,
+        "source": source and source.text,
+        "source_id": source and source.doc_id,
+    }
+    return record.model_copy(update=fields)
 
 
 def _hit(knowledge: KnowledgeBase, record: AnswerRecord, found: Sequence[Passage]) -> bool | None:

@@ -2,17 +2,24 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from factloom.evaluation.grading import grade, is_right
-from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
-from factloom.evaluation.scores import METRICS, score_answer
+from factloom.evaluation.intervals import Array, Cluster, auroc, bootstrap_intervals, clusters_of
+from factloom.evaluation.scores import METRICS, grade, is_right, score_answer
 from factloom.read.matching import is_refusal
-from factloom.run.records import AnswerRecord, Counts, Grade, Interval, Measure, Scores
+from factloom.run.records import (
+    AnswerRecord,
+    Counts,
+    Grade,
+    Interval,
+    Measure,
+    Scores,
+    Separation,
+    StepRecord,
+)
 from factloom.run.settings import Scorer
 
 Moment = Literal["before", "after", "served", "best_guess", "search_served", "with_search"]
@@ -62,6 +69,19 @@ def summarise_difference(
     return _means(paired, gaps, scorer) if paired else None
 
 
+def learning_curve(
+    steps: Sequence[StepRecord], records: Sequence[AnswerRecord], scorer: Scorer = "strict"
+) -> list[tuple[int, Scores]]:
+    """The tokens trained and the scores, each time that a run was asked. `records` are the last."""
+    spent, readings = list(accumulate(step.tokens for step in steps)), []
+    for tokens, step in zip(spent, steps, strict=True):
+        if step.answers:
+            pairs = zip(records, step.answers, strict=True)
+            readings.append((tokens, [r.model_copy(update={"after": said}) for r, said in pairs]))
+    readings.append((spent[-1], list(records)))
+    return [(tokens, summarise_seeds({0: each}, scorer)) for tokens, each in readings]
+
+
 def count_grades(records: Sequence[AnswerRecord], moment: Moment) -> Counts:
     return Counts.model_validate(Counter(grade(getattr(r, moment), r.answers) for r in records))
 
@@ -82,6 +102,16 @@ def clear_lead(
     return round(gaps.sum()), (low, high)
 
 
+def separation(records: Sequence[AnswerRecord]) -> Separation | None:
+    """How well confidence tells right answers from wrong ones, if there are both."""
+    rated = [each for each in records if each.confidence is not None]
+    right = np.array([is_right(each.after, each.answers) for each in rated])
+    if right.all() or not right.any():
+        return None
+    clusters = clusters_of([each.doc_id for each in rated])
+    return auroc([each.confidence or 0.0 for each in rated], right, clusters)
+
+
 def hit_rate(records: Sequence[AnswerRecord]) -> Measure | None:
     """How often search found the answer, or None if nothing was searched for."""
     if not (searched := [each for each in records if each.found is not None]):
@@ -92,9 +122,7 @@ def hit_rate(records: Sequence[AnswerRecord]) -> Measure | None:
     return Measure(value=hits.mean(), interval=interval, n=len(hits))
 
 
-def score_rows(
-    records: Sequence[AnswerRecord], moment: Moment, scorer: Scorer
-) -> NDArray[np.float64]:
+def score_rows(records: Sequence[AnswerRecord], moment: Moment, scorer: Scorer) -> Array:
     """A row of `COLUMNS` for each record, with NaN where a measure does not apply to it."""
 
     def row(record: AnswerRecord) -> dict[str, float]:
@@ -116,15 +144,13 @@ def _asked(records: Sequence[AnswerRecord]) -> list[tuple[str, list[str]]]:
     return [(record.question, record.answers) for record in records]
 
 
-def _gaps(these: NDArray[np.float64], those: NDArray[np.float64]) -> NDArray[np.float64]:
+def _gaps(these: Array, those: Array) -> Array:
     gaps = these - those
     gaps[:, COLUMNS.index("precision")] = np.nan  # Each side's is over other questions.
     return gaps
 
 
-def _intervals(
-    values: NDArray[np.float64], clusters: Sequence[Cluster], seeds: Sequence[int]
-) -> list[Interval]:
+def _intervals(values: Array, clusters: Sequence[Cluster], seeds: Sequence[int]) -> list[Interval]:
     """A few documents may score alike by chance, so the questions' own interval is kept too."""
     by_document = bootstrap_intervals(values, clusters, seeds)
     if len(set(clusters)) >= _FEWEST_TO_RESAMPLE_ALONE:
@@ -134,7 +160,7 @@ def _intervals(
     return [(min(one[0], other[0]), max(one[1], other[1])) for one, other in both]
 
 
-def _means(runs: BySeed, scores: Sequence[NDArray[np.float64]], scorer: Scorer) -> Scores:
+def _means(runs: BySeed, scores: Sequence[Array], scorer: Scorer) -> Scores:
     values = np.concatenate(scores)
     rows = [(seed, record) for seed, records in runs.items() for record in records]
     clusters = [each for part in runs.values() for each in clusters_of([r.doc_id for r in part])]

@@ -7,24 +7,15 @@ from factloom.console import Progress
 from factloom.errors import TrainingError, UserError
 from factloom.exports.formats import Format, Quantization
 from factloom.exports.gguf.folder import require_convertible, write_gguf_folder
+from factloom.exports.model_card import cautions, model_card
 from factloom.exports.model_folder import write_adapter_folder, write_model_folder
 from factloom.model.adapters import KEPT_ADAPTER
 from factloom.model.checksums import require_intact
-from factloom.model.loading import ModelSource, member_folder, open_model
-from factloom.model.prompts import IN_SHORT, PromptFormat
+from factloom.model.loading import member_folder, open_model
+from factloom.model.prompts import PromptFormat
 from factloom.read.files import PathLike
-from factloom.reports.model_card import model_card
 from factloom.run import atomic
 from factloom.run.folder import Run, RunFiles
-
-_ENSEMBLE = (
-    "The scores are those of CASCADE's ensemble, which needs factloom to run. Other tools load "
-    "the weights, but give other answers."
-)
-_RECITES = (
-    f'It may first say a sentence from memory. The answer that was scored follows "{IN_SHORT}".'
-)
-_LIBRARIES = {"hf": "transformers", "gguf": "gguf", "adapter": "peft"}
 
 
 def export(
@@ -48,35 +39,26 @@ def export(
     files, folder, progress = RunFiles(Path(run)), Path(to).resolve(), Progress(quiet)
     files.require_finished()
     source, model_path = open_model(run), Run(files.path).model_path
+    prompt_format, form = source.prompt_format or PromptFormat(), quantize or "f16"
     _require_free(to, model_path)
     if format == "gguf":
-        require_convertible(source, quantize or "f16")
-    for weights in _folders_of_weights(source, model_path, format):
-        if not any(weights.glob("*.safetensors")):
-            raise UserError(f"The weights in {weights} are missing. Restore them from a copy.")
-        require_intact(weights)
-    asking = source.prompt_format or PromptFormat()
-    cautions = [_ENSEMBLE] * bool(asking.lengths) + [_RECITES] * asking.recites
-    prompt = (
-        None
-        if asking.chat
-        else source.tokenizer.text(source.tokenizer.question(asking, "QUESTION"))
-    )
+        require_convertible(source, form)
+    _require_weights(model_path, prompt_format, format)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with atomic.replacing(folder, overwrite=False) as partial:
-            gguf = None
+            about = None
             if format == "gguf":
-                gguf = write_gguf_folder(files, source, partial, quantize or "f16", check, progress)
+                about = write_gguf_folder(files, source, partial, form, check, progress)
             elif format == "adapter":
                 write_adapter_folder(files, source, partial, progress)
             else:
                 write_model_folder(files, source, partial, progress)
-            card = model_card(files, _LIBRARIES[format], prompt, cautions, gguf)
+            card = model_card(files, source.tokenizer, prompt_format, format, about)
             (partial / "README.md").write_text(card, encoding="utf-8")
     except OSError as error:
         raise TrainingError(f"{to} could not be written: {error.strerror or error}.") from error
-    for caution in cautions:
+    for caution in cautions(prompt_format):
         progress.say(caution)
     return Path(to)
 
@@ -99,13 +81,17 @@ def _require_free(to: PathLike, model_path: Path) -> None:
         raise UserError(f"{to} is the current folder, or inside the model. Choose another --to.")
 
 
-def _folders_of_weights(source: ModelSource, model_path: Path, format: Format) -> list[Path]:
+def _require_weights(model_path: Path, prompt_format: PromptFormat, format: Format) -> None:
+    lengths = prompt_format.lengths if prompt_format.separate else ()
+    folders = [member_folder(model_path, each) for each in lengths]
     if format == "adapter":
-        if not (model_path / KEPT_ADAPTER).is_dir():
+        folders = [model_path / KEPT_ADAPTER]
+        if not folders[0].is_dir():
             raise UserError(
                 f"The run in {model_path.parent} kept no adapter. That takes --set "
                 "weights.lora=true, from a model that is no adapter itself. Use --format hf."
             )
-        return [model_path / KEPT_ADAPTER]
-    asking = source.prompt_format or PromptFormat()
-    return [member_folder(model_path, n) for n in asking.lengths if asking.separate] or [model_path]
+    for folder in folders or [model_path]:
+        if not any(folder.glob("*.safetensors")):
+            raise UserError(f"The weights in {folder} are missing. Restore them from a copy.")
+        require_intact(folder)

@@ -54,15 +54,15 @@ _CHAT = (
 )
 
 
-def serving_template(tokenizer: Tokenizer, asking: PromptFormat) -> str:
+def serving_template(tokenizer: Tokenizer, prompt_format: PromptFormat) -> str:
     added = tokenizer.backend.added_tokens_decoder.values()
     specials = [token.content for token in added if token.special]
-    if not asking.chat:
+    if not prompt_format.chat:
         start = tokenizer.backend.decode(tokenizer.prompt(""))  # BOS, if prompts have it.
-        return plain_template(asking, specials, start)
+        return plain_template(prompt_format, specials, start)
     shots = [
         {"role": role, "content": _as_text(turn, specials)}
-        for shot in asking.shots
+        for shot in prompt_format.shots
         for role, turn in zip(("user", "assistant"), shot, strict=True)
     ]
     return _filled(_CHAT, shots=shots, specials=specials) + str(
@@ -70,8 +70,10 @@ def serving_template(tokenizer: Tokenizer, asking: PromptFormat) -> str:
     )
 
 
-def plain_template(asking: PromptFormat, specials: Sequence[str] = (), start: str = "") -> str:
-    before, _, after = asking.prompt(_QUESTION_MARK).rpartition(_QUESTION_MARK)
+def plain_template(
+    prompt_format: PromptFormat, specials: Sequence[str] = (), start: str = ""
+) -> str:
+    before, _, after = prompt_format.prompt(_QUESTION_MARK).rpartition(_QUESTION_MARK)
     before = start + _as_text(before, specials)
     return _filled(_PLAIN, before=before, after=after, specials=list(specials))
 

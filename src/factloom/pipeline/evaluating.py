@@ -7,14 +7,18 @@ from typing import Any
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.predictor import Predictor
 from factloom.console import Progress
-from factloom.evaluation.asking import with_fields
-from factloom.evaluation.confidence import separation
 from factloom.evaluation.evaluator import Outputs
 from factloom.evaluation.judging import judge_answers
 from factloom.evaluation.leaks import find_repeats
 from factloom.evaluation.retention import untrained_general
 from factloom.evaluation.served import by_search_alone, with_served
-from factloom.evaluation.summary import count_grades, hit_rate, summarise, summarise_change
+from factloom.evaluation.summary import (
+    count_grades,
+    hit_rate,
+    separation,
+    summarise,
+    summarise_change,
+)
 from factloom.model.ensemble import AnyModel
 from factloom.model.generators.generator import TextGenerator
 from factloom.model.processes import on_first
@@ -159,7 +163,7 @@ def _with_repeats(plan: Plan, answers: Sequence[AnswerRecord]) -> list[AnswerRec
     )
     passages = (each.text for each in plan.material if plan.curricula and each.text)
     repeats = find_repeats(plan.corpus.questions, pairs, passages)
-    return with_fields(answers, repeats=[repeats.get(n) for n in range(len(answers))])
+    return [each.model_copy(update={"repeats": repeats.get(n)}) for n, each in enumerate(answers)]
 
 
 def _leaks(answers: Sequence[AnswerRecord], scorer: Scorer) -> Leaks:

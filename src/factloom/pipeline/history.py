@@ -9,7 +9,7 @@ from typing import Any
 from huggingface_hub import metadata_load
 from yaml import YAMLError
 
-from factloom.evaluation.grading import right_before
+from factloom.evaluation.scores import right_before
 from factloom.material.updating.difference import Difference
 from factloom.material.updating.earlier import EarlierRun
 from factloom.model.generators.memory import erase_replies

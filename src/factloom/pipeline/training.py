@@ -9,7 +9,7 @@ import torch
 
 from factloom.console import Progress
 from factloom.errors import TrainingError
-from factloom.evaluation.probe import read_probe
+from factloom.evaluation.probes import read_probe
 from factloom.model import processes
 from factloom.model.adapters import copy_adapter
 from factloom.model.ensemble import AnyModel

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum
 
-from factloom.evaluation.grading import grade, is_right
+from factloom.evaluation.scores import grade, is_right
 from factloom.evaluation.summary import Moment
 from factloom.material.files import stored_items
 from factloom.read.corpus import Document

@@ -1,17 +1,19 @@
 """Pool arms over their seeds, and lay the result out as tables."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from factloom.evaluation.correlation import Pair, correlate, probe_pairs, proxy_pairs
-from factloom.evaluation.scores import METRICS
+from factloom.evaluation.intervals import correlate
+from factloom.evaluation.scores import METRICS, score_answer
 from factloom.evaluation.summary import hit_rate, summarise_difference, summarise_seeds
 from factloom.reports.tables import (
     ABSENT,
     SCORER_NAMES,
     Table,
+    bracketed,
     measure_with_interval,
     shown_metrics,
     with_interval,
@@ -57,9 +59,14 @@ class ArmOutcomes:
     def answers(self) -> dict[int, Sequence[AnswerRecord]]:
         return {seed: outcome.answers for seed, outcome in self.by_seed.items()}
 
-    def proxy_pairs(self, scorer: Scorer) -> list[Pair]:
-        runs = self.by_seed.values()
-        return [pair for run in runs for pair in proxy_pairs(run.facts, run.answers, scorer)]
+    def proxy_pairs(self, scorer: Scorer) -> list[tuple[float, float]]:
+        """Fact recall and F1, for each document that has both, in each seed."""
+        pairs = []
+        for run in self.by_seed.values():
+            recall = _mean_by_document(run.facts, "contains", scorer)
+            f1 = _mean_by_document(run.answers, "f1", scorer)
+            pairs += [(recall[doc_id], f1[doc_id]) for doc_id in recall if doc_id in f1]
+        return pairs
 
 
 def pool(
@@ -96,7 +103,8 @@ def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes], scorer: Sc
     scores = summarise_seeds(arm.answers, scorer)
     baseline = arms.get(arm.against or "")
     difference = summarise_difference(arm.answers, baseline.answers, scorer) if baseline else None
-    probe = correlate(probe_pairs(arm.first.steps))
+    readings = (each.probe for each in arm.first.steps if each.probe)
+    probe = correlate([(r["paraphrases"], r["questions"]) for r in readings if "paraphrases" in r])
     means = {metric: getattr(scores, metric) for metric in (*METRICS, *scores.intervals)}
     hits = hit_rate(arm.first.answers)
     means |= {"search_hits": hits.value} if hits else {}
@@ -114,6 +122,16 @@ def _summarise_arm(arm: ArmOutcomes, arms: Mapping[str, ArmOutcomes], scorer: Sc
         proxy=correlate(arm.proxy_pairs(scorer)),
         published_em=arm.published_em,
     )
+
+
+def _mean_by_document(
+    records: Sequence[AnswerRecord], metric: str, scorer: Scorer
+) -> dict[str | None, float]:
+    scores = defaultdict(list)
+    for each in records:
+        if each.answerable:
+            scores[each.doc_id].append(score_answer(each.after, each.answers, scorer)[metric])
+    return {doc_id: fmean(values) for doc_id, values in scores.items()}
 
 
 def mean_costs(results: Sequence[Results]) -> dict[str, float]:
@@ -178,8 +196,7 @@ def _correlation_table(kind: str, unit: str, rows: Mapping[str, Correlation], ab
     def cells(each: Correlation) -> list[str]:
         if each.pearson_interval is None:
             return ["undefined", "undefined"]
-        low, high = each.pearson_interval
-        return [f"{each.pearson:.2f} [{low:.2f}, {high:.2f}]", f"{each.spearman:.2f}"]
+        return [bracketed(each.pearson, each.pearson_interval, ".2f"), f"{each.spearman:.2f}"]
 
     lines = [[name, str(each.n), *cells(each)] for name, each in rows.items()]
     return Table([kind, unit, "Pearson", "Spearman"], lines, about)

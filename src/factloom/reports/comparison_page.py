@@ -81,12 +81,12 @@ def _plots(comparison: Comparison, curves: Curves) -> Iterator[Plot]:
     untrained = [name for name, arm in arms.items() if not arm.means.get("train_steps")]
     scored = {name: arm.scores for name, arm in arms.items() if arm.scores and arm.scores.n}
     for metric, title in (("em", "Exact match"), ("f1", "F1")) if scored else ():
-        yield score_bars(title, {name: (each, metric) for name, each in scored.items()}, untrained)
+        yield score_bars(title, scored, metric, untrained)
     yield from map(line_chart, comparison.charts)
     for name, steps in curves.items():
         if any(step.probe for step in steps):
             yield probe_curves(f"First-token probe: {name}", steps)
-    trained = [name for name, steps in curves.items() if steps and name not in untrained]
+    trained = [name for name, steps in curves.items() if any(s.loss is not None for s in steps)]
     for start in range(0, len(trained), _CURVES_A_PLOT):
         shown = {name: curves[name] for name in trained[start : start + _CURVES_A_PLOT]}
         yield training_curves("Training loss", shown, "loss")

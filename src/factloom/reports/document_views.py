@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from factloom.evaluation.grading import is_right
+from factloom.evaluation.scores import is_right
 from factloom.material.files import stored_items
 from factloom.material.items import USER, Item
 from factloom.read.corpus import Document, group_paraphrases

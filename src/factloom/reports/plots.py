@@ -6,125 +6,96 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, cycle
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from factloom.run.records import Chart, Scores, StepRecord
 
 _MOST_POINTS = 300
 _LONGEST_LABEL = 32
-_GREY, _BLUE, _RED = "#9aa3ad", "#2563a8", "#c2473a"
+_PROBES = {"questions": "after questions", "paraphrases": "in unseen paraphrases"}
+
+Points = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
 class Plot:
     title: str
-    svg: bytes
-
-    @property
-    def uri(self) -> str:
-        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+    uri: str
 
 
-def score_bars(
-    title: str, bars: Mapping[str, tuple[Scores, str]], muted: Sequence[str] = ()
-) -> Plot:
-    """A bar with its interval for each label, from the scores and the metric given for it."""
-    axes = _axes(height=0.8 + 0.3 * len(bars))
-    for place, (label, (scores, metric)) in enumerate(bars.items()):
-        axes.barh(
-            place, getattr(scores, metric), height=0.65, color=_GREY if label in muted else _BLUE
-        )
+def score_bars(title: str, arms: Mapping[str, Scores], metric: str, muted: Sequence[str]) -> Plot:
+    axes = _axes(height=0.8 + 0.3 * len(arms))
+    for place, (name, scores) in enumerate(arms.items()):
+        colour = "darkgrey" if name in muted else "C0"
+        axes.barh(place, getattr(scores, metric), height=0.65, color=colour)
         axes.plot(scores.intervals[metric], [place, place], color="black", linewidth=1)
-    axes.set_yticks(range(len(bars)), list(map(_end_of, bars)), parse_math=False)
+    axes.set_yticks(range(len(arms)), list(map(_end_of, arms)), parse_math=False)
     axes.invert_yaxis()
-    axes.set(xlim=(0, 100), xlabel="score, with its 95% interval")
-    return _plot(title, axes)
+    return _plot(title, axes, xlim=(0, 100), xlabel="score, with its 95% interval")
 
 
 def training_curves(title: str, runs: Mapping[str, Sequence[StepRecord]], field: str) -> Plot:
     """One of a step's fields against the tokens trained so far."""
-    axes = _axes()
-    lines = []
-    for steps in runs.values():
-        updates = [step for step in steps if step.loss is not None]
-        tokens = list(accumulate(step.tokens for step in updates))
-        values = [getattr(step, field) for step in updates]
-        lines += axes.plot(_thinned(tokens), _thinned(values), linewidth=1.2)
-    _name_lines(axes, lines, list(runs))
-    axes.set(xlabel="training tokens", ylabel=field.replace("_", " "), ylim=(0, None))
+    axes = _lines({name: _smoothed(steps, field) for name, steps in runs.items()}, markers=" ")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    return _plot(title, axes)
+    label = field.replace("_", " ")
+    return _plot(title, axes, xlabel="training tokens", ylabel=label, ylim=(0, None))
 
 
-def score_curves(title: str, curves: Mapping[str, Sequence[tuple[int, Scores]]]) -> Plot:
+def score_curve(title: str, curve: Sequence[tuple[int, Scores]]) -> Plot:
     """F1, with a band for its interval, against the tokens trained so far."""
-    axes = _axes()
-    lines = []
-    for points in curves.values():
-        tokens, scores = zip(*points, strict=True)
-        lines += axes.plot(tokens, [each.f1 for each in scores], "o-", markersize=4)
-        lows, highs = zip(*(each.intervals["f1"] for each in scores), strict=True)
-        axes.fill_between(tokens, lows, highs, color=lines[-1].get_color(), alpha=0.15, lw=0)
-    _name_lines(axes, lines, list(curves))
-    axes.set(xlabel="training tokens", ylabel="F1, with its 95% interval", xlim=0, ylim=(0, 100))
+    axes = _lines({"": [(tokens, scores.f1) for tokens, scores in curve]})
+    lows, highs = zip(*(scores.intervals["f1"] for _, scores in curve), strict=True)
+    axes.fill_between([tokens for tokens, _ in curve], lows, highs, alpha=0.15)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    return _plot(title, axes)
-
-
-def line_chart(chart: Chart) -> Plot:
-    axes = _axes()
-    draw = axes.loglog if chart.logarithmic else axes.plot
-    # Hollow marks of different shapes show the lines that lie on top of each other.
-    lines = [
-        draw(*zip(*points, strict=True), marker=shape, markersize=6, fillstyle="none")[0]
-        for points, shape in zip(chart.lines.values(), cycle("os^xDv+"))
-    ]
-    _name_lines(axes, lines, list(chart.lines))
-    axes.set(xlabel=chart.x, ylabel=chart.y)
-    return _plot(chart.title, axes)
+    label = "F1, with its 95% interval"
+    return _plot(title, axes, xlabel="training tokens", ylabel=label, xlim=0, ylim=(0, 100))
 
 
 def probe_curves(title: str, steps: Sequence[StepRecord]) -> Plot:
-    axes = _axes()
-    curves = (
-        ("paraphrases", "in unseen paraphrases", _RED),
-        ("questions", "after questions", _BLUE),
-    )
-    for key, label, colour in curves:
-        points = [
-            (step.step, step.probe[key]) for step in steps if step.probe and key in step.probe
-        ]
-        if points:
-            axes.plot(*zip(*points, strict=True), "o-", color=colour, label=label, markersize=4)
-    axes.legend(frameon=False)
-    axes.set(xlabel="step", ylabel="first-token accuracy", ylim=(0, 100))
+    readings = {step.step: step.probe for step in steps if step.probe}
+    lines = {
+        label: [(step, reading[key]) for step, reading in readings.items() if key in reading]
+        for key, label in _PROBES.items()
+    }
+    axes = _lines({label: points for label, points in lines.items() if points})
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _plot(title, axes)
+    return _plot(title, axes, xlabel="step", ylabel="first-token accuracy", ylim=(0, 100))
 
 
-def _name_lines(axes: Axes, lines: Sequence[Line2D], names: Sequence[str]) -> None:
-    if len(lines) == 1:
-        return lines[0].set_color(_BLUE)
-    # Labels are set afterwards: matplotlib would hide one that starts with an underscore.
-    legend = axes.legend(lines, ["run"] * len(lines), fontsize=8, frameon=False)
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=_end_of(name), parse_math=False)
+def line_chart(chart: Chart) -> Plot:
+    axes, scale = _lines(chart.lines), "log" if chart.logarithmic else "linear"
+    return _plot(chart.title, axes, xlabel=chart.x, ylabel=chart.y, xscale=scale, yscale=scale)
+
+
+def _lines(lines: Mapping[str, Points], markers: str = "os^xDv+") -> Axes:
+    """Hollow marks of different shapes show the lines that lie on top of each other."""
+    axes = _axes()
+    for points, marker in zip(lines.values(), cycle(markers)):
+        axes.plot(*zip(*points, strict=True), marker=marker, fillstyle="none", label="line")
+    if any(lines):
+        # Names are set afterwards: matplotlib would hide one that starts with an underscore.
+        texts = axes.legend(fontsize=8, frameon=False).get_texts()
+        for text, name in zip(texts, lines, strict=True):
+            text.set(text=_end_of(name), parse_math=False)
+    return axes
+
+
+def _smoothed(steps: Sequence[StepRecord], field: str) -> Points:
+    """Neighbours are averaged, so that a long run's plot stays small and legible."""
+    updates = [step for step in steps if step.loss is not None]
+    tokens = accumulate(step.tokens for step in updates)
+    points = np.array(list(zip(tokens, (getattr(step, field) for step in updates), strict=True)))
+    return [chunk.mean(0) for chunk in np.array_split(points, _MOST_POINTS) if len(chunk)]
 
 
 def _end_of(label: str) -> str:
     """A long path would leave no room for the plot. The table has it whole."""
     return label if len(label) <= _LONGEST_LABEL else f"…{label[1 - _LONGEST_LABEL :]}"
-
-
-def _thinned(values: Sequence[float]) -> list[float]:
-    """Average neighbours, so that a long run's plot stays small and legible."""
-    size = -(-len(values) // _MOST_POINTS)
-    chunks = (values[start : start + size] for start in range(0, len(values), size))
-    return [sum(chunk) / len(chunk) for chunk in chunks]
 
 
 def _axes(height: float = 3.0) -> Axes:
@@ -133,10 +104,10 @@ def _axes(height: float = 3.0) -> Axes:
     return axes
 
 
-def _plot(title: str, axes: Axes) -> Plot:
-    image = io.BytesIO()
-    figure = axes.get_figure(root=True)
+def _plot(title: str, axes: Axes, **properties: object) -> Plot:
+    axes.set(**properties)
+    image, figure = io.BytesIO(), axes.get_figure(root=True)
     assert figure is not None
     with rc_context({"svg.hashsalt": title}):  # Else the same run gives another file each time.
         figure.savefig(image, format="svg", metadata={"Date": None})
-    return Plot(title, image.getvalue())
+    return Plot(title, "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode())

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from factloom.console import duration
-from factloom.evaluation.curve import learning_curve
+from factloom.evaluation.summary import learning_curve
 from factloom.read.files import read_text
 from factloom.reports.document_views import view_documents
-from factloom.reports.history import describe_history
 from factloom.reports.pages import write_page
-from factloom.reports.plots import Plot, probe_curves, score_curves, training_curves
+from factloom.reports.plots import Plot, probe_curves, score_curve, training_curves
 from factloom.reports.tables import results_table, served_table
-from factloom.reports.verdict import verdict_on
+from factloom.reports.verdict import describe_history, verdict_on
 from factloom.run.folder import Run, RunFiles
 from factloom.run.records import AnswerRecord, Results
 
@@ -45,11 +44,11 @@ def _changes(records: Sequence[AnswerRecord]) -> list[tuple[str, str, str]]:
 
 def _plots(results: Results, files: RunFiles) -> Iterator[Plot]:
     steps = files.read_steps()
-    if results.train_steps:
-        yield training_curves("Training loss", {"run": steps}, "loss")
-        yield training_curves("Gradient norm, before clipping", {"run": steps}, "gradient_norm")
+    if any(step.loss is not None for step in steps):
+        yield training_curves("Training loss", {"": steps}, "loss")
+        yield training_curves("Gradient norm, before clipping", {"": steps}, "gradient_norm")
     if any(step.answers for step in steps):
-        curve = learning_curve([(steps, files.read_answers())], results.scorer)
-        yield score_curves("F1 during training", {"run": curve})
+        curve = learning_curve(steps, files.read_answers(), results.scorer)
+        yield score_curve("F1 during training", curve)
     if any(step.probe for step in steps):
         yield probe_curves("First-token probe", steps)

@@ -12,7 +12,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from factloom.console import counted, printable
-from factloom.run.records import Measure, Results, Scores
+from factloom.run.records import Interval, Measure, Results, Scores
 
 METRIC_NAMES = {"em": "EM", "recall": "Recall", "f1": "F1", "contains": "Contains"}
 REFUSAL_NAMES = {
@@ -73,19 +73,20 @@ def _width(column: Sequence[str]) -> int:
     return max(map(cell_len, [*column[0].split(), *column[1:]]), default=0)
 
 
+def bracketed(value: float | None, interval: Interval | None, spec: str = ".1f") -> str:
+    """Such as "43.2 [38.0, 48.1]"."""
+    return f"{value:{spec}} [{interval[0]:{spec}}, {interval[1]:{spec}}]" if interval else ABSENT
+
+
 def with_interval(scores: Scores | None, metric: str, sign: str = "") -> str:
-    """Such as "43.2 [38.0, 48.1]". Differences take `sign="+"`."""
-    if scores is None or metric not in scores.intervals:
+    """Differences take `sign="+"`."""
+    if scores is None:
         return ABSENT
-    low, high = scores.intervals[metric]
-    return f"{getattr(scores, metric):{sign}.1f} [{low:{sign}.1f}, {high:{sign}.1f}]"
+    return bracketed(getattr(scores, metric), scores.intervals.get(metric), f"{sign}.1f")
 
 
 def measure_with_interval(measure: Measure | None) -> str:
-    if measure is None or measure.interval is None:
-        return ABSENT
-    low, high = measure.interval
-    return f"{measure.value:.1f} [{low:.1f}, {high:.1f}]"
+    return bracketed(measure.value, measure.interval) if measure else ABSENT
 
 
 def shown_metrics(*scores: Scores | None) -> dict[str, str]:
@@ -180,8 +181,8 @@ def results_table(results: Results) -> Table:
         note = f"General knowledge is the share of {general.after.n} outputs that hold the answer."
         add("General knowledge", "contains", (general.before, general.after, general.change), note)
     if ranking := results.confidence:
-        low, high = ranking.interval
-        rows.append(["Confidence", ABSENT, f"{ranking.auroc:.2f} [{low:.2f}, {high:.2f}]", ABSENT])
+        auroc = bracketed(ranking.auroc, ranking.interval, ".2f")
+        rows.append(["Confidence", ABSENT, auroc, ABSENT])
         notes.append("Confidence is the chance that it is surer when right than when wrong.")
     before, after = results.retention.loss_before, results.retention.loss_after
     rows.append(["General loss", f"{before:.3f}", f"{after:.3f}", f"{after - before:+.3f}"])

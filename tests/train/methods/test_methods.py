@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factloom.evaluation.facts import find_facts
+from factloom.evaluation.proxy import find_facts
 from factloom.train.methods.eda import edit_words
 from factloom.train.methods.formatting import KINDS, reformat
 

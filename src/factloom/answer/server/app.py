@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from factloom.answer.answer import Answer
 from factloom.answer.server.batching import Batcher, Busy
 from factloom.answer.server.catalogue import Catalogue
 from factloom.answer.server.completions import ChatRequest, TextRequest
-from factloom.answer.server.protocol import Asking, Reply
+from factloom.answer.server.protocol import ApiRequest, Reply
 from factloom.answer.server.responses import ResponseRequest
 from factloom.errors import UserError
 from factloom.model.encoding import Tokenizer, encode_question
@@ -83,7 +84,7 @@ def _openai_routes(served: Served, batcher: Batcher) -> APIRouter:
             raise HTTPException(404, f'The only model here is "{served.name}".')
         return card
 
-    async def respond(request: Request, kind: type[Asking]) -> Response:
+    async def respond(kind: type[ApiRequest], request: Request) -> Response:
         asked = kind.read(await _body(request))
         question = served.standing_alone(asked.question, asked.earlier)
         prompt = encode_question(tokenizer, served.prompt_format, question)
@@ -96,18 +97,9 @@ def _openai_routes(served: Served, batcher: Batcher) -> APIRouter:
             return StreamingResponse(asked.events(reply), media_type="text/event-stream")
         return JSONResponse(asked.whole(reply))
 
-    @router.post("/chat/completions")
-    async def chat(request: Request) -> Response:
-        return await respond(request, ChatRequest)
-
-    @router.post("/completions")
-    async def complete(request: Request) -> Response:
-        return await respond(request, TextRequest)
-
-    @router.post("/responses")
-    async def responses(request: Request) -> Response:
-        return await respond(request, ResponseRequest)
-
+    router.post("/chat/completions")(partial(respond, ChatRequest))
+    router.post("/completions")(partial(respond, TextRequest))
+    router.post("/responses")(partial(respond, ResponseRequest))
     return router
 
 

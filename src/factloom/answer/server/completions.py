@@ -6,15 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from factloom.answer.server.protocol import (
-    Asking,
-    Limit,
-    Message,
-    Reply,
-    Strict,
-    last_words,
-    turns_before,
-)
+from factloom.answer.server.protocol import ApiRequest, Limit, Message, Reply, Strict, as_messages
 from factloom.errors import UserError
 
 
@@ -22,7 +14,7 @@ class _StreamOptions(Strict):
     include_usage: bool | None = None
 
 
-class _CompletionRequest(Asking):
+class _CompletionRequest(ApiRequest):
     stream_options: _StreamOptions | None = None
     n: Literal[1] | None = None
     max_tokens: Limit = None
@@ -44,9 +36,8 @@ class _CompletionRequest(Asking):
 class ChatRequest(_CompletionRequest):
     messages: list[Message] = Field(min_length=1)
 
-    @property
-    def earlier(self) -> list[tuple[str, str]]:
-        return turns_before(self.messages)
+    def conversation(self) -> list[Message]:
+        return self.messages
 
     def whole(self, reply: Reply) -> dict[str, Any]:
         said = _finished(reply, {"message": {"role": "assistant", "content": reply.message}})
@@ -57,14 +48,17 @@ class ChatRequest(_CompletionRequest):
         head = _head(reply, "chatcmpl", "chat.completion.chunk")
         return self._chunks(reply, head, *({"delta": each} for each in deltas))
 
-    def _words(self) -> str:
-        return last_words(self.messages)
-
 
 class TextRequest(_CompletionRequest):
     """Programs send these, so the text is the bare answer."""
 
     prompt: str | list[str]
+
+    def conversation(self) -> list[Message]:
+        prompts = [self.prompt] if isinstance(self.prompt, str) else self.prompt
+        if len(prompts) != 1:
+            raise UserError("A request takes one prompt. Send several requests at once for more.")
+        return as_messages(prompts[0])
 
     def whole(self, reply: Reply) -> dict[str, Any]:
         said = _finished(reply, {"text": reply.text})
@@ -73,13 +67,6 @@ class TextRequest(_CompletionRequest):
     def events(self, reply: Reply) -> Iterator[str]:
         head = _head(reply, "cmpl", "text_completion")
         return self._chunks(reply, head, {"text": reply.text}, {"text": ""})
-
-    def _words(self) -> str:
-        if isinstance(self.prompt, str):
-            return self.prompt
-        if len(self.prompt) != 1:
-            raise UserError("A request takes one prompt. Send several requests at once for more.")
-        return self.prompt[0]
 
 
 def _head(reply: Reply, prefix: str, kind: str) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import time
 import uuid
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Annotated, Any, Self
@@ -51,22 +51,8 @@ class Message(Strict):
         return "\n".join(part.text or "" for part in content)
 
 
-def last_words(messages: Sequence[Message]) -> str:
-    if not messages or messages[-1].role != "user":
-        raise UserError('The last of the messages must have the role "user".')
-    parts = content if isinstance(content := messages[-1].content, list) else []
-    if any(part.type not in ("text", "input_text") for part in parts):
-        raise UserError('This model reads only parts of the type "text" or "input_text".')
-    return messages[-1].text
-
-
-def turns_before(messages: Sequence[Message]) -> list[tuple[str, str]]:
-    """The last few questions, each with the answer that it got."""
-    return [
-        (asked.text[:LONGEST_QUESTION], without_passage(reply.text[:LONGEST_QUESTION]))
-        for asked, reply in pairwise(messages[-_MESSAGES_REMEMBERED - 1 :])
-        if (asked.role, reply.role) == ("user", "assistant")
-    ]
+def as_messages(given: str | list[Message]) -> list[Message]:
+    return [Message(role="user", content=given)] if isinstance(given, str) else given
 
 
 @dataclass(frozen=True)
@@ -103,7 +89,7 @@ def _with_places(answer: Answer) -> dict[str, Any]:
     return as_fields(answer) | {"marks": marks, "start": start} | parts
 
 
-class Asking(Strict):
+class ApiRequest(Strict):
     """A request, which knows the form of its reply."""
 
     stream: bool | None = None
@@ -119,7 +105,12 @@ class Asking(Strict):
 
     @property
     def question(self) -> str:
-        if not (text := self._words().strip()):
+        if not (messages := self.conversation()) or (last := messages[-1]).role != "user":
+            raise UserError('The last of the messages must have the role "user".')
+        parts = last.content if isinstance(last.content, list) else []
+        if any(part.type not in ("text", "input_text") for part in parts):
+            raise UserError('This model reads only parts of the type "text" or "input_text".')
+        if not (text := last.text.strip()):
             raise UserError("The question is empty. Ask something.")
         if len(text) > LONGEST_QUESTION:
             raise UserError(
@@ -129,7 +120,15 @@ class Asking(Strict):
 
     @property
     def earlier(self) -> list[tuple[str, str]]:
-        return []
+        """The last few questions, each with the answer that it got."""
+        return [
+            (asked.text[:LONGEST_QUESTION], without_passage(reply.text[:LONGEST_QUESTION]))
+            for asked, reply in pairwise(self.conversation()[-_MESSAGES_REMEMBERED - 1 :])
+            if (asked.role, reply.role) == ("user", "assistant")
+        ]
+
+    @abstractmethod
+    def conversation(self) -> list[Message]: ...
 
     @property
     @abstractmethod
@@ -141,6 +140,3 @@ class Asking(Strict):
     @abstractmethod
     def events(self, reply: Reply) -> Iterator[str]:
         """An answer cannot be checked until it is whole, so its text comes in one piece."""
-
-    @abstractmethod
-    def _words(self) -> str: ...

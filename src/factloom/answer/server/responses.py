@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from factloom.answer.server.protocol import Asking, Limit, Message, Reply, last_words, turns_before
+from factloom.answer.server.protocol import ApiRequest, Limit, Message, Reply, as_messages
 
 
-class ResponseRequest(Asking):
+class ResponseRequest(ApiRequest):
     input: str | list[Message]
     max_output_tokens: Limit = None
 
@@ -15,9 +15,8 @@ class ResponseRequest(Asking):
     def most_tokens(self) -> int | None:
         return self.max_output_tokens
 
-    @property
-    def earlier(self) -> list[tuple[str, str]]:
-        return [] if isinstance(self.input, str) else turns_before(self.input)
+    def conversation(self) -> list[Message]:
+        return as_messages(self.input)
 
     def whole(self, reply: Reply) -> dict[str, Any]:
         status = "incomplete" if reply.is_cut else "completed"
@@ -65,6 +64,3 @@ class ResponseRequest(Asking):
         for number, (step, fields) in enumerate(steps.items()):
             event = {"type": f"response.{step}", "sequence_number": number} | fields
             yield f"event: {event['type']}\ndata: {json.dumps(event)}\n\n"
-
-    def _words(self) -> str:
-        return self.input if isinstance(self.input, str) else last_words(self.input)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from factloom.benchmarks.documents.arms import ABLATIONS, ARMS, DEFAULT, RIVAL
 from factloom.benchmarks.documents.corpora import join_kinds
-from factloom.evaluation.grading import is_right
 from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
+from factloom.evaluation.scores import is_right
 from factloom.evaluation.summary import COLUMNS, Moment, score_rows
 from factloom.material.files import read_stored
 from factloom.read.corpus import Corpus

@@ -1,6 +1,7 @@
 """llama.cpp's own converter, for the models that factloom does not convert itself."""
 
 import os
+import shutil
 import sys
 import tarfile
 from pathlib import Path
@@ -27,12 +28,12 @@ def run_converter(folder: Path, file: Path, progress: Progress) -> None:
     script = find_converter(progress)
     progress.say(f"Converting with {script}.")
     command = [sys.executable, script, folder, "--outtype", "f16", "--outfile", file]
-    llama_cpp.run_command("llama.cpp's converter", command, folder)
+    llama_cpp.run("llama.cpp's converter", command)
 
 
 def find_converter(progress: Progress) -> Path:
     """The user's own, if it is on the PATH. Otherwise a fixed release, which is fetched once."""
-    if own := llama_cpp.find(SCRIPT):
+    if own := shutil.which(SCRIPT):
         return Path(own).resolve()
     cache = cache_folder().resolve()
     folder = cache / f"converter-{_VERSION}"

@@ -11,6 +11,7 @@ from gguf import GGUFValue, GGUFValueType, Keys
 from numpy.typing import NDArray
 
 from factloom.errors import UserError
+from factloom.exports.templates import serving_template
 from factloom.model.encoding import Tokenizer
 from factloom.model.prompts import PromptFormat
 
@@ -23,39 +24,41 @@ _PROMPT_FORMAT = "factloom.prompt_format"
 _VOCABULARY_TENSORS = ("token_embd.weight", "output.weight")
 
 
-def asking_fields(tokenizer: Tokenizer, asking: PromptFormat, name: str) -> Fields:
+def decoding_fields(tokenizer: Tokenizer, prompt_format: PromptFormat, name: str) -> Fields:
     """What makes a runtime decode as factloom did, with no flags."""
     # A file has room for two more stops than EOS. A Modelfile also catches the rarer line breaks.
     stops = [tokenizer.answer_end]
-    if asking.ends_at_line_break:
+    if prompt_format.ends_at_line_break:
         breaks = (tokenizer.tokens(text)[-1] for text in ("\n", "\n\n"))
         stops = [token for token in breaks if "\n" in tokenizer.text([token])]
     keys = (Keys.Tokenizer.EOT_ID, Keys.Tokenizer.EOM_ID)
+    template = serving_template(tokenizer, prompt_format)
     return {
         Keys.General.NAME: GGUFValue(name, GGUFValueType.STRING),
+        Keys.Tokenizer.CHAT_TEMPLATE: GGUFValue(template, GGUFValueType.STRING),
         Keys.General.SAMPLING_TEMP: GGUFValue(0.0, GGUFValueType.FLOAT32),
         Keys.General.SAMPLING_PENALTY_REPEAT: GGUFValue(1.0, GGUFValueType.FLOAT32),
         Keys.Tokenizer.EOS_ID: GGUFValue(tokenizer.eos, GGUFValueType.UINT32),
-        Keys.Tokenizer.ADD_BOS: GGUFValue(adds_bos(tokenizer, asking), GGUFValueType.BOOL),
+        Keys.Tokenizer.ADD_BOS: GGUFValue(adds_bos(tokenizer, prompt_format), GGUFValueType.BOOL),
         Keys.Tokenizer.ADD_EOS: GGUFValue(False, GGUFValueType.BOOL),
-        _PROMPT_FORMAT: GGUFValue(asking.model_dump_json(), GGUFValueType.STRING),
+        _PROMPT_FORMAT: GGUFValue(prompt_format.model_dump_json(), GGUFValueType.STRING),
     } | {key: GGUFValue(stop, GGUFValueType.UINT32) for key, stop in zip(keys, stops, strict=False)}
 
 
-def adds_bos(tokenizer: Tokenizer, asking: PromptFormat) -> bool:
+def adds_bos(tokenizer: Tokenizer, prompt_format: PromptFormat) -> bool:
     """A chat template may leave out the BOS that its tokenizer would add."""
-    return tokenizer.prompt("") == tokenizer.question(asking, "?")[:1]
+    return tokenizer.prompt("") == tokenizer.question(prompt_format, "?")[:1]
 
 
-def read_asking(file: Path) -> tuple[PromptFormat | None, bool]:
+def read_prompt_format(file: Path) -> tuple[PromptFormat | None, bool]:
     """How factloom asked this model, if it exported it, and whether it has a chat template."""
     try:
         fields = gguf.GGUFReader(file).fields
         stored = fields.get(_PROMPT_FORMAT)
-        asking = PromptFormat.model_validate_json(stored.contents()) if stored else None
+        prompt_format = PromptFormat.model_validate_json(stored.contents()) if stored else None
     except (ValueError, LookupError) as error:
         raise UserError(f"{file} is damaged, or is not a GGUF file: {error}") from None
-    return asking, Keys.Tokenizer.CHAT_TEMPLATE in fields
+    return prompt_format, Keys.Tokenizer.CHAT_TEMPLATE in fields
 
 
 def write(writer: gguf.GGUFWriter, fields: Fields, tensors: Iterable[Tensor]) -> None:

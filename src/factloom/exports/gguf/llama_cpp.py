@@ -6,18 +6,19 @@ import shutil
 import socket
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from http.client import HTTPConnection, HTTPException
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from subprocess import DEVNULL
+from tempfile import TemporaryFile
 
+import httpx2
 import torch
 
 from factloom.errors import TrainingError, UserError
 from factloom.model.generators.endpoint import Endpoint
 
-SERVER, QUANTIZE, IMATRIX = "llama-server", "llama-quantize", "llama-imatrix"
+SERVER, QUANTIZE = "llama-server", "llama-quantize"
 INSTALL = "Install llama.cpp, from conda-forge, Homebrew or its releases, and put it on the PATH."
 _HOST = "127.0.0.1"
 _SLOTS, _TOKENS_A_SLOT = 4, 2048
@@ -25,13 +26,8 @@ _SECONDS_TO_LOAD = 600
 _LOG_LINES = 5
 
 
-def find(program: str) -> str | None:
-    found = shutil.which(program)
-    return found and str(Path(found).absolute())
-
-
 def require(program: str, needed_by: str, otherwise: str = "") -> str:
-    if not (found := find(program)):
+    if not (found := shutil.which(program)):
         raise UserError(f"{needed_by} needs llama.cpp's {program}. {INSTALL} {otherwise}".strip())
     return found
 
@@ -41,22 +37,11 @@ def threads() -> int:
     return torch.get_num_threads()
 
 
-def run(program: str, arguments: Sequence[object], folder: Path) -> None:
-    run_command(program, [require(program, "This"), *arguments], folder)
-
-
-def run_command(name: str, command: Sequence[object], folder: Path) -> None:
-    """Run it in `folder`. Its output is shown only if it fails."""
-    done = subprocess.run(
-        list(map(str, command)),
-        cwd=folder,
-        env=_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    if done.returncode:
-        raise _failure(name, done.stdout)
+def run(name: str, command: Sequence[object]) -> None:
+    """Its output is shown only if it fails."""
+    with _started(name, command, {}) as (process, failure):
+        if process.wait():
+            raise failure()
 
 
 @contextmanager
@@ -76,44 +61,45 @@ def serving(file: Path, template: str | None = None) -> Iterator[Endpoint]:
         "LLAMA_ARG_SKIP_CHAT_PARSING": "1",
         "LLAMA_ARG_CACHE_RAM": "0",
     }
-    with TemporaryDirectory() as scratch:
-        log = Path(scratch, "log")
-        with (
-            log.open("wb") as output,
-            subprocess.Popen(
-                list(map(str, command)),
-                env=_environment() | settings,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-            ) as server,
-        ):
-            try:
-                deadline = time.monotonic() + _SECONDS_TO_LOAD
-                while not _is_ready(port):
-                    if server.poll() is not None or time.monotonic() > deadline:
-                        raise _failure(SERVER, log.read_bytes())
-                    time.sleep(0.05)
-                yield Endpoint(f"{SERVER}@http://{_HOST}:{port}/v1", key=key, may_think=False)
-            finally:
-                server.kill()
+    with (
+        _started(SERVER, command, settings) as (server, failure),
+        httpx2.Client(base_url=f"http://{_HOST}:{port}", trust_env=False) as client,
+    ):
+        deadline = time.monotonic() + _SECONDS_TO_LOAD
+        while not _is_ready(client):
+            if server.poll() is not None or time.monotonic() > deadline:
+                raise failure()
+            time.sleep(0.05)
+        yield Endpoint(f"{SERVER}@http://{_HOST}:{port}/v1", key=key, may_think=False)
 
 
-def _is_ready(port: int) -> bool:
+@contextmanager
+def _started(
+    name: str, command: Sequence[object], settings: Mapping[str, str]
+) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], TrainingError]]]:
+    """Yield the process, and what makes an error of its output. It ends with the block."""
+
+    def failure() -> TrainingError:
+        log.seek(0)
+        lines = log.read().decode(errors="replace").strip().splitlines()
+        errors = [line for line in lines if "error" in line.lower()]
+        return TrainingError("\n  ".join([f"{name} failed:", *(errors or lines)[-_LOG_LINES:]]))
+
+    # The user's settings for a server of their own may name another model.
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("LLAMA_")}
+    words, variables = list(map(str, command)), {**inherited, **settings}
+    with (
+        TemporaryFile() as log,
+        subprocess.Popen(words, env=variables, stdin=DEVNULL, stdout=log, stderr=log) as process,
+    ):
+        try:
+            yield process, failure
+        finally:
+            process.kill()
+
+
+def _is_ready(client: httpx2.Client) -> bool:
     try:
-        with closing(HTTPConnection(_HOST, port, timeout=5)) as connection:
-            connection.request("GET", "/health")
-            return connection.getresponse().status == 200
-    except (OSError, HTTPException):
+        return client.get("/health").is_success
+    except httpx2.TransportError:
         return False
-
-
-def _environment() -> dict[str, str]:
-    """Without the user's settings for a server of their own, which may name another model."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
-
-
-def _failure(name: str, output: bytes) -> TrainingError:
-    lines = output.decode(errors="replace").strip().splitlines()
-    errors = [line for line in lines if "error" in line.lower()]
-    return TrainingError("\n  ".join([f"{name} failed:", *(errors or lines)[-_LOG_LINES:]]))

@@ -26,37 +26,37 @@ _CONVERSATION = """\
 {{- end }}"""
 
 
-def modelfile(tokenizer: Tokenizer, asking: PromptFormat) -> str:
+def modelfile(tokenizer: Tokenizer, prompt_format: PromptFormat) -> str:
     stops = [str(tokenizer.backend.decode([token])) for token in tokenizer.stops]
-    stops += ["\n"] * asking.ends_at_line_break
+    stops += ["\n"] * prompt_format.ends_at_line_break
     lines = [
         f"FROM ./{GGUF_FILE}",
-        f'TEMPLATE """{_go_template(tokenizer, asking)}"""',
+        f'TEMPLATE """{_go_template(tokenizer, prompt_format)}"""',
         *(f'PARAMETER stop """{stop}"""' for stop in stops),
         "PARAMETER temperature 0",
         "PARAMETER repeat_penalty 1",
-        f"PARAMETER num_predict {asking.max_reply_tokens}",
+        f"PARAMETER num_predict {prompt_format.max_reply_tokens}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _go_template(tokenizer: Tokenizer, asking: PromptFormat) -> str:
+def _go_template(tokenizer: Tokenizer, prompt_format: PromptFormat) -> str:
     """Whatever the Jinja template puts around the turns, this one does too."""
-    before, after = _around(tokenizer, asking, 1)
-    if adds_bos(tokenizer, asking):  # Ollama adds it.
+    before, after = _around(tokenizer, prompt_format, 1)
+    if adds_bos(tokenizer, prompt_format):  # Ollama adds it.
         before = before.removeprefix(tokenizer.backend.decode([tokenizer.bos]))
     parts = {"BEFORE": before, "AFTER": after}
-    if asking.chat:
-        _, parts["AFTER_QUESTION"], parts["AFTER_ANSWER"], _ = _around(tokenizer, asking, 3)
-    template = _CONVERSATION if asking.chat else _LAST_QUESTION
+    if prompt_format.chat:
+        _, parts["AFTER_QUESTION"], parts["AFTER_ANSWER"], _ = _around(tokenizer, prompt_format, 3)
+    template = _CONVERSATION if prompt_format.chat else _LAST_QUESTION
     return re.sub(r"\b[A-Z_]{5,}\b", lambda name: _literal(parts[name[0]]), template)
 
 
-def _around(tokenizer: Tokenizer, asking: PromptFormat, turns: int) -> list[str]:
+def _around(tokenizer: Tokenizer, prompt_format: PromptFormat, turns: int) -> list[str]:
     messages = [{"role": _ROLES[n % 2], "content": _MARK} for n in range(turns)]
     prompt = tokenizer.backend.apply_chat_template(
         messages,
-        chat_template=serving_template(tokenizer, asking),
+        chat_template=serving_template(tokenizer, prompt_format),
         tokenize=False,
         add_generation_prompt=True,
         enable_thinking=False,

@@ -6,7 +6,7 @@ from conftest import QUESTIONS, completion, free_port
 import factloom
 from factloom import TrainingError
 from factloom.console import Progress
-from factloom.exports.served_answers import served_answers
+from factloom.exports.external import external_answers
 
 QUIET = Progress(quiet=True)
 
@@ -42,7 +42,7 @@ def test_each_question_is_sent_alone_and_answers_keep_their_order(mock, monkeypa
     monkeypatch.setenv("http_proxy", f"http://127.0.0.1:{free_port()}")
     mock.answer = lambda request: f" {request['messages'][0]['content'].upper()}\n"
     questions = [f"q{number}" for number in range(20)]
-    assert served_answers(mock.name, questions, QUIET) == [each.upper() for each in questions]
+    assert external_answers(mock.name, questions, QUIET) == [each.upper() for each in questions]
     assert [(len(r["messages"]), r["temperature"]) for r in mock.requests] == [(1, 0)] * 20
 
 
@@ -53,10 +53,10 @@ def test_a_model_that_recites_gets_room_and_is_scored_on_its_short_answer(mock):
         return "A sentence.\nIn short: Ana"
 
     mock.answer = answer
-    assert served_answers(mock.name, ["Short?", "Long?"], QUIET) == ["Ana", "Ana"]
+    assert external_answers(mock.name, ["Short?", "Long?"], QUIET) == ["Ana", "Ana"]
 
 
 def test_a_failure_is_not_taken_for_a_wrong_answer(mock):
     mock.answer = lambda _: (400, {"error": {"message": "Too long."}})
     with pytest.raises(TrainingError, match="status 400: Too long"):
-        served_answers(mock.name, ["Who?"], QUIET)
+        external_answers(mock.name, ["Who?"], QUIET)
