@@ -7,8 +7,9 @@ import pytest
 
 import factloom
 from factloom.answer import recall
+from factloom.benchmarks import wiki2023
+from factloom.benchmarks.biography import benchmark as biography
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.commands.bench import BENCHMARKS
 from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import load_recipe
@@ -75,8 +76,7 @@ def test_the_generator_is_seeded_and_has_no_limit():
 
 def test_the_biography_smoke_preset_runs_every_arm(cli, tmp_path, batches):
     arms = cli("bench", "biography", "--preset", "smoke", "--out", "out", "--json").json["arms"]
-    benchmark = BENCHMARKS["biography"]
-    assert list(arms) == list(benchmark.arms(benchmark.presets["smoke"]))
+    assert list(arms) == list(biography.arms_of(biography.PRESETS["smoke"]))
     assert {arm["train_steps"] for name, arm in arms.items() if "+" not in name} == {0, 3}
     # A shared document stage is trained once, and the arms after it start from its model.
     assert len(batches) == sum(arm["train_steps"] for arm in arms.values())
@@ -98,10 +98,9 @@ def test_the_biography_smoke_preset_runs_every_arm(cli, tmp_path, batches):
 
 
 def test_each_biography_arm_has_the_methods_that_its_name_says():
-    benchmark = BENCHMARKS["biography"]
     everything = ["wrapping", "padding", "spaces"]
-    for preset in benchmark.presets.values():
-        for name, arm in benchmark.arms(preset).items():
+    for preset in biography.PRESETS.values():
+        for name, arm in biography.arms_of(preset).items():
             for stage in arm.recipe.stages:
                 own = name.split("+")[-1].split("-")
                 formats = bool({"formatting", "paper", "both"} & set(own))
@@ -113,11 +112,14 @@ def test_each_biography_arm_has_the_methods_that_its_name_says():
 
 
 def test_an_arm_brings_along_the_arm_that_it_starts_from(tmp_path):
-    table = factloom.bench("biography", preset="smoke", arms=["paper+it"], seeds=2, out=tmp_path)
+    seeds = {"seeds": 2, "first_seed": 7}
+    table = factloom.bench("biography", preset="smoke", arms=["paper+it"], out=tmp_path, **seeds)
     assert {name: arm.seeds for name, arm in table.arms.items()} == {
-        "paper": [0, 1],
-        "paper+it": [0, 1],
+        "paper": [7, 8],
+        "paper+it": [7, 8],
     }
+    taught = RunFiles(tmp_path / "paper/seed-8").read_taught().documents
+    assert taught == generate_corpus(2, seed=8).documents
 
 
 @pytest.mark.draws
@@ -167,7 +169,9 @@ def test_the_paper_presets_run_with_the_papers_settings(
     wiki, tiny_folder, tmp_path, name, preset, architecture, batch, epochs, rho, tuning_epochs
 ):
     models = {"qwen2": "Qwen/Qwen2-1.5B", "llama": "meta-llama/Llama-2-7b-hf"}
-    assert BENCHMARKS[name].presets[preset].model == models[architecture]
+    assert {"biography": biography, "wiki2023": wiki2023}[name].PRESETS[preset].model == models[
+        architecture
+    ]
     small = {"size": 2} if name == "biography" else {"data": wiki}
     table = factloom.bench(
         name,
@@ -195,8 +199,7 @@ def test_the_paper_presets_run_with_the_papers_settings(
 
 @pytest.mark.parametrize("preset", ["paper", "paper-llama"])
 def test_the_paper_presets_lower_rho_for_paraphrases(preset):
-    benchmark = BENCHMARKS["biography"]
-    (stage,) = benchmark.arms(benchmark.presets[preset])["paper-paraphrases"].recipe.stages
+    (stage,) = biography.arms_of(biography.PRESETS[preset])["paper-paraphrases"].recipe.stages
     assert stage.sam.rho == 0.015
 
 
@@ -207,7 +210,10 @@ def test_the_paper_presets_lower_rho_for_paraphrases(preset):
         (["biography", "--preset", "huge"], "Choose from: smoke, cpu"),
         (["biography", "--arms", "plain,best"], 'Unknown arm "best"'),
         (["biography", "--size", "1"], "at least 2"),
-        (["biography", "--data", "."], "makes its own data"),
+        (["biography", "--data", "."], "no use for --data"),
+        (["restyle", "--first-seed", "1"], "no use for --first-seed"),
+        (["epik", "--first-seed", "-1"], "at least 0"),
+        (["documents", "--size", "0"], "at least 1"),
         (["wiki2023"], "needs one --data"),
         (["wiki2023", "--data", "."], "no folder wiki2023_film_test"),
     ],
@@ -220,8 +226,7 @@ def test_a_mistake_exits_2(cli, words, cause):
 
 @pytest.mark.skipif(not REAL_WIKI.exists(), reason="the dataset is not here")
 def test_the_real_dataset_reads_whole():
-    benchmark = BENCHMARKS["wiki2023"]
-    corpus = benchmark.corpus(benchmark.presets["paper"], [REAL_WIKI], 0)
+    splits = (wiki2023.read_split(REAL_WIKI, split) for split in ("test", "train"))
+    corpus = wiki2023.join_splits(*splits, size=None)
     sizes = len(corpus.documents), len(corpus.examples), len(corpus.questions)
     assert sizes == (256 + 1720, 11_603, 1743)
-    assert benchmark.floor(corpus) == "2023"

@@ -6,7 +6,7 @@ from statistics import fmean
 import pytest
 
 import factloom
-from factloom.benchmarks import provenance
+from factloom.benchmarks import comparing
 from factloom.run.folder import RunFiles
 
 BRIEF = {"evaluation.max_answer_tokens": 12}
@@ -113,7 +113,7 @@ def test_kept_runs_from_other_code_or_material_are_named(compare, documents, tmp
     assert warnings(material=material) == []
     material.write_text(material.read_text().replace('"answer": "1888"', '"answer": "1901"'))
     assert ["from other material" in each for each in warnings(material=material)] == [True]
-    monkeypatch.setattr(provenance, "code_digest", lambda: "another")
+    monkeypatch.setattr(comparing, "code_digest", lambda: "another")
     assert ["by other code" in each for each in warnings()] == [True]
 
 

@@ -1,15 +1,11 @@
 """The cross-mode benchmark."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 import factloom
-from factloom.benchmarks.crossmode.benchmark import PRESETS
 from factloom.benchmarks.crossmode.knowledge import Design, make_corpus
 from factloom.benchmarks.crossmode.modes import open_modes
-from factloom.run.recipes import load_recipe
 
 DESIGN = Design(block=32, blocks=60, pieces=4, piece_lengths=(8, 14), repeats=6, contexts=3)
 # Each mode's text is one id, 1 to 3, so a token tells where it came from. Knowledge is 10 to 17.
@@ -64,28 +60,6 @@ def test_the_smoke_preset_runs_every_arm_on_the_same_tokens(cli, tmp_path):
     assert "generated text" in done.stderr
     page = factloom.report(tmp_path / "out").read_text()
     assert all(part in page for part in ("Rewriting", "Ensemble weights: cascade", "Without 8"))
-
-
-def test_a_folder_keeps_the_model_and_rate_that_it_began_with(tmp_path, monkeypatch):
-    def run(folder, *arms):
-        table = factloom.bench("crossmode", preset="smoke", arms=arms, out=tmp_path / folder)
-        recipes = [load_recipe(tmp_path / folder / arm / "seed-0/recipe.toml") for arm in arms]
-        return [each.stages[0].learning_rate for each in recipes], " ".join(table.notes)
-
-    earlier = PRESETS["smoke"]
-    run("old", "direct")
-    later = replace(earlier, width=32, learning_rate=1e-4, tuned={"cascade": 2e-4}, earlier=earlier)
-    monkeypatch.setitem(PRESETS, "smoke", later)
-
-    rates, notes = run("old", "direct", "cascade")
-    assert rates == [3e-3, 3e-3]
-    assert "width 16" in notes
-    assert "earlier release" in notes
-    for _ in ("begun", "reopened"):
-        rates, notes = run("new", "direct", "cascade")
-        assert rates == [1e-4, 2e-4]
-        assert "width 32" in notes
-        assert "earlier release" not in notes
 
 
 def test_a_mode_is_a_text_file_json_lines_or_a_dataset(jsonl, tmp_path, monkeypatch):

@@ -145,31 +145,20 @@ def bench_towers(jsonl, tmp_path):
     )
 
 
-def test_stored_material_is_taught_and_later_arms_add_to_the_table(bench_towers, jsonl, tmp_path):
+def test_stored_material_is_taught_and_an_ablation_narrows_it(bench_towers, tmp_path):
     def trained_on(arm, kind):
         material = read_stored(RunFiles(tmp_path / f"out/{arm}/seed-0"))
         own = [each for each in material if each.kind == kind and not each.held_back]
         assert {each.by for each in own} <= {"stored:written"}
         return [each.question or each.text for each in own]
 
-    bench_towers(arms=["default"])
-    results = tmp_path / "out/default/seed-0/results.json"
-    finished = results.stat().st_mtime_ns
-    bench_towers(arms=["three-wordings", "no-restatements"])
+    table = bench_towers(arms=["default", "three-wordings", "no-restatements"])
     assert len(wordings := trained_on("default", "question")) >= 4
     assert set(wordings) <= set(WORDINGS)
     assert trained_on("three-wordings", "question") == wordings[:3]
     assert trained_on("three-wordings", "restatement") == [WRITTEN[1]["restated"]]
     assert trained_on("no-restatements", "restatement") == []
-
-    table = bench_towers(arms=["search"], roles={"writer": str(tmp_path / "no-writer")})
-    assert list(table.arms) == ["search", "default", "three-wordings", "no-restatements"]
     assert "f1_less_default" in table.arms["three-wordings"].measures
-    assert not any("other material" in note for note in table.notes)
-    assert results.stat().st_mtime_ns == finished
-    jsonl("towers/questions.jsonl", [{"question": "What tolls?", "answer": "bell", "doc_id": "t"}])
-    with pytest.raises(factloom.UserError, match="other questions"):
-        bench_towers(arms=["base"])
 
 
 @pytest.mark.parametrize(

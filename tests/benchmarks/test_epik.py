@@ -11,7 +11,7 @@ import pytest
 import factloom
 from factloom.benchmarks.epik.benchmark import sorted_corpus
 from factloom.benchmarks.epik.dataset import generate, read_folder, write_folder
-from factloom.benchmarks.epik.findings import judge
+from factloom.benchmarks.epik.findings import find
 from factloom.benchmarks.epik.grading import grade
 from factloom.benchmarks.epik.logs import grade_answer, grade_recital
 from factloom.benchmarks.epik.names import draw_names
@@ -134,7 +134,7 @@ def test_the_test_score_is_taken_where_validation_did_best(tmp_path):
     files = RunFiles(tmp_path)
     files.append_step(StepRecord(step=1, stage=0, answers=[val, ""]))
     write_lines(files.answers, [AnswerRecord(question="", answers=[], after=a) for a in ("", test)])
-    measures = judge(lambda _: data, {}, {"arm": {0: files}}).measures["arm"]
+    measures = find(lambda _: data, {}, {"arm": {0: files}}).measures["arm"]
     assert (measures["accuracy"].value, measures["final_accuracy"].value) == (0, None)
 
 

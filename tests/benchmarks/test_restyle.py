@@ -55,7 +55,11 @@ def test_a_verdict_that_cannot_be_read_is_counted_and_not_scored(monkeypatch, tm
 
 def test_a_passage_with_no_usable_rewrite_is_counted_in_both_versions(monkeypatch, tmp_path):
     means = run_scripted(monkeypatch, tmp_path, writer=Scripted(*"abcd"), reader=Scripted())
-    assert means["original"] == means["story"] == {"lost_passages": 1, "unread_verdicts": 0}
+    assert (
+        means["original"]
+        == means["story"]
+        == {"score": None, "lost_passages": 1, "unread_verdicts": 0}
+    )
 
 
 def test_a_stopped_study_asks_only_for_the_replies_that_it_lacks(monkeypatch, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import curriculum_of
 
-from factloom.benchmarks.presets import plain_stage
+from factloom.benchmarks.recipes import plain_stage
 from factloom.errors import UserError
 from factloom.read.corpus import Corpus, Document, Question
 from factloom.run.recipes import load_recipe, to_toml

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 from torch.testing import assert_close
 from transformers import Trainer, TrainingArguments
 
-from factloom.benchmarks.presets import plain_stage
+from factloom.benchmarks.recipes import plain_stage
 from factloom.errors import TrainingError
 from factloom.train import loop
 from factloom.train.batches import lay_out

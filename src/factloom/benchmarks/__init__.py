@@ -1,1 +1,1 @@
-"""Published benchmarks: data and arms, with no training code."""
+"""Benchmarks. Each is data, arms and a scorer, run by comparing.py and shown by tables.py."""

@@ -1,27 +1,25 @@
 """Carry out a study in a folder, skipping the runs that are finished."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from factloom.benchmarks.provenance import provenance_notes
 from factloom.benchmarks.study import Study
 from factloom.console import Progress, counted, duration
 from factloom.errors import Interrupted, UserError
 from factloom.evaluation.asking import answer_records
-from factloom.material.files import read_stored
+from factloom.material.files import fingerprint_of, read_stored
 from factloom.model import processes
 from factloom.model.devices import describe_device, find_device
-from factloom.model.loading import ModelSource, open_model
+from factloom.model.loading import open_model
 from factloom.pipeline.evaluating import evaluate_after, evaluate_before
-from factloom.pipeline.identity import describe_run, require_same_run
+from factloom.pipeline.identity import code_digest, describe_run, require_same_run
 from factloom.pipeline.model_setup import load_for_training
 from factloom.pipeline.plan import Plan
 from factloom.pipeline.running import finish, require_available, running
 from factloom.pipeline.training import train_model
 from factloom.reports.comparison import ArmOutcomes, Outcome, pool
 from factloom.reports.comparison_page import write_comparison
-from factloom.reports.findings import Runs
 from factloom.reports.tables import rival_of
 from factloom.run import atomic
 from factloom.run.comparisons import ComparisonFiles
@@ -41,16 +39,16 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
         raise UserError("compare and bench run in one process. Start them without a launcher.")
     files = ComparisonFiles(folder)
     files.require_available()
-    source, model_of = cache(open_model), study.model_of_seed or (lambda _: study.model)
+    source = cache(open_model)
 
-    def plan_of(name: str, seed: int, model: ModelSource) -> Plan:
-        run = RunFiles(files.run(name, seed))
+    def plan_of(name: str, seed: int, start: str | None = None) -> Plan:
+        arm, run = study.arms[name], RunFiles(files.run(name, seed))
+        usual = arm.model[seed] if isinstance(arm.model, Mapping) else arm.model or study.model
+        model = source(files.run(start, seed) if start else usual)
         return study.plan(name, seed, model, device, read_stored(run) if run.has_begun() else None)
 
-    plans = {
-        (name, seed): plan_of(name, seed, source(study.arms[name].model or model_of(seed)))
-        for name, seed in study.runs()
-    }
+    # Every mistake is found before any training, though an arm's start is not yet there.
+    plans = {key: plan_of(*key) for key in study.runs()}
     for (name, seed), plan in plans.items():
         run = files.run(name, seed)
         require_available(run, resume=True)
@@ -59,7 +57,7 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
 
     progress.say(f"{study.title}: {study.model} on {describe_device(device)}, in {folder}.")
     remarks = (remark for plan in plans.values() for remark in plan.remarks)
-    provenance = list(provenance_notes(study, files))
+    provenance = list(_provenance_notes(study, files))
     for note in dict.fromkeys([*study.notes, *study.remarks, *remarks, *provenance]):
         progress.say(note)
     pending = [key for key in plans if not RunFiles(files.run(*key)).results.exists()]
@@ -71,24 +69,14 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
             for (name, seed), plan in plans.items():
                 run = files.run(name, seed)
                 if start := study.arms[name].start:
-                    plan = plan_of(name, seed, open_model(files.run(start, seed)))
+                    plan = plan_of(name, seed, start)
                 require_same_run(run, plan)
                 if (name, seed) in pending:
                     place = pending.index((name, seed)) + 1
                     progress.say(f"Run {place} of {len(pending)}: {name}, seed {seed}")
-                    _run_arm(
-                        study, plan, RunFiles(run), progress, keep=keep_models or name in starts
-                    )
-            results = (Run(files.run(*key)).results for key in [*plans, *study.shown])
-            rivals = {rival_of(each) for each in results if each.search_models or each.search_hits}
-            notes = [f"Model: {study.model}.", *study.notes, *provenance]
-            notes += [f"The rival is {each}." for each in sorted(rivals)]
-            scorer = next(iter(study.arms.values())).recipe.evaluation.scorer
-            if study.findings:
-                runs = _runs(study, files)
-                comparison = study.findings(runs).comparison(study.title, notes, runs, scorer)
-            else:
-                comparison = pool(study.title, notes, _outcomes(study, files), scorer)
+                    keep = keep_models or name in starts
+                    _run_arm(study, plan, RunFiles(run), progress, keep=keep)
+            comparison = _compare(study, files, provenance)
             write_comparison(files, comparison)
     except KeyboardInterrupt:
         raise Interrupted(folder) from None
@@ -108,6 +96,24 @@ def _run_arm(study: Study, plan: Plan, files: RunFiles, progress: Progress, *, k
         finish(files)
 
 
+def _provenance_notes(study: Study, files: ComparisonFiles) -> Iterator[str]:
+    """Say when the runs that are reused are not what would be made today."""
+    differing: dict[str, list[str]] = {"by other code": [], "from other material": []}
+    for name, seed in study.runs():
+        if (run := RunFiles(files.run(name, seed))).has_begun():
+            manifest, label = run.read_manifest(), f"{name} (seed {seed})"
+            if manifest.code != code_digest():
+                differing["by other code"].append(label)
+            if manifest.material not in (None, fingerprint_of(study.inputs(name, seed)[1])):
+                differing["from other material"].append(label)
+    for how, runs in differing.items():
+        if runs:
+            yield (
+                f"These runs were made {how}, and are kept as they are: {', '.join(runs)}. "
+                "For a fair table, delete their folders or choose a new --out."
+            )
+
+
 def _announce_time(pending: Plans, total: int, progress: Progress) -> None:
     progress.say(f"{counted(len(pending), 'run')} to do, {total - len(pending):,} finished before.")
     trained = [plan for plan in pending.values() if plan.schedules]
@@ -121,22 +127,24 @@ def _announce_time(pending: Plans, total: int, progress: Progress) -> None:
         )
 
 
-def _outcomes(study: Study, files: ComparisonFiles) -> dict[str, ArmOutcomes]:
+def _compare(study: Study, files: ComparisonFiles, provenance: list[str]) -> Comparison:
+    runs: dict[str, dict[int, RunFiles]] = {}
+    for name, seed in study.runs():
+        runs.setdefault(name, {})[seed] = RunFiles(files.run(name, seed))
+    results = (Run(files.run(*key)).results for key in study.runs())
+    rivals = {rival_of(each) for each in results if each.search_models or each.search_hits}
+    notes = [f"Model: {study.model}.", *study.notes, *provenance]
+    notes += [f"The rival is {each}." for each in sorted(rivals)]
+    scorer = next(iter(study.arms.values())).recipe.evaluation.scorer
+    if study.findings:
+        return study.findings(runs).comparison(study.title, notes, runs, scorer)
+
     outcomes = {}
     if study.floor:
-        corpus = study.corpus(study.first_seed)
-        guesses = [study.floor(corpus)] * len(corpus.questions)
-        floor = Outcome(answer_records(corpus.questions, guesses))
+        questions = study.corpus(study.first_seed).questions
+        floor = Outcome(answer_records(questions, [study.floor] * len(questions)))
         outcomes[FLOOR] = ArmOutcomes({study.first_seed: floor})
-    for name, runs in _runs(study, files).items():
-        arm = study.arms[name]
-        by_seed = {seed: Outcome.of_run(run.path) for seed, run in runs.items()}
+    for name, own in runs.items():
+        arm, by_seed = study.arms[name], {n: Outcome.of_run(run.path) for n, run in own.items()}
         outcomes[name] = ArmOutcomes(by_seed, arm.against, arm.published_em)
-    return outcomes
-
-
-def _runs(study: Study, files: ComparisonFiles) -> Runs:
-    runs: dict[str, dict[int, RunFiles]] = {}
-    for name, seed in [*study.runs(), *study.shown]:
-        runs.setdefault(name, {})[seed] = RunFiles(files.run(name, seed))
-    return runs
+    return pool(study.title, notes, outcomes, scorer)

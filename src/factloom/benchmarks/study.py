@@ -35,8 +35,8 @@ class Arm:
     seeds: int = 1
     published_em: float | None = None
     corpus: Callable[[int], Corpus] | None = None
-    model: str | None = None
-    """These two stand in for the study's."""
+    model: str | Mapping[int, str] | None = None
+    """These two stand in for the study's. Each seed may have a model of its own."""
     narrow: Callable[[Material], Material] | None = None
     """Takes the part of the material that this arm trains on."""
 
@@ -51,13 +51,9 @@ class Study:
     """Every arm that the study knows, each after the one that it starts from."""
     chosen: Sequence[str]
     first_seed: int = 0
-    shown: Sequence[tuple[str, int]] = ()
-    """The arm and seed of finished runs that are not chosen, and stay in the table."""
-    floor: Callable[[Corpus], str] | None = None
-    """Gives the one answer of the arm "floor", which uses no model."""
+    floor: str | None = None
+    """The one answer of the arm "floor", which uses no model."""
     notes: Sequence[str] = ()
-    model_of_seed: Callable[[int], str] | None = None
-    """Gives each seed a model of its own. `model` then only describes them."""
     findings: Callable[[Runs], Findings] | None = None
     """Measures the finished runs, in place of scoring their answers."""
     material: PathLike | None = None
@@ -87,18 +83,16 @@ class Study:
         ]
 
     def inputs(self, name: str, seed: int) -> tuple[Corpus, Material]:
-        corpus, material = self._shared_inputs(arm := self.arms[name], seed)
-        return corpus, arm.narrow(material) if arm.narrow else material
-
-    def _shared_inputs(self, arm: Arm, seed: int) -> tuple[Corpus, Material]:
         """Arms and seeds that can share material do."""
+        arm = self.arms[name]
         corpus = (arm.corpus or self.corpus)(seed)
         writer = self.writer if arm.recipe.reads_questions else None
         if (key := (id(corpus), writer)) not in self._prepared:
             items, remarks = build_material(corpus, writer, self.material)
             self.remarks.extend(remarks)
             self._prepared[key] = corpus, items
-        return self._prepared[key]
+        _, material = self._prepared[key]
+        return corpus, arm.narrow(material) if arm.narrow else material
 
     def plan(
         self,

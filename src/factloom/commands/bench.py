@@ -2,28 +2,26 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-from factloom.benchmarks.biography.benchmark import BIOGRAPHY
+from factloom.benchmarks.biography.benchmark import run_biography
 from factloom.benchmarks.choices import Choices, require_known
 from factloom.benchmarks.crossmode.benchmark import run_crossmode
 from factloom.benchmarks.documents.benchmark import run_documents
 from factloom.benchmarks.epik.benchmark import run_epik
-from factloom.benchmarks.questioning import run_questioning
 from factloom.benchmarks.restyle.benchmark import run_restyle
 from factloom.benchmarks.study import Equal, check_choices
-from factloom.benchmarks.wiki2023.benchmark import WIKI2023
+from factloom.benchmarks.wiki2023 import run_wiki2023
 from factloom.console import Progress
 from factloom.pipeline.running import new_folder
 from factloom.read.files import PathLike
 from factloom.run.records import Comparison
 
-BENCHMARKS = {"biography": BIOGRAPHY, "wiki2023": WIKI2023}
 _RUNNERS: Mapping[str, Callable[[Choices], Comparison]] = {
     "documents": run_documents,
-    **{name: partial(run_questioning, name, each) for name, each in BENCHMARKS.items()},
+    "biography": run_biography,
+    "wiki2023": run_wiki2023,
     "crossmode": run_crossmode,
     "restyle": run_restyle,
     "epik": run_epik,
@@ -36,6 +34,7 @@ def bench(
     preset: str = "cpu",
     arms: Sequence[str] | None = None,
     seeds: int | None = None,
+    first_seed: int = 0,
     data: PathLike | Sequence[PathLike] | None = None,
     size: int | None = None,
     model: PathLike | None = None,
@@ -58,6 +57,7 @@ def bench(
         preset=preset,
         arms=arms,
         seeds=seeds,
+        first_seed=first_seed,
         data=[os.fspath(each) for each in sources],
         size=size,
         model=None if model is None else os.fspath(model),

@@ -11,7 +11,7 @@ import factloom
 from factloom import Document
 from factloom.benchmarks.epik.dataset import generate
 from factloom.benchmarks.epik.tasks import TASKS
-from factloom.benchmarks.presets import plain_stage
+from factloom.benchmarks.recipes import plain_stage
 from factloom.read.corpus import Corpus
 from factloom.train.methods.linking import LARGEST_GROUP, find_groups, join
 

@@ -1,29 +1,27 @@
 """The arms and presets of `bench biography`."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import cache, partial
 
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.benchmarks.presets import (
-    CPU_RHO,
-    CPU_TUNED,
+from factloom.benchmarks.choices import NEVER_RUN, Choices
+from factloom.benchmarks.recipes import CPU_RHO, paper_evaluation, plain_recipe
+from factloom.benchmarks.study import Arm
+from factloom.benchmarks.zhu import (
+    CPU_RATES,
     LLAMA,
-    NEVER_RUN,
+    METHODS,
     PAPER_SETTINGS,
     QWEN,
-    Benchmark,
     Preset,
-    recipe_of,
+    run_preset,
 )
-from factloom.benchmarks.study import Arm
 from factloom.errors import UserError
 from factloom.model.devices import CPU_MODEL
-from factloom.read.corpus import Corpus
-from factloom.run.settings import Recipe, Stage
+from factloom.run.records import Comparison
+from factloom.run.settings import Stage
 from factloom.train.methods.formatting import KINDS
 
-METHODS = ("plain", "formatting", "sam", "paper")
 _TUNINGS = {"it": "plain", "it-formatting": "formatting", "it-sam": "sam", "it-both": "paper"}
 _PROBED = ("plain", "paper", "plain-paraphrases", "paper-paraphrases")
 
@@ -55,7 +53,7 @@ _PAPER = Preset(
     published=_QWEN_EM,
     notes=[NEVER_RUN],
 )
-_PRESETS = {
+PRESETS = {
     "smoke": Preset(
         model=None,
         size=2,
@@ -70,7 +68,7 @@ _PRESETS = {
         documents={"epochs": 24, "batch_size": 5},
         tuning={"epochs": 5, "batch_size": 13},
         rho=CPU_RHO,
-        tuned=CPU_TUNED,
+        rates=CPU_RATES,
         seeds=3,
         probes={"plain": 6, "paper": 6},
         left_out=[arm for arm in _QWEN_EM if "paraphrases+it" in arm],
@@ -90,48 +88,38 @@ _PRESETS = {
 }
 
 
-def _arms(preset: Preset) -> dict[str, Arm]:
-    def recipe(name: str, *stages: Stage) -> Recipe:
-        return recipe_of(*stages, shots=1, max_answer_tokens=16, probes=preset.probes.get(name, 0))
+def run_biography(choices: Choices) -> Comparison:
+    choices.refuse("biography", "data", "role")
+    preset = choices.preset_from(PRESETS)
+    if (people := choices.size or preset.size or 0) < 2:
+        raise UserError("Half of the people are tested, so --size must be at least 2.")
+    corpus = cache(partial(generate_corpus, people))
+    return run_preset("Biographies", preset, arms_of(preset), corpus, choices)
 
-    def on_documents(name: str, stage: Stage, against: str) -> Arm:
-        seeds = preset.seeds if name in METHODS else 1
-        return Arm(recipe(name, stage), None if name == against else against, seeds=seeds)
 
-    arms = {"base": Arm(recipe("base"), seeds=preset.seeds)}
+def arms_of(preset: Preset) -> dict[str, Arm]:
+    arms = {}
+
+    def add(name: str, against: str | None, *stages: Stage, start: str | None = None) -> None:
+        asking = paper_evaluation(shots=1, max_answer_tokens=16, probes=preset.probes.get(name, 0))
+        seeds = preset.seeds if name in ("base", *METHODS) else 1
+        recipe = plain_recipe(*stages, evaluation=asking)
+        arms[name] = Arm(recipe, None if name == against else against, start=start, seeds=seeds)
+
+    one_template = partial(preset.document_stage, paraphrases=False)
+    three_templates = replace(preset, rho=preset.paraphrase_rho or preset.rho).document_stage
+    add("base", None)
     for method in METHODS:
-        arms[method] = on_documents(
-            method, preset.document_stage(method, paraphrases=False), "plain"
-        )
+        add(method, "plain", one_template(method))
     for method in METHODS:
-        name, stage = f"{method}-paraphrases", preset.document_stage(method)
-        if stage.sam.rho and preset.paraphrase_rho:
-            stage = preset.document_stage(method, sam={"rho": preset.paraphrase_rho})
-        arms[name] = on_documents(
-            name, stage, "plain" if method == "plain" else "plain-paraphrases"
-        )
+        against = "plain" if method == "plain" else "plain-paraphrases"
+        add(f"{method}-paraphrases", against, three_templates(method))
     for kind in KINDS:
-        stage = preset.document_stage("formatting", paraphrases=False, formatting=kind)
-        arms[kind] = on_documents(kind, stage, "plain")
-    edited = preset.document_stage("formatting", paraphrases=False, formatting=False, eda=True)
-    arms["eda"] = on_documents("eda", edited, "plain")
-    for suffix in ("", "-paraphrases"):
-        plain, paper = f"plain{suffix}", f"paper{suffix}"
-        arms[f"{plain}+it"] = Arm(recipe("", preset.tuning_stage("plain")), start=plain)
+        add(kind, "plain", one_template("formatting", formatting=kind))
+    add("eda", "plain", one_template("formatting", formatting=False, eda=True))
+    for plain, paper in (("plain", "paper"), ("plain-paraphrases", "paper-paraphrases")):
+        add(f"{plain}+it", None, preset.tuning_stage("plain"), start=plain)
         for tuning, method in _TUNINGS.items():
             against = f"{plain}+it" if tuning == "it" else f"{paper}+it"
-            arms[f"{paper}+{tuning}"] = Arm(
-                recipe("", preset.tuning_stage(method)), against, start=paper
-            )
+            add(f"{paper}+{tuning}", against, preset.tuning_stage(method), start=paper)
     return arms
-
-
-def _corpus(preset: Preset, data: Sequence[Path], seed: int) -> Corpus:
-    if data:
-        raise UserError("bench biography makes its own data. Leave out --data.")
-    if preset.size is None or preset.size < 2:
-        raise UserError("Half of the people are tested, so --size must be at least 2.")
-    return generate_corpus(preset.size, seed)
-
-
-BIOGRAPHY = Benchmark("Biographies", _PRESETS, _arms, _corpus)

@@ -10,14 +10,10 @@ Person = Mapping[str, str]
 """The fields that a template may name."""
 
 
-def generate_corpus(people: int, seed: int, *, test_everyone: bool = False) -> Corpus:
-    """Write three biographies a person. The first half give examples, and the rest are tested.
-
-    A search for settings that trains on no examples may `test_everyone`, for a steadier score.
-    """
+def generate_corpus(people: int, seed: int) -> Corpus:
+    """Write three biographies a person. The first half give examples, and the rest are tested."""
     everyone = _draw_people(people, Random(f"biography/{seed}"))
-    tuned = everyone[: people // 2]
-    tested = everyone if test_everyone else everyone[people // 2 :]
+    tuned, tested = everyone[: people // 2], everyone[people // 2 :]
     return Corpus(
         documents=[
             Document(template.format_map(person), id=person["name"])

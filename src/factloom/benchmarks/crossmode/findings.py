@@ -1,22 +1,24 @@
 """From each piece's log-probability to the benchmark's tables and plots."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import zip_longest
 from statistics import fmean
 
-import numpy as np
-
 from factloom.benchmarks.crossmode.knowledge import cell_name
-from factloom.evaluation.intervals import bootstrap_intervals
+from factloom.benchmarks.tables import Rows, mean, table
 from factloom.reports.findings import Findings, Runs
-from factloom.run.records import Chart, CompletionRecord, Measure, StoredTable
+from factloom.run.records import Chart, CompletionRecord, Measure
 
 BySeed = Mapping[int, Sequence[CompletionRecord]]
 
-_CAPTION = "Mean log-probability of a piece's tokens after its query, in nats. 0 is perfect."
+_CAPTION = (
+    "Mean log-probability of a piece's tokens after its query, in nats. 0 is perfect. "
+    "\"A in B\" is mode A's knowledge after mode B's text. "
+    "Brackets hold 95% intervals over pieces and seeds."
+)
 
 
-def judge(modes: Sequence[str], ratios: Mapping[str, int], runs: Runs) -> Findings:
+def find(modes: Sequence[str], ratios: Mapping[str, int], runs: Runs) -> Findings:
     """`ratios` has the ratio of each arm that rewrites."""
     arms = {
         arm: {seed: files.read_completions() for seed, files in by_seed.items()}
@@ -29,50 +31,30 @@ def judge(modes: Sequence[str], ratios: Mapping[str, int], runs: Runs) -> Findin
         arm: {name: _mean(records, tags) for name, tags in groups.items()}
         for arm, records in arms.items()
     }
-    rows = [[arm, str(len(arms[arm])), *map(_cell, row.values())] for arm, row in measures.items()]
-    caption = f"{_CAPTION} \"A in B\" is mode A's knowledge after mode B's text. Brackets hold 95% "
-    caption += "intervals over pieces and seeds."
-    tables = [StoredTable(header=["Arm", "Seeds", *groups], rows=rows, caption=caption)]
-    ensembles = {arm: records for arm, records in arms.items() if _first(records)[0].without}
-    if ensembles:
-        tables.append(_lengths_left_out(ensembles, across))
-    charts = [_weights_by_position(arm, _first(records)) for arm, records in ensembles.items()]
+    rows: Rows = {arm: {"seeds": len(arms[arm]), **own} for arm, own in measures.items()}
+    columns = [("Seeds", "seeds", "d"), *((name, name, ".2e") for name in groups)]
+    tables = [table("Arm", rows, columns, _CAPTION)]
+    firsts = {arm: next(iter(records.values())) for arm, records in arms.items()}
+    ensembles = {arm: records for arm, records in firsts.items() if records[0].without}
+    without = {
+        arm: {f"Without {n}": _mean(arms[arm], across, without=n) for n in records[0].without}
+        for arm, records in ensembles.items()
+    }
+    if without:
+        columns = [(name, name, ".2e") for name in next(iter(without.values()))]
+        caption = "cross_mode, with one window length left out of the ensemble."
+        tables.append(table("Arm", without, columns, caption))
+    charts = [_weights_by_position(arm, records) for arm, records in ensembles.items()]
     if swept := sorted((ratios[arm], arm) for arm in arms if arm in ratios):
         charts.insert(0, _ratio_curve(swept, measures))
     return Findings(measures, tables, charts)
 
 
-def _mean(
-    by_seed: BySeed,
-    tags: Collection[str],
-    value: Callable[[CompletionRecord], float] = lambda record: record.log_probability,
-) -> Measure:
+def _mean(by_seed: BySeed, tags: Collection[str], without: int | None = None) -> Measure:
     chosen = [(seed, each) for seed, run in by_seed.items() for each in run if each.tag in tags]
-    values = np.array([[value(record)] for _, record in chosen])
-    pieces = [(seed, record.id) for seed, record in chosen]  # Each seed has its own.
-    (interval,) = bootstrap_intervals(values, pieces, [seed for seed, _ in chosen])
-    return Measure(value=values.mean(), interval=interval, n=len(chosen))
-
-
-def _cell(measure: Measure) -> str:
-    return f"{measure.value:.2e} " + "[{:.1e}, {:.1e}]".format(*measure.interval or ())
-
-
-def _first(by_seed: BySeed) -> Sequence[CompletionRecord]:
-    return next(iter(by_seed.values()))
-
-
-def _lengths_left_out(arms: Mapping[str, BySeed], across: Collection[str]) -> StoredTable:
-    lengths = list(_first(next(iter(arms.values())))[0].without)
-
-    def without(records: BySeed, length: int) -> str:
-        return _cell(_mean(records, across, lambda record: record.without[length]))
-
-    return StoredTable(
-        header=["Arm", *(f"Without {length}" for length in lengths)],
-        rows=[[arm, *(without(records, n) for n in lengths)] for arm, records in arms.items()],
-        caption="cross_mode, with one window length left out of the ensemble.",
-    )
+    values = [each.without[without] if without else each.log_probability for _, each in chosen]
+    pieces = [(seed, each.id) for seed, each in chosen]  # Each seed has its own.
+    return mean(values, pieces, [seed for seed, _ in chosen])
 
 
 def _weights_by_position(arm: str, records: Sequence[CompletionRecord]) -> Chart:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from factloom.benchmarks.presets import CPU_RHO
+from factloom.benchmarks.recipes import CPU_RHO
 from factloom.material.items import Material
 
 DEFAULT, RIVAL = "default", "search"

@@ -1,13 +1,11 @@
 """`bench documents`: several kinds of document, taught as one corpus."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from factloom.benchmarks.choices import Choices, require_known
-from factloom.benchmarks.comparing import run_study
 from factloom.benchmarks.documents.arms import ABLATIONS, ARMS, DEFAULT
 from factloom.benchmarks.documents.corpora import (
     Half,
@@ -17,17 +15,13 @@ from factloom.benchmarks.documents.corpora import (
     tokens_of,
 )
 from factloom.benchmarks.documents.findings import find
-from factloom.benchmarks.documents.stored_writer import StoredWriter, holds_written
-from factloom.benchmarks.questioning import tiny_model_in
+from factloom.benchmarks.documents.stored_writer import find_stored_writer
 from factloom.benchmarks.study import Arm, Study
-from factloom.errors import UserError
 from factloom.evaluation.judging import open_judge
 from factloom.material.writer import Writer
 from factloom.model.devices import CPU_MODEL
-from factloom.model.loading import ModelSource, open_model
+from factloom.model.loading import open_model
 from factloom.pipeline.writers import check_writer, open_writer
-from factloom.read.corpus import Corpus
-from factloom.run.folder import RunFiles, fingerprint
 from factloom.run.recipes import load_recipe
 from factloom.run.records import Comparison
 
@@ -60,22 +54,16 @@ PRESETS = {
 def run_documents(choices: Choices) -> Comparison:
     preset, chosen = choices.preset_from(PRESETS), choices.arms_from(ARMS, ABLATIONS)
     require_known("role", list(choices.roles), ["writer", "judge"])
-    if choices.size is not None and choices.size < 1:
-        raise UserError("--size is the number of tokens to take of each kind, so at least 1.")
-    whole = read_kinds(choices.data)
-    named = choices.roles.get("writer", "auto")
+    whole, named = read_kinds(choices.data), choices.roles.get("writer", "auto")
     check_writer(named, judge=choices.roles.get("judge"))
-    writer: Writer | None = None
-    if holds_written(Path(named), whole):
-        writer = StoredWriter(Path(named), whole)
-    model = str(choices.model or preset.model or tiny_model_in(choices.folder, join_kinds(whole)))
-    source = open_model(model)
-    kinds = take_parts(whole, preset.half, choices.size or preset.size, source.tokenizer)
-    tokens = partial(tokens_of, source.tokenizer)
+    writer: Writer | None = find_stored_writer(named, whole)
+    model = choices.model_for(preset.model, join_kinds(whole).documents)
+    tokenizer = open_model(model).tokenizer
+    kinds = take_parts(whole, preset.half, choices.size or preset.size, tokenizer)
+    tokens = partial(tokens_of, tokenizer)
     sizes = {name: sum(map(tokens, each.documents)) for name, each in kinds.items()}
     corpus = join_kinds(kinds)
     arms = {name: _arm(name, preset, choices) for name in ARMS}
-    shown = _finished_runs(choices.folder, arms, chosen, corpus, source)
     # An arm that trains needs the material of the arm that sets its budget.
     if writer is None and any(arms[name].recipe.stages for name in chosen):
         recipes = [arms[DEFAULT].recipe]
@@ -84,24 +72,20 @@ def run_documents(choices: Choices) -> Comparison:
         f"This preset takes from {_HALVES[preset.half]}.",
         "The kinds are taught as one corpus. "
         f"Every arm that trains gets the {arms[DEFAULT].equal} of default.",
-        *choices.notes(),
     ]
-    if earlier := ", ".join(dict.fromkeys(name for name, _ in shown if name not in chosen)):
-        notes.append(f"From earlier commands, with the settings in their recipe.toml: {earlier}.")
     study = Study(
-        title=f"Real documents, {choices.preset} preset",
+        title="Real documents",
         corpus=lambda _seed: corpus,
         model=model,
         arms=arms,
         chosen=chosen,
-        shown=shown,
         notes=notes,
         findings=partial(find, kinds, sizes, arms[DEFAULT].recipe.evaluation.scorer),
         writer=writer,
         served=True,
         judge=open_judge(choices.roles.get("judge"), corpus.questions, choices.progress),
     )
-    return run_study(study, choices.folder, choices.progress, keep_models=choices.keep_models)
+    return choices.run(study)
 
 
 def _arm(name: str, preset: Preset, choices: Choices) -> Arm:
@@ -117,27 +101,3 @@ def _arm(name: str, preset: Preset, choices: Choices) -> Arm:
         seeds=(choices.seeds or 1) if recipe.stages else 1,
         narrow=variant.narrow,
     )
-
-
-def _finished_runs(
-    folder: Path,
-    arms: Mapping[str, Arm],
-    chosen: Sequence[str],
-    corpus: Corpus,
-    source: ModelSource,
-) -> list[tuple[str, int]]:
-    """The runs of arms that are not chosen now. They stay in the table, and need no writer."""
-    runs = []
-    same = source.revision, fingerprint(corpus.documents), fingerprint(corpus.questions)
-    for name in (each for each in arms if each not in chosen):
-        for files in map(RunFiles, sorted(folder.glob(f"{name}/seed-*"))):
-            if files.results.exists():
-                then = files.read_manifest()
-                if (then.model_revision, then.data["documents"], then.data["questions"]) != same:
-                    raise UserError(
-                        f"The run in {files.path} had another model, other documents or other "
-                        "questions. Give the --model, --data, --preset and --size that it had, "
-                        "or choose a new --out."
-                    )
-                runs.append((name, then.seed))
-    return runs

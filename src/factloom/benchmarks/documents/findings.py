@@ -1,6 +1,6 @@
 """The tables of `bench documents`: an arm in each row."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from factloom.benchmarks.documents.arms import ABLATIONS, ARMS, DEFAULT, RIVAL
 from factloom.benchmarks.documents.corpora import join_kinds
-from factloom.evaluation.intervals import Cluster, bootstrap_intervals, clusters_of
+from factloom.benchmarks.tables import Column, Rows, mean, shown, table
+from factloom.evaluation.intervals import Cluster, clusters_of
 from factloom.evaluation.scores import is_right
 from factloom.evaluation.summary import COLUMNS, Moment, score_rows
 from factloom.material.files import read_stored
 from factloom.read.corpus import Corpus
 from factloom.reports.findings import Findings, Runs
-from factloom.reports.tables import ABSENT, REFUSAL_NAMES, measure_with_interval
+from factloom.reports.tables import ABSENT, REFUSAL_NAMES
 from factloom.run.folder import Run, RunFiles
 from factloom.run.records import AnswerRecord, Measure, StoredTable
 from factloom.run.settings import Scorer
@@ -22,11 +23,50 @@ from factloom.run.settings import Scorer
 Values = NDArray[np.float64]
 """A row for each seed and a column for each question, with NaN where it does not count."""
 Measures = Mapping[str, Measure]
-Column = Callable[[str], str]
-"""Gives an arm's cell."""
 
 _SERVED_AND_BEST: dict[Moment, Moment] = {"served": "best_guess", "search_served": "after"}
-"""For an arm that trains, and for search. A run of format 4 or earlier has neither."""
+"""The fields of the served answer and of the best guess: for an arm that trains, and for search."""
+_F1_COLUMNS = (
+    ("All questions", "f1"),
+    ("Less search", "f1_less_search"),
+    ("Less default", "f1_less_default"),
+)
+_F1_CAPTION = (
+    "The differences are paired. The 95% intervals resample questions and seeds, so they "
+    "describe these documents and not others of their kind."
+)
+_SERVED_CAPTION = (
+    "An arm that trains answers in the mode checked, and search in its own, each with its "
+    "default threshold. Less search is the paired lead when both are made to answer."
+)
+_TRAINING_COLUMNS: Sequence[Column] = (
+    ("General before", "general_right_before", ".4g"),
+    ("General after", "general_right_after", ".4g"),
+    ("Kept, %", "general_kept"),
+    ("Rise in general loss", "general_loss_rise", "+.3f"),
+    ("Times the tokens", "train_multiple"),
+    ("Seconds", "train_seconds", ",.0f"),
+    ("Writer", "writer"),
+)
+_TRAINING_CAPTION = (
+    "General counts the general-knowledge questions that were answered rightly. Kept is the "
+    "share of those right before that are still right. The tokens trained on are a multiple of "
+    "the documents' tokens, and the seconds are those of training alone."
+)
+_OTHER_COLUMNS = (
+    ("EM", "em"),
+    ("Contains", "contains"),
+    ("Judged right", "judged"),
+    ("Unanswerable refused", "refused_unanswerable"),
+    ("F1, held back", "held_back"),
+    ("Repeats", "repeats"),
+    ("F1 without repeats", "f1_without_repeats"),
+    ("Less search, by document", "f1_less_search_by_document"),
+)
+_OTHER_CAPTION = (
+    "Repeats is the share of test questions that nearly repeat a trained one. By document, the "
+    "interval resamples whole documents."
+)
 
 
 def find(
@@ -49,21 +89,27 @@ def find(
             found |= {f"{name}/{kind}": mean_of(each[:, kind_of == kind]) for kind in kinds}
         found |= _other_measures(seeds[arm], scorer, sum(sizes.values()))
         measures[arm] = {name: each for name, each in found.items() if each.n}
-    writers = {arm: _writers(each[0]) for arm, each in seeds.items()}
-    alone, *rest = _arm_tables(list(kinds), measures, writers)
-    tables = [alone, _served_table(list(kinds), measures), *rest, _data(kinds, sizes, measures)]
+    trained: Rows = {
+        arm: {**own, "writer": _writers(seeds[arm][0])}
+        for arm, own in measures.items()
+        if own["train_multiple"].value
+    }
+    by_kind = [(kind, f"f1/{kind}") for kind in kinds]
+    tables = [
+        table("F1", measures, [*by_kind, *_F1_COLUMNS], _F1_CAPTION),
+        _served_table(list(kinds), measures),
+        table("Training", trained, _TRAINING_COLUMNS, _TRAINING_CAPTION),
+        table("Other scores", measures, _OTHER_COLUMNS, _OTHER_CAPTION),
+        _data_table(kinds, sizes, measures.get(RIVAL, {})),
+    ]
     return Findings(measures, [each for each in tables if each.rows])
 
 
 def mean_of(values: Values, clusters: Sequence[Cluster] | None = None) -> Measure:
     """The interval resamples the seeds, and the questions or else their `clusters`."""
     seeds, places = np.nonzero(~np.isnan(values))
-    if not places.size:
-        return Measure(value=None, n=0)
-    counted = values[seeds, places]
     drawn = [clusters[each] for each in places.tolist()] if clusters else places.tolist()
-    (interval,) = bootstrap_intervals(counted[:, None], drawn, seeds.tolist())
-    return Measure(value=counted.mean(), interval=interval, n=len(counted))
+    return mean(values[seeds, places].tolist(), drawn, seeds.tolist())
 
 
 def _less(these: Values, those: Values) -> Values:
@@ -108,7 +154,7 @@ def _other_measures(seeds: Sequence[RunFiles], scorer: Scorer, tokens: int) -> d
         values["general_kept"] = np.where(before > 0, after, np.nan)
         means["general_right_before"] = (before > 0).sum() / len(seeds)
         means["general_right_after"] = (after > 0).sum() / len(seeds)
-    measures = {name: Measure(value=mean, n=len(seeds)) for name, mean in means.items()}
+    measures = {name: Measure(value=value, n=len(seeds)) for name, value in means.items()}
     return measures | {name: mean_of(each) for name, each in values.items()}
 
 
@@ -125,104 +171,26 @@ def _writers(files: RunFiles) -> str:
     return ", ".join(dict.fromkeys(each.by for each in questions)) or ABSENT
 
 
-def _arm_tables(
-    kinds: Sequence[str], measures: Mapping[str, Measures], writers: Mapping[str, str]
-) -> list[StoredTable]:
-    def score(key: str) -> Column:
-        return lambda arm: measure_with_interval(measures[arm].get(key))
-
-    def number(key: str, spec: str) -> Column:
-        return lambda arm: format(own[key].value, spec) if key in (own := measures[arm]) else ABSENT
-
-    trained = [arm for arm, own in measures.items() if own["train_multiple"].value]
-    f1 = [(kind, score(f"f1/{kind}")) for kind in kinds] + [
-        ("All questions", score("f1")),
-        ("Less search", score("f1_less_search")),
-        ("Less default", score("f1_less_default")),
-    ]
-    costs = [
-        ("General before", number("general_right_before", ".4g")),
-        ("General after", number("general_right_after", ".4g")),
-        ("Kept, %", score("general_kept")),
-        ("Rise in general loss", number("general_loss_rise", "+.3f")),
-        ("Times the tokens", number("train_multiple", ".1f")),
-        ("Seconds", number("train_seconds", ",.0f")),
-        ("Writer", writers.__getitem__),
-    ]
-    more = [
-        ("EM", score("em")),
-        ("Contains", score("contains")),
-        ("Judged right", score("judged")),
-        ("Unanswerable refused", score("refused_unanswerable")),
-        ("F1, held back", score("held_back")),
-        ("Repeats", score("repeats")),
-        ("F1 without repeats", score("f1_without_repeats")),
-        ("Less search, by document", score("f1_less_search_by_document")),
-    ]
-    return [
-        _table(
-            "F1",
-            list(measures),
-            f1,
-            "The differences are paired. The 95% intervals resample questions and seeds, so they "
-            "describe these documents and not others of their kind.",
-        ),
-        _table(
-            "Training",
-            trained,
-            costs,
-            "General counts the general-knowledge questions that were answered rightly. Kept is "
-            "the share of those right before that are still right. The tokens trained on are a "
-            "multiple of the documents' tokens, and the seconds are those of training alone.",
-        ),
-        _table(
-            "Other scores",
-            list(measures),
-            more,
-            "Repeats is the share of test questions that nearly repeat a trained one. By document, "
-            "the interval resamples whole documents.",
-        ),
-    ]
-
-
 def _served_table(kinds: Sequence[str], measures: Mapping[str, Measures]) -> StoredTable:
     names = REFUSAL_NAMES | {"f1": "F1, made to answer", "f1_less_search": "Less search"}
     parts = {f"/{kind}": kind for kind in kinds if kinds[1:]} | {"": "all"}
-    return StoredTable(
-        header=["Served", *names.values()],
-        rows=[
-            [
-                f"{arm}, {kind}",
-                *(measure_with_interval(own.get(f"served_{n}{part}")) for n in names),
-            ]
-            for arm, own in measures.items()
-            if "served_f1" in own
-            for part, kind in parts.items()
-        ],
-        caption="An arm that trains answers in the mode checked, and search in its own, each with "
-        "its default threshold. Less search is the paired lead when both are made to answer.",
-    )
+    rows = {
+        f"{arm}, {kind}": {name: own.get(f"served_{name}{part}") for name in names}
+        for arm, own in measures.items()
+        if "served_f1" in own
+        for part, kind in parts.items()
+    }
+    return table("Served", rows, [(label, name) for name, label in names.items()], _SERVED_CAPTION)
 
 
-def _table(
-    title: str, arms: Sequence[str], columns: Sequence[tuple[str, Column]], caption: str
-) -> StoredTable:
-    filled = [(label, cell) for label, cell in columns if any(cell(arm) != ABSENT for arm in arms)]
-    return StoredTable(
-        header=[title, *(label for label, _ in filled)],
-        rows=[[arm, *(cell(arm) for _, cell in filled)] for arm in arms],
-        caption=caption,
-    )
-
-
-def _data(
-    kinds: Mapping[str, Corpus], sizes: Mapping[str, int], measures: Mapping[str, Measures]
+def _data_table(
+    kinds: Mapping[str, Corpus], sizes: Mapping[str, int], search: Measures
 ) -> StoredTable:
     def row(kind: str, corpus: Corpus) -> list[str]:
         answerable = sum(each.answerable for each in corpus.questions)
         counts = len(corpus.documents), sizes[kind], answerable, len(corpus.questions) - answerable
-        hits = measures.get(RIVAL, {}).get(f"search_hits/{kind}")
-        found = f"{measure_with_interval(hits)} of {hits.n}" if hits else ABSENT
+        hits = search.get(f"search_hits/{kind}")
+        found = f"{shown(hits)} of {hits.n}" if hits else ABSENT
         return [kind, *(f"{count:,}" for count in counts), found]
 
     return StoredTable(

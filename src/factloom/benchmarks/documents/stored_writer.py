@@ -74,9 +74,10 @@ class StoredWriter:
                 yield Item("restatement", *rests_on, text=row.restated)
 
 
-def holds_written(folder: Path, kinds: Mapping[str, Corpus]) -> bool:
-    """A model's folder can be named as the writer too."""
-    return any(_file(folder, kind).is_file() for kind in kinds)
+def find_stored_writer(name: str, kinds: Mapping[str, Corpus]) -> StoredWriter | None:
+    """None if `name` is any other writer. A model's folder can be named as one too."""
+    holds_rows = any(_file(Path(name), kind).is_file() for kind in kinds)
+    return StoredWriter(Path(name), kinds) if holds_rows else None
 
 
 def _file(folder: Path, kind: str) -> Path:

@@ -1,41 +1,36 @@
 """The presets and arms of `bench epik`."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import combinations
+from math import comb
 from pathlib import Path
+from typing import Any
 
-from factloom.benchmarks.choices import Choices
-from factloom.benchmarks.comparing import run_study
+from factloom.benchmarks.choices import NEVER_RUN, Choices
 from factloom.benchmarks.epik.dataset import Asked, Dataset, generate, read_folder, write_folder
-from factloom.benchmarks.epik.findings import HARD, judge, judge_logs
+from factloom.benchmarks.epik.findings import HARD, find, find_in_logs
 from factloom.benchmarks.epik.grading import take_apart
 from factloom.benchmarks.epik.tasks import TASKS
-from factloom.benchmarks.presets import (
-    CPU_RHO,
-    NEVER_RUN,
-    paper_evaluation,
-    plain_recipe,
-    plain_stage,
-)
-from factloom.benchmarks.questioning import tiny_model_in
+from factloom.benchmarks.recipes import CPU_RHO, paper_evaluation, plain_recipe, plain_stage
 from factloom.benchmarks.study import Arm, Equal, Study
 from factloom.errors import UserError
 from factloom.model.loading import open_model
 from factloom.pipeline.writers import AUTO, open_writer
 from factloom.read.corpus import Corpus, Document, Question
-from factloom.reports.comparison_page import write_comparison
 from factloom.run import atomic
-from factloom.run.comparisons import ComparisonFiles
 from factloom.run.recipes import change, load_recipe
 from factloom.run.records import Comparison
-from factloom.run.settings import Evaluation, Stage
 from factloom.train.methods.linking import find_groups, reading_order
 
 _MOST_RECITED = 200
-_CPU_EVALUATION = paper_evaluation(shots=0, max_answer_tokens=100, curve=4)
-_TOLD = "Unlike in the paper, the examples' stories are among the documents."
+_REMEDIES: Mapping[str, Mapping[str, Any]] = {
+    "linked": {"link": "varied"},
+    "paper": {"formatting": True, "sam.rho": CPU_RHO},
+    "cascade": {"cascade.form": "shared"},
+}
 
 
 @dataclass(frozen=True)
@@ -45,8 +40,8 @@ class Preset:
     stories: int
     """For each task: this many to validate, and as many to test."""
     examples: int
-    stage: Stage
-    evaluation: Evaluation
+    stage: Mapping[str, Any]
+    evaluation: Mapping[str, Any]
     examples_are_told: bool = False
     """Whether the examples' stories are among the documents too. In the paper they are not."""
     equal: Equal = "compute"
@@ -54,54 +49,41 @@ class Preset:
     notes: Sequence[str] = ()
 
 
+_CPU = Preset(
+    "EleutherAI/pythia-14m",
+    tasks=(2, 4, 14),
+    stories=15,
+    examples=30,
+    stage={"steps": 2600, "batch_size": 8, "learning_rate": 3e-4},
+    evaluation={"shots": 0, "max_answer_tokens": 100, "curve": 4},
+    examples_are_told=True,
+    notes=["Unlike in the paper, the examples' stories are among the documents."],
+)
 PRESETS = {
     "smoke": Preset(
-        None,
-        list(TASKS),
-        stories=1,
-        examples=1,
-        stage=plain_stage(data="mixed", steps=4, batch_size=4),
-        evaluation=paper_evaluation(max_answer_tokens=4, curve=2),
+        None, list(TASKS), 1, 1, {"steps": 4, "batch_size": 4}, {"max_answer_tokens": 4, "curve": 2}
     ),
-    "cpu": Preset(
-        "EleutherAI/pythia-14m",
-        (2, 4, 14),
-        stories=15,
-        examples=30,
-        stage=plain_stage(
-            data="mixed", steps=2600, batch_size=8, learning_rate=3e-4, weight_decay=0.0
-        ),
-        evaluation=_CPU_EVALUATION,
-        examples_are_told=True,
-        notes=[_TOLD],
-    ),
-    "cpu-t5": Preset(
-        "google/flan-t5-small",
-        (2, 14),
-        stories=15,
+    "cpu": _CPU,
+    "cpu-t5": replace(
+        _CPU,
+        model="google/flan-t5-small",
+        tasks=(2, 14),
         examples=20,
-        stage=plain_stage(
-            data="mixed", steps=400, batch_size=8, learning_rate=1e-3, weight_decay=0.0
-        ),
-        evaluation=_CPU_EVALUATION,
-        examples_are_told=True,
-        notes=[_TOLD],
+        stage={"steps": 400, "batch_size": 8, "learning_rate": 1e-3},
     ),
     "paper": Preset(
         "facebook/opt-125m",
-        list(TASKS),
+        tasks=list(TASKS),
         stories=50,
         examples=100,
-        stage=plain_stage(
-            data="mixed",
-            steps=360_000,
-            batch_size=50,
-            learning_rate=6e-5,
-            warmup=0.01,
-            decay=0.0,
-            weight_decay=0.0,
-        ),
-        evaluation=paper_evaluation(max_answer_tokens=100, curve=100),
+        stage={
+            "steps": 360_000,
+            "batch_size": 50,
+            "learning_rate": 6e-5,
+            "warmup": 0.01,
+            "decay": 0.0,
+        },
+        evaluation={"max_answer_tokens": 100, "curve": 100},
         equal="steps",
         notes=[NEVER_RUN],
     ),
@@ -109,41 +91,41 @@ PRESETS = {
 
 
 def run_epik(choices: Choices) -> Comparison:
-    choices.refuse("epik", role=choices.roles)
-    preset = choices.preset_from(PRESETS)
-    paths = list(map(Path, choices.data))
+    choices.refuse("epik", "role")
+    preset, paths = choices.preset_from(PRESETS), list(map(Path, choices.data))
     if paths and all(path.is_file() for path in paths):
-        return _score_logs(paths, choices)
+        choices.refuse("epik on answer logs", "model", "size", "arms", "seeds", "set")
+        return choices.publish("EpiK-Eval's answer logs", [], find_in_logs(paths))
     dataset = _dataset(preset, paths, choices)
+    first = dataset(choices.first_seed)
+    known = {name: choices.overrule(arm) for name, arm in _arms(preset, dataset).items()}
+    named = choices.arms_from(known, left_out=["default", f"{HARD}sorted"])
     models = [each.strip() for each in (choices.model or preset.model or "").split(",") if each]
-    known = _arms(preset, dataset, choices)
-    chosen = choices.arms_from(known, left_out=["default", f"{HARD}sorted"])
-    models = models or [str(tiny_model_in(choices.folder, _corpus(dataset, True, True, 0)))]
-    arms, picked, sizes = {}, [], {}
+    models = models or [choices.model_for(None, first.stories)]
+    arms, chosen, sizes = {}, [], {}
     for number, model in enumerate(models, start=1):
         source, suffix = open_model(model), f"@{number}" * (len(models) > 1)
-        size = sum(each.numel() for each in source.skeleton().parameters())
         for name, arm in known.items():
             against = arm.against and arm.against + suffix
             arms[name + suffix] = replace(arm, model=model, against=against)
-            sizes[name + suffix] = size
+            sizes[name + suffix] = source.weights
         has_no_cascade = source.tokenizer.feeds_an_encoder and choices.arms is None
-        picked += [name + suffix for name in chosen if not (has_no_cascade and name == "cascade")]
-    corpus, recipes = partial(_corpus, dataset, True, True), [arms[each].recipe for each in picked]
+        chosen += [name + suffix for name in named if not (has_no_cascade and name == "cascade")]
+    recipes = [arms[name].recipe for name in chosen]
     study = Study(
-        title=f"EpiK-Eval, {choices.preset} preset",
-        corpus=corpus,
-        writer=open_writer(AUTO, recipes, corpus(0).documents, models[-1], choices.progress),
+        title="EpiK-Eval",
+        corpus=partial(_corpus, dataset, True, True),
         model=", ".join(models),
         arms=arms,
-        chosen=picked,
-        notes=[*_linker_notes(dataset(0)), *choices.notes(), *preset.notes],
-        findings=partial(judge, dataset, sizes if models[1:] else {}),
+        chosen=chosen,
+        writer=open_writer(AUTO, recipes, first.stories, models[-1], choices.progress),
+        notes=[*_linker_notes(first), *preset.notes],
+        findings=partial(find, dataset, sizes if models[1:] else {}),
     )
-    comparison = run_study(study, choices.folder, choices.progress, keep_models=choices.keep_models)
+    comparison = choices.run(study)
     if not paths and not (choices.folder / "data").exists():
         with atomic.replacing(choices.folder / "data") as partial_folder:
-            write_folder(dataset(0), partial_folder)
+            write_folder(first, partial_folder)
     return comparison
 
 
@@ -151,42 +133,32 @@ def _dataset(preset: Preset, paths: Sequence[Path], choices: Choices) -> Callabl
     if paths[1:]:
         raise UserError("bench epik takes one data folder, or else answer logs. Check --data.")
     if paths:
-        choices.refuse("epik with --data", size=choices.size)
+        choices.refuse("epik with --data", "size")
         read = read_folder(paths[0])
         return lambda _seed: read
-    if (stories := preset.stories if choices.size is None else choices.size) < 1:
-        raise UserError("--size is the number of tested stories in a task, so it is at least 1.")
-    sizes = preset.tasks, stories, preset.examples
+    sizes = preset.tasks, choices.size or preset.stories, preset.examples
     return cache(partial(generate, *sizes, examples_are_told=preset.examples_are_told))
 
 
-def _arms(preset: Preset, dataset: Callable[[int], Dataset], choices: Choices) -> dict[str, Arm]:
-    plain = plain_recipe(preset.stage, evaluation=preset.evaluation)
-    arms = {}
-    remedies: dict[str, dict[str, object]] = {
-        "linked": {"link": "varied"},
-        "paper": {"formatting": True, "sam.rho": CPU_RHO},
-        "cascade": {"cascade.form": "shared"},
-    }
+def _arms(preset: Preset, dataset: Callable[[int], Dataset]) -> dict[str, Arm]:
+    evaluation = paper_evaluation(**preset.evaluation)
+    stage = plain_stage(data="mixed", weight_decay=0.0, **preset.stage)
+    plain, arms = plain_recipe(stage, evaluation=evaluation), {}
     for form in ("", HARD):
         whole, pieces = (partial(_corpus, dataset, each, not form) for each in (True, False))
         first = f"{form}unsegmented"
         arms[first] = Arm(plain, corpus=whole)
-        arms[f"{form}segmented"] = Arm(plain, first, choices.equal or preset.equal, corpus=pieces)
-        for name in ["linked"] if form else remedies:
-            recipe, equal = change(plain, remedies[name]), choices.equal or "compute"
-            arms[form + name] = Arm(recipe, first, equal, corpus=pieces)
-    default = change(load_recipe("default"), {"evaluation": preset.evaluation})
+        arms[f"{form}segmented"] = Arm(plain, first, preset.equal, corpus=pieces)
+        for name in ["linked"] if form else _REMEDIES:
+            arms[form + name] = Arm(change(plain, _REMEDIES[name]), first, "compute", corpus=pieces)
+    default = change(load_recipe("default"), {"evaluation": evaluation})
     arms["default"] = replace(arms["linked"], recipe=default)
     arms[f"{HARD}sorted"] = replace(
         arms[f"{HARD}linked"],
         recipe=change(plain, {"link": True}),
         corpus=partial(sorted_corpus, dataset),
     )
-    return {
-        name: replace(arm, recipe=change(arm.recipe, choices.settings), seeds=choices.seeds or 1)
-        for name, arm in arms.items()
-    }
+    return arms
 
 
 def _corpus(dataset: Callable[[int], Dataset], whole: bool, titled: bool, seed: int) -> Corpus:
@@ -220,10 +192,7 @@ def _linker_notes(data: Dataset) -> list[str]:
     def story(segment: Document) -> str:
         return str(segment.id).partition("part")[0]
 
-    stories: dict[str, int] = {}
-    for segment in data.segments:
-        stories[story(segment)] = stories.get(story(segment), 0) + 1
-    true = sum(size * (size - 1) // 2 for size in stories.values())
+    true = sum(comb(size, 2) for size in Counter(map(story, data.segments)).values())
     notes = []
     for form, segments in (("With", data.segments), ("Without", _untitled(data.segments))):
         pairs = [pair for group in find_groups(segments) for pair in combinations(group, 2)]
@@ -233,14 +202,3 @@ def _linker_notes(data: Dataset) -> list[str]:
             f"{right:,} are right, of the {true:,} that there are."
         )
     return notes
-
-
-def _score_logs(paths: Sequence[Path], choices: Choices) -> Comparison:
-    unused = {"arms": choices.arms, "seeds": choices.seeds, "set": choices.settings}
-    choices.refuse("epik on answer logs", model=choices.model, size=choices.size, **unused)
-    comparison = judge_logs(paths).comparison("EpiK-Eval, answer logs", [], runs={})
-    files = ComparisonFiles(choices.folder)
-    files.require_available()
-    with files.claim(comparison.title):
-        write_comparison(files, comparison)
-    return comparison

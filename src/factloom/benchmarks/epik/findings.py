@@ -4,22 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
 from factloom.benchmarks.epik.dataset import Asked, Dataset
 from factloom.benchmarks.epik.grading import Graded, Ratio, grade, invented, sentences, take_apart
 from factloom.benchmarks.epik.logs import read_log
-from factloom.evaluation.intervals import bootstrap_intervals
+from factloom.benchmarks.tables import mean, table
 from factloom.reports.findings import Findings, Runs
-from factloom.reports.tables import ABSENT
 from factloom.run.folder import RunFiles
-from factloom.run.records import Chart, Measure, StoredTable
+from factloom.run.records import Chart, Measure
 
 MEASURES = ("accuracy", "recall_accuracy", "reasoning_accuracy", "final_accuracy", "hallucination")
 HARD = "hard-"
 
 
-def judge(dataset: Callable[[int], Dataset], sizes: Mapping[str, int], runs: Runs) -> Findings:
+def find(dataset: Callable[[int], Dataset], sizes: Mapping[str, int], runs: Runs) -> Findings:
     """`sizes` has each arm's parameters, if there are several models."""
     graded: dict[str, list[Graded]] = defaultdict(list)
     recited: dict[str, list[tuple[int, Ratio]]] = defaultdict(list)
@@ -31,7 +28,7 @@ def judge(dataset: Callable[[int], Dataset], sizes: Mapping[str, int], runs: Run
     return _findings(graded, recited, sizes)
 
 
-def judge_logs(paths: Sequence[Path]) -> Findings:
+def find_in_logs(paths: Sequence[Path]) -> Findings:
     """Score the authors' logs. Each file is an arm."""
     logs = {str(path): read_log(path) for path in paths}
     recited = {arm: [(0, each) for each in log.recitals] for arm, log in logs.items()}
@@ -72,52 +69,31 @@ def _findings(
         for name in MEASURES:
             found[name] = _measure([(each.seed, each.ratios[name]) for each in graded])
             for task in tasks:
-                own = [(each.seed, each.ratios[name]) for each in graded if each.task == task]
-                found[f"task_{task}.{name}"] = _measure(own, interval=False)
+                own = [each.ratios[name] for each in graded if each.task == task]
+                part, whole = sum(part for part, _ in own), sum(whole for _, whole in own)
+                share = 100 * part / whole if whole else None
+                found[f"task_{task}.{name}"] = Measure(value=share, n=whole)
         measures[arm] = found
     names = [*MEASURES, "train_hallucination"]
-    # One table of all six is too wide for a terminal.
-    overall = [
-        StoredTable(
-            header=["Arm", *map(_in_words, some)],
-            rows=[[arm, *(_cell(row[name]) for name in some)] for arm, row in measures.items()],
-            caption="Scores from 0 to 100, with 95% intervals. A dash means nothing to count.",
-        )
-        for some in (names[:4], names[4:])
-    ]
-    by_task = [
-        StoredTable(
-            header=["Task", *arms],
-            rows=[
-                [str(t), *(_cell(r[f"task_{t}.{name}"]) for r in measures.values())] for t in tasks
-            ],
-            caption=f"{_in_words(name)}, by task.",
-        )
-        for name in MEASURES
-    ]
+    caption = "Scores from 0 to 100, with 95% intervals. A dash means nothing to count."
+    tables = [table("Arm", measures, [(_in_words(name), name) for name in names], caption)]
+    for name in MEASURES:
+        rows = {str(t): {arm: measures[arm][f"task_{t}.{name}"] for arm in arms} for t in tasks}
+        caption = f"{_in_words(name)}, by task."
+        tables.append(table("Task", rows, [(arm, arm) for arm in arms], caption))
     charts = [_recall_lengths(arms), *(_by_size(name, measures, sizes) for name in names if sizes)]
-    return Findings(measures, [*overall, *by_task], [chart for chart in charts if chart.lines])
+    tables = [each for each in tables if each.rows]
+    return Findings(measures, tables, [chart for chart in charts if chart.lines])
 
 
-def _measure(ratios: Sequence[tuple[int, Ratio]], *, interval: bool = True) -> Measure:
-    counted = [(seed, part, whole) for seed, (part, whole) in ratios if whole]
-    if not counted:
-        return Measure(value=None, n=0)
-    seeds, parts, wholes = np.array(counted, np.float64).T
-    ends = None
-    if interval:
-        answers = range(len(counted))
-        (ends,) = bootstrap_intervals(100 * parts[:, None], answers, seeds.tolist(), wholes)
-    return Measure(value=100 * parts.sum() / wholes.sum(), interval=ends, n=int(wholes.sum()))
+def _measure(ratios: Sequence[tuple[int, Ratio]]) -> Measure:
+    counted = [(100 * part, seed, whole) for seed, (part, whole) in ratios if whole]
+    parts, seeds, wholes = zip(*counted, strict=True) if counted else ((), (), ())
+    return mean(parts, seeds=seeds, counts=wholes)
 
 
 def _in_words(name: str) -> str:
     return name.replace("_", " ").capitalize()
-
-
-def _cell(measure: Measure) -> str:
-    ends = " [{:.1f}, {:.1f}]".format(*measure.interval) if measure.interval else ""
-    return ABSENT if measure.value is None else f"{measure.value:.1f}{ends}"
 
 
 def _recall_lengths(arms: Mapping[str, Sequence[Graded]]) -> Chart:

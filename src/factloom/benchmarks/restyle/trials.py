@@ -51,7 +51,7 @@ class Trial(Record):
 
 
 @dataclass(frozen=True)
-class Cast:
+class Roles:
     writer: TextGenerator
     reader: TextGenerator
     judge: TextGenerator | None

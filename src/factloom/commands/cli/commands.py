@@ -246,6 +246,7 @@ def bench(
     preset: Annotated[str, Option(metavar="NAME", help="Such as smoke, cpu or paper.")] = "cpu",
     arms: flags.Arms = None,
     seeds: flags.Seeds = None,
+    first_seed: Annotated[int, Option(metavar="N", help="To tune on other seeds.")] = 0,
     data: Annotated[
         list[str] | None, Option(metavar="PATH", help="Folders of data, or crossmode's modes.")
     ] = None,

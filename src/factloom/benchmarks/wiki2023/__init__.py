@@ -1,1 +1,0 @@
-"""Wiki2023-film (Jiang et al.): real articles about recent films, with questions."""
