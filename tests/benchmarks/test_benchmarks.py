@@ -206,7 +206,7 @@ def test_the_paper_presets_lower_rho_for_paraphrases(preset):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["films"], "Choose from: documents, biography"),
+        (["films"], "Choose from: documents, race, biography"),
         (["biography", "--preset", "huge"], "Choose from: smoke, cpu"),
         (["biography", "--arms", "plain,best"], 'Unknown arm "best"'),
         (["biography", "--size", "1"], "at least 2"),

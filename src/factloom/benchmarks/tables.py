@@ -18,7 +18,7 @@ def mean(
     values: Sequence[float],
     clusters: Sequence[Hashable] | None = None,
     seeds: Sequence[int] | None = None,
-    counts: Sequence[int] | None = None,
+    counts: Sequence[float] | None = None,
 ) -> Measure:
     """The interval resamples the seeds, and the values or else their `clusters`.
 

@@ -10,6 +10,7 @@ from factloom.benchmarks.choices import Choices, require_known
 from factloom.benchmarks.crossmode.benchmark import run_crossmode
 from factloom.benchmarks.documents.benchmark import run_documents
 from factloom.benchmarks.epik.benchmark import run_epik
+from factloom.benchmarks.race.benchmark import run_race
 from factloom.benchmarks.restyle.benchmark import run_restyle
 from factloom.benchmarks.study import Equal, check_choices
 from factloom.benchmarks.wiki2023 import run_wiki2023
@@ -20,6 +21,7 @@ from factloom.run.records import Comparison
 
 _RUNNERS: Mapping[str, Callable[[Choices], Comparison]] = {
     "documents": run_documents,
+    "race": run_race,
     "biography": run_biography,
     "wiki2023": run_wiki2023,
     "crossmode": run_crossmode,

@@ -117,7 +117,7 @@ def _less(these: Values, those: Values) -> Values:
     return these - (those if len(these) == len(those) else those.mean(axis=0))
 
 
-def _scores(
+def scores_of(
     answers: Sequence[Sequence[AnswerRecord]], moment: Moment, scorer: Scorer
 ) -> dict[str, Values]:
     rows = np.array([score_rows(each, moment, scorer) for each in answers])
@@ -126,13 +126,15 @@ def _scores(
 
 def _test_values(seeds: Sequence[RunFiles], scorer: Scorer) -> dict[str, Values]:
     answers = [files.read_answers() for files in seeds]
-    values = _scores(answers, "after", scorer)
+    values = scores_of(answers, "after", scorer)
     values["search_hits"] = 100 * np.array([[a.found for a in each] for each in answers], float)
     values["repeats"] = 100 * np.array([[bool(a.repeats) for a in e] for e in answers], float)
     values["f1_without_repeats"] = np.where(values["repeats"], np.nan, values["f1"])
     for given, best in _SERVED_AND_BEST.items():
         if all(getattr(each[0], given) is not None for each in answers):
-            served = _scores(answers, given, scorer) | {"f1": _scores(answers, best, scorer)["f1"]}
+            served = scores_of(answers, given, scorer) | {
+                "f1": scores_of(answers, best, scorer)["f1"]
+            }
             return values | {f"served_{name}": served[name] for name in (*REFUSAL_NAMES, "f1")}
     return values
 
@@ -147,7 +149,7 @@ def _other_measures(seeds: Sequence[RunFiles], scorer: Scorer, tokens: int) -> d
         "general_loss_rise": fmean(each.loss_after - each.loss_before for each in losses),
     }
     if all(held := [files.read_held_back_answers() for files in seeds]):
-        values["held_back"] = _scores(held, "after", scorer)["f1"]
+        values["held_back"] = scores_of(held, "after", scorer)["f1"]
     if all(general := [files.read_general_answers() for files in seeds]):
         before = values["general_before"] = _general_right(general, "before")
         after = values["general_after"] = _general_right(general, "after")

@@ -240,7 +240,7 @@ def compare(
 @app.command()
 def bench(
     name: Annotated[
-        str, Argument(help="documents, biography, wiki2023, crossmode, restyle or epik.")
+        str, Argument(help="documents, race, biography, wiki2023, crossmode, restyle or epik.")
     ],
     more_data: Annotated[list[str] | None, Argument(hidden=True, metavar="")] = None,
     preset: Annotated[str, Option(metavar="NAME", help="Such as smoke, cpu or paper.")] = "cpu",
