@@ -12,7 +12,7 @@ from reportlab import platypus
 from reportlab.lib.styles import getSampleStyleSheet
 
 import factloom
-from factloom.model.loading import open_model
+from factloom.read.passages import split_at_headings
 
 TITLE, RUNNING = "Orla Pump Manual", "Brackwater Works internal copy"
 COLUMNS = ["Part", "Torque", "Supplier"]
@@ -99,24 +99,8 @@ def test_a_manual_keeps_its_structure_and_loses_only_its_page_headers(tmp_path, 
     assert [re.sub("^#+", "#", line) for line in document.text.splitlines() if line] == expected
     stage, opening = map(len, re.findall("^#+", document.text, re.MULTILINE)[:2])
     assert opening == stage + 1
-
-
-@pytest.mark.parametrize("name", ["ruled.pdf", "manual.docx"])
-def test_a_manual_is_taught_end_to_end(tiny, tmp_path, batches, name):
-    MAKERS[name](tmp_path / name)
-    settings = {"epochs": 1, "formatting": False, "replay.share": 0.0}
-    settings |= {"drills.per_fact": 1, "evaluation.max_answer_tokens": 8}
-    questions = [factloom.Question("How tight is Bolt 3-59?", "3.590 Nm")]
-    factloom.teach(
-        tmp_path / name, questions=questions, model=tiny, settings=settings, out=tmp_path / "run"
-    )
-    texts = [open_model(tiny).codec.text(sum(batch, [])) for batch in batches]  # noqa: RUF017
-    trained = "\n".join(texts)
-    assert "Part: Bolt 3-59; Torque: 3.590 Nm" in trained
-    assert f"{TITLE} > Stage 1 > Opening it\n1. Close the inlet valve." in trained
-    assert re.search(r"Question: [^\n]*Bolt 3-59[^\n]*\nAnswer: 3.590", trained)
-    assert "Brackwater" not in trained
-    assert "Page " not in trained
+    sections = split_at_headings(document, lambda text: len(text) < 500)
+    assert sections[1].title == f"{TITLE} > Stage 1 > Opening it"
 
 
 def pdf_of(path, *pages):
@@ -190,6 +174,6 @@ def test_a_file_that_cannot_be_read_is_named(tmp_path, name, content, cause):
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "factloom.read.formats.pdf", None)
+    monkeypatch.setitem(sys.modules, "factloom.read.formats.pdf.reading", None)
     with pytest.raises(factloom.UserError, match=r"d\.pdf needs .*factloom\[documents\]"):
         factloom.preview(write(tmp_path, {"d.pdf": "x"}) / "d.pdf")

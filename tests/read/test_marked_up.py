@@ -80,6 +80,12 @@ HIDDEN = [
         "<style>@media screen{i{display:none}} @media print{p{display:none}}</style><i>old</i>"
         "<p>It is new.",
     ),
+    (
+        "html",
+        "<style>i,p{display:none} @media (min-width:9px){p{display:block}}</style><i>old</i>"
+        "<p>It is new.",
+    ),
+    ("html", "<noscript><style>p{display:none}</style></noscript><i hidden>old</i><p>It is new."),
     ("html", "<dialog>old</dialog><div style='font-size:0'><p style='font-size:1em'>It is new."),
     (
         "xhtml",

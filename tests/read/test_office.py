@@ -10,6 +10,8 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from openpyxl.cell.rich_text import CellRichText, InlineFont, TextBlock
 from openpyxl.styles import Font
+from pptx.dml.color import RGBColor
+from pptx.enum.dml import MSO_THEME_COLOR
 from read.test_tables import as_csv, workbook
 from reportlab import platypus
 from reportlab.pdfgen.canvas import Canvas
@@ -116,6 +118,34 @@ def test_powerpoint(tmp_path):
         f"In a <group>\n\nOne\ntwo\n\nIt bears 10^6\n\nA note\n\n## Fares\n\nWinter\n\n- {ROW}"
     ]
     assert all(each in account for each in ('hidden slide ("Draft")', "crossed-out"))
+
+
+def test_text_in_the_colour_of_its_slide_or_shape_is_left_out(tmp_path):
+    white, navy = RGBColor(255, 255, 255), RGBColor(0, 0, 128)
+
+    def paint(holder, colour):
+        holder.fill.solid()
+        setattr(holder.fill.fore_color, "rgb" if colour in (white, navy) else "theme_color", colour)
+
+    def add(slide, top, text, colour):
+        box = slide.shapes.add_textbox(0, top, 9, 9)
+        box.text = text
+        paint(box.text_frame.paragraphs[0].runs[0].font, colour)
+        return box
+
+    deck = pptx.Presentation()
+    plain, dark = (deck.slides.add_slide(deck.slide_layouts[6]) for _ in range(2))
+    add(plain, 0, "old", white)
+    add(plain, 100, "old", MSO_THEME_COLOR.BACKGROUND_1)
+    paint(add(plain, 200, "old", navy), navy)
+    paint(add(plain, 300, "Filled", white), navy)
+    plain.shapes.add_shape(1, 0, 400, 9, 9)
+    add(plain, 400, "Backed", white)
+    paint(dark.background, navy)
+    add(dark, 0, "Dark", white)
+    add(dark, 100, "old", navy)
+    deck.save(tmp_path / "d.pptx")
+    assert read(tmp_path) == (["Filled\n\nBacked\n\nDark"], '4 hidden passages (the first "old")')
 
 
 def test_excel_leaves_out_what_is_hidden_or_struck(tmp_path):

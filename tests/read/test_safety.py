@@ -26,10 +26,10 @@ def test_odd_text_stays_text_everywhere(cli, tiny, jsonl, tmp_path, batches):
     flags = ["--set=epochs=2", "--set=replay.share=0.0", "--out=run"]
     assert cli("teach", documents, "--questions", questions, "--model", tiny, *flags).status == 0
 
-    codec = open_model(tiny).codec
+    tokenizer = open_model(tiny).tokenizer
     samples = [tokens for batch in batches for tokens in batch]
-    assert all(codec.eos not in tokens[1:-1] for tokens in samples)
-    trained = "\n".join(map(codec.text, samples))
+    assert all(tokenizer.eos not in tokens[1:-1] for tokens in samples)
+    trained = "\n".join(map(tokenizer.text, samples))
     assert all(odd in shown and odd in trained for odd in ODD)
     report = (tmp_path / "run/report.html").read_text()
     assert "&lt;script&gt; when?" in report

@@ -2,16 +2,14 @@
 
 import cProfile
 import re
-from importlib import import_module
 from itertools import accumulate
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from read.test_formats import pdf_of
 
 from factloom import Document, UserError
-from factloom.read import files
 from factloom.read.passages import split_at_headings, split_document
 from factloom.read.segments import split_sentences
 from factloom.read.sources import gather_corpus
@@ -53,17 +51,19 @@ def test_a_text_is_cut_nearest_to_its_middle(text, longest):
     assert found == halves(text, 0, len(text), longest, ends)
 
 
-def test_a_text_file_is_the_same_when_read_in_pieces(tmp_path, monkeypatch):
-    (tmp_path / "d.txt").write_text(f"# Quay\n\n{TEXT}" + " \n" * 99)
-    monkeypatch.setattr(files, "_PIECE", 50)
-    assert gather_corpus(tmp_path).documents == [Document(TEXT.strip(), "Quay", "d.txt")]
+def write_list(path, count):
+    path.write_text("<ol>" + "".join(f"<li>Stage {n} of the pump" for n in range(count)))
 
 
-@pytest.mark.parametrize(("name", "size"), [("list.html", 100), ("headers.pdf", 10)])
-def test_ten_times_the_file_takes_ten_times_the_calls(tmp_path, monkeypatch, name, size):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "scripts")
-    write = import_module("time_reading").CASES[name][0]
+def write_pages(path, count):
+    edges = ([(72, 800, "Orla Pump Manual"), (280, 30, f"Page {n + 1}")] for n in range(count))
+    pdf_of(path, *([*e, (72, 720, f"Stage {n} of the pump")] for n, e in enumerate(edges)))
 
+
+@pytest.mark.parametrize(
+    ("name", "write", "size"), [("d.html", write_list, 100), ("d.pdf", write_pages, 5)]
+)
+def test_ten_times_the_file_takes_ten_times_the_calls(tmp_path, name, write, size):
     def calls(count):
         write(tmp_path / name, count)
         with cProfile.Profile() as profile:

@@ -16,7 +16,6 @@ from read.test_data import write
 
 from factloom import Document, Question, UserError, preview
 from factloom.read import files
-from factloom.read.tables import opening
 
 HEADER = ["id", "title", "text"]
 ROWS = [["007", "NA", 'One, two; "three".\nFour é.'], ["1.50", "None", "=SUM(A1)"]]
@@ -188,6 +187,26 @@ def test_a_whole_row_can_be_the_text(tmp_path):
     assert shown.documents == [Document("Part: Rotor; Weight: 1.50 kg", "Rotor", "d.csv:3")]
 
 
+@pytest.mark.parametrize(
+    ("content", "text", "found"),
+    [
+        (
+            "Mill,Sacks,,Cart,Wheels\nOrn,4,,Dray,6\n,,,Gig,2",
+            "*",
+            ["Mill: Orn; Sacks: 4", "Cart: Dray; Wheels: 6", "Cart: Gig; Wheels: 2"],
+        ),
+        ("Year,Mill,,Year,Mill\n1888,Orn,,1901,Vell", "Mill", ["Orn", "Vell"]),
+        ("Mill,Rye,,Oats,Tax\nOrn,4,,5,6", "*", ["Mill: Orn; Rye: 4; Oats: 5; Tax: 6"]),
+        ("Mill,Rye,,Note,By\nOrn,4,,Dry,Ana", "Note", ["Dry"]),
+    ],
+)
+def test_tables_side_by_side_are_parted_but_not_one_with_a_gap(tmp_path, content, text, found):
+    workbook(tmp_path / "d.xlsx", Facts=list(csv.reader(io.StringIO(content))))
+    documents = preview(write(tmp_path, {"d.csv": content}), columns={"text": text}).documents
+    assert [each.text for each in documents] == found * 2
+    assert len({each.id for each in documents}) == len(documents)
+
+
 def test_squad_gives_documents_and_their_questions(tmp_path, jsonl):
     qas = [
         {"id": "1", "question": "Who?", "answers": [{"text": "Ana", "answer_start": 0}] * 2},
@@ -234,12 +253,12 @@ def test_an_ambiguous_table_is_named_with_its_cause(tmp_path, name, content, cau
 def test_the_limits_are_refused_by_name(tmp_path, monkeypatch):
     assert len(read(tmp_path, "d.csv", "text\n" + "a " * 200_000).documents[0].text) == 399_999
     workbook(tmp_path / "d.xlsx", Facts=[HEADER, *ROWS])
-    for module, limit, name, cause in (
-        (files, "LONGEST_LINE", "d.csv", "line 2: over 1,000 characters"),
-        (files, "LARGEST_UNPACKED", "d.xlsx", "Split it"),
-        (opening, "LARGEST_FILE", "d.csv", "Split it"),
+    for limit, name, cause in (
+        ("LONGEST_LINE", "d.csv", "line 2: over 1,000 characters"),
+        ("LARGEST_UNPACKED", "d.xlsx", "Split it"),
+        ("LARGEST_FILE", "d.csv", "Split it"),
     ):
-        monkeypatch.setattr(module, limit, 1000)
+        monkeypatch.setattr(files, limit, 1000)
         with pytest.raises(UserError, match=f"{name}.*{cause}"):
             preview(tmp_path / name)
 

@@ -1,14 +1,13 @@
-"""Conversations, in the shapes that OpenAI, Gemini, ShareGPT and TRL give them."""
+"""Conversations as OpenAI, Gemini, ShareGPT and TRL give them, and the marks of a bad answer."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from factloom.read.feedback import is_marked_bad
 from factloom.read.reader import Omissions
-from factloom.read.tables.rows import Row
+from factloom.read.tables.rows import Row, are_records, column_key
 
-CHAT_COLUMNS = ("messages", "conversations", "conversation", "contents")
+COLUMNS = ("messages", "conversations", "conversation", "contents")
 _USERS, _REPLIERS = ("user", "human", "prompter"), ("assistant", "gpt", "chatgpt", "bot", "model")
 _THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|analysis|scratchpad)"
 _REASONING = re.compile(
@@ -27,6 +26,18 @@ _AROUND_ANSWER = re.compile(
 )
 _REJECTED = object()
 _THINKING_PARTS = ("thinking", "reasoning", "redacted_thinking")
+_YES, _NO = {"true", "yes", "1"}, {"false", "no", "0"}
+_DOWN = {"rejected", "thumbs_down", "thumb_down", "thumbsdown", "downvote", "dislike", "👎"}
+_POOR = {"false", "no", "down", "bad", "negative", "wrong", "incorrect", "disliked", "-1"}
+# Each name, with the values that condemn an answer.
+_BAD = {
+    **dict.fromkeys(("label", "kto_tag"), _NO | _DOWN | _POOR),
+    **dict.fromkeys(("feedback", "rating", "vote", "thumbs", "reaction"), _DOWN | _POOR),
+    **dict.fromkeys(("accepted", "approved", "correct", "helpful", "liked", "thumbs_up"), _NO),
+    **dict.fromkeys(("disliked", *_DOWN), _YES),
+    "weight": {"0"},
+}
+_VERDICTS = {"false", *_DOWN}
 
 
 def without_reasoning(answer: str, left_out: Omissions) -> str:
@@ -43,13 +54,26 @@ def without_reasoning(answer: str, left_out: Omissions) -> str:
     return answer if said == answer else _AROUND_ANSWER.sub("", said).strip()
 
 
-def are_turns(cell: object) -> bool:
-    return isinstance(cell, list) and all(isinstance(each, dict) for each in cell)
+def is_marked_bad(
+    cells: Mapping[str, object], answer: object = None, *, may_name_a_class: bool = False
+) -> bool:
+    """`cells` are a row or a turn. Beside a plain pair, a label such as 0 `may_name_a_class`."""
+    for column, cell in cells.items():
+        name = column_key(str(column)).removeprefix("is_").removeprefix("user_")
+        if isinstance(cell, dict):
+            if name in ("feedback", "annotation", "metadata") and is_marked_bad(cell):
+                return True
+        elif name == "label" and may_name_a_class:
+            if _spelled(cell) in _VERDICTS and _spelled(answer) not in _NO:
+                return True
+        elif name in _BAD and _spelled(cell) in _BAD[name]:
+            return True
+    return False
 
 
 def with_reply(messages: list[Any], reply: Any) -> list[Any]:
     """Preference data gives the better reply apart: as a text, a turn, or a whole conversation."""
-    last = reply[-1] if are_turns(reply) else reply
+    last = reply[-1] if are_records(reply) else reply
     asked = messages[:-1] if messages and _role(messages[-1]) in _REPLIERS else messages
     return [*asked, last if isinstance(last, dict) else {"role": "assistant", "content": last}]
 
@@ -103,9 +127,14 @@ def _role(message: dict[str, Any]) -> str:
 
 def _text(content: Any, left_out: Omissions) -> Any:
     """Content may come in parts. With a picture among them, it stays a list."""
-    if not are_turns(content):
+    if not are_records(content):
         return content
     said = [p for p in content if p.get("type") not in _THINKING_PARTS and not p.get("thought")]
     left_out.add("reasoning block", count=len(content) - len(said))
     texts = [part.get("text") for part in said]
     return "\n".join(texts) if all(isinstance(each, str) for each in texts) else content
+
+
+def _spelled(cell: object) -> str:
+    said = str(cell).strip().casefold().removesuffix(".0")
+    return said if said == "-1" else column_key(said)

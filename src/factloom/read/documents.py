@@ -8,26 +8,28 @@ from pathlib import Path
 from factloom.errors import UserError
 from factloom.read.corpus import Document, Origin, Question, pair_text
 from factloom.read.folders import walk
-from factloom.read.formats.opening import PLAIN, TEXTS, NothingShown, read_document
+from factloom.read.formats.opening import TEXTS, NothingShown, read_document
 from factloom.read.questions import (
     holds_questions,
     is_sheet_of_pairs,
-    placed_questions,
     question_columns,
+    questions_of,
 )
 from factloom.read.reader import Reader
 from factloom.read.segments import spell_out_row
 from factloom.read.tables import squad
-from factloom.read.tables.grids import Wanted
+from factloom.read.tables.grids import Schema
 from factloom.read.tables.hub import is_dataset
-from factloom.read.tables.opening import JSON_LINES, TABLES, read_table
+from factloom.read.tables.opening import TABLES, read_table
 from factloom.read.tables.rows import Row, column_key
 
 _SUFFIXES = (*TEXTS, *TABLES)
 _KNOWN_FORMATS = f"factloom reads {', '.join(_SUFFIXES)}"
+_MEANT_AS_DOCUMENTS = (".txt", ".md", ".markdown", ".jsonl", ".ndjson")
 _WHOLE_ROW = "*"
 _MATERIAL_COLUMNS = ("kind", "doc_id", "source", "by")
-_A_SHEET = "holds questions, not documents. To teach them, name the file"
+_QUESTIONS = "holds questions, not documents"
+_A_SHEET = f"{_QUESTIONS}. To teach them, name the file"
 
 
 def read_documents(
@@ -38,28 +40,22 @@ def read_documents(
 ) -> list[Document]:
     """Return the documents under `paths`. The reader notes each file as read or as skipped."""
     given = {path: list(_files(path, reader)) for path in dict.fromkeys(paths)}
-    names: dict[Path, str] = {}
-    roots: dict[Path, Path] = {}
-    seen = set()
     tests = {path.resolve() for path in test_files}
     asked = tests | {path.resolve() for path in example_files}
-    withheld = set()
-    for path, files in given.items():
-        for file in files:
-            if file.resolve() in seen:
-                reader.skipped[str(file)] = "given more than once, and read once"
-            elif file.resolve() in asked and file not in given:
-                reader.skipped[str(file)] = "holds questions, not documents"
-            elif file.resolve() in tests and _would_leak(file, reader):
-                reader.skipped[str(file)] = "holds the test questions, which are never trained on"
-                withheld.add(file.resolve())
-            else:
-                seen.add(file.resolve())
-                roots[file] = path
-                names[file] = file.name if file == path else file.relative_to(path).as_posix()
-    # Two files named README.md must not pass for paraphrases of one document.
-    uses = Counter(names.values())
-    ids = {file: name if uses[name] == 1 else file.as_posix() for file, name in names.items()}
+    roots: dict[Path, Path] = {}
+    seen, withheld = set(), set()
+    for file, root in ((file, root) for root, files in given.items() for file in files):
+        if (real := file.resolve()) in seen:
+            reader.skipped[str(file)] = "given more than once, and read once"
+        elif real in asked and file not in given:
+            reader.skipped[str(file)] = _QUESTIONS
+        elif real in tests and _would_leak(file, reader):
+            reader.skipped[str(file)] = "holds the test questions, which are never trained on"
+            withheld.add(real)
+        else:
+            seen.add(real)
+            roots[file] = root
+    ids = _ids(roots)
     found = {
         file: (_read_file if file in given else _read_found)(file, name, reader)
         for file, name in ids.items()
@@ -85,12 +81,22 @@ def read_documents(
     return documents
 
 
+def _ids(roots: dict[Path, Path]) -> dict[Path, str]:
+    """Two files named README.md must not pass for paraphrases of one document."""
+    names = {
+        file: file.name if file == root else file.relative_to(root).as_posix()
+        for file, root in roots.items()
+    }
+    uses = Counter(names.values())
+    return {file: name if uses[name] == 1 else file.as_posix() for file, name in names.items()}
+
+
 def documents_of(rows: Sequence[Row], name: str, reader: Reader) -> list[Document]:
     several_sheets = len({row.sheet for row in rows}) > 1
 
     def id_of(row: Row) -> str:
         place = f"{name}:{row.sheet}:{row.line}" if several_sheets else f"{name}:{row.line}"
-        return row.optional(reader.column("id", row)) or place
+        return row.optional(reader.column("id", row)) or place + f":{row.table}" * (row.table > 1)
 
     if is_sheet_of_pairs(rows[0], reader):
         return list(_documents_of_pairs(rows, id_of, reader))
@@ -121,7 +127,7 @@ def _documents_of_pairs(
     rows: Sequence[Row], id_of: Callable[[Row], str], reader: Reader
 ) -> Iterator[Document]:
     """Each pair is trained on as an example, and is a document that an answer can rest on."""
-    for row, pair in placed_questions(rows, reader):
+    for row, pair in questions_of(rows, reader):
         if pair.answerable:
             reader.pairs.append(Question(pair.question, pair.answers, id_of(row)))
             title = row.optional(reader.column("title", row))
@@ -153,7 +159,7 @@ def _would_leak(test_file: Path, reader: Reader) -> bool:
     text, question = reader.column("text"), reader.column("question")
     if text == _WHOLE_ROW or column_key(text) in (column_key(question), "question"):
         return True
-    first = read_table(test_file, Wanted(question_columns(reader).needed, [text]), reader)[0]
+    first = read_table(test_file, Schema(question_columns(reader).needed, [text]), reader)[0]
     return holds_questions(first, reader) and not squad.is_article(first)
 
 
@@ -189,11 +195,11 @@ def _read_found(path: Path, name: str, reader: Reader) -> list[Document]:
         elif is_sheet_of_pairs(rows[0], reader):
             reader.skipped[str(path)] = _A_SHEET
         elif holds_questions(rows[0], reader):
-            reader.skipped[str(path)] = "holds questions, not documents"
+            reader.skipped[str(path)] = _QUESTIONS
         else:
             return documents_of(rows, name, reader)
     except UserError as error:
-        if path.suffix.lower() in PLAIN + JSON_LINES and not isinstance(error, NothingShown):
+        if path.suffix.lower() in _MEANT_AS_DOCUMENTS and not isinstance(error, NothingShown):
             raise
         reader.skipped[str(path)] = str(error).removeprefix(str(path)).strip(",. ")
     return []
@@ -213,10 +219,10 @@ def _rows(path: Path, reader: Reader) -> list[Row]:
     text, *others = (reader.column(ours) for ours in ("text", "title", "id"))
     if text == _WHOLE_ROW:
         named = [reader.columns[ours] for ours in ("title", "id") if ours in reader.columns]
-        wanted = Wanted(named, others, takes_caption="title" not in reader.columns)
+        schema = Schema(named, others, takes_caption="title" not in reader.columns)
     elif "text" in reader.columns:
-        wanted = Wanted([text, "text"], others)
+        schema = Schema([text, "text"], others)
     else:
         pairs = question_columns(reader)
-        wanted = Wanted(["text", *pairs.needed], [*others, *pairs.answers], pairs.answers)
-    return read_table(path, wanted, reader)
+        schema = Schema(["text", *pairs.needed], [*others, *pairs.answers], pairs.answers)
+    return read_table(path, schema, reader)

@@ -10,20 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from factloom.errors import UserError
-from factloom.read.chats import (
-    CHAT_COLUMNS,
-    are_turns,
-    first_exchange,
-    with_reply,
-    without_reasoning,
-)
+from factloom.read import chats
 from factloom.read.corpus import Question
-from factloom.read.feedback import is_marked_bad
 from factloom.read.reader import Omissions, Reader
 from factloom.read.tables import squad
-from factloom.read.tables.grids import Wanted
+from factloom.read.tables.grids import Schema
 from factloom.read.tables.opening import read_table
-from factloom.read.tables.rows import Row, column_key
+from factloom.read.tables.rows import Row, are_records, column_key
 
 _NOT_A_LITERAL = ValueError, TypeError, SyntaxError, RecursionError, MemoryError
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -39,20 +32,17 @@ _NO_INPUT = ("<noinput>", "<no input>", "noinput")
 def read_questions(path: Path, reader: Reader | None = None) -> list[Question]:
     """Read a table with `question`, `answer` and maybe `doc_id`, or another trainer's rows."""
     reader = reader or Reader()
-    return questions_of(read_table(path, question_columns(reader), reader), reader)
+    rows = read_table(path, question_columns(reader), reader)
+    return [question for _, question in questions_of(rows, reader)]
 
 
-def question_columns(reader: Reader) -> Wanted:
+def question_columns(reader: Reader) -> Schema:
     answers = [reader.column("answer"), *_ANSWERS]
     others = [*answers, reader.column("doc_id"), "answerable"]
-    return Wanted([reader.column("question"), *_QUESTIONS, *CHAT_COLUMNS], others, answers)
+    return Schema([reader.column("question"), *_QUESTIONS, *chats.COLUMNS], others, answers)
 
 
-def questions_of(rows: Sequence[Row], reader: Reader) -> list[Question]:
-    return [question for _, question in placed_questions(rows, reader)]
-
-
-def placed_questions(rows: Sequence[Row], reader: Reader) -> list[tuple[Row, Question]]:
+def questions_of(rows: Sequence[Row], reader: Reader) -> list[tuple[Row, Question]]:
     left_out, path = Omissions(), rows[0].path
     found = [
         (each, question)
@@ -84,9 +74,7 @@ def is_sheet_of_pairs(row: Row, reader: Reader) -> bool:
 def _has_pair(row: Row, reader: Reader) -> bool:
     asked = (reader.column("question"), *_QUESTIONS)
     answers = (reader.column("answer"), *_ANSWERS)
-    is_chat = any(
-        row.has(each) and are_turns(_listed(row, row.present(each))) for each in CHAT_COLUMNS
-    )
+    is_chat = any(are_records(_cell(row, each)) for each in chats.COLUMNS)
     return is_chat or (any(map(row.has, asked)) and any(map(row.has, answers)))
 
 
@@ -96,10 +84,10 @@ def _pair(row: Row, reader: Reader, left_out: Omissions) -> Question | None:
     column = _first_of(row, reader.column("answer"), *_ANSWERS)
     if (messages := _messages(row, asked, column)) is not None:
         reader.interpreted.add(Path(row.path))
-        if is_marked_bad(row.cells):
+        if chats.is_marked_bad(row.cells):
             left_out.add("rejected answer")
             return None
-        if not (exchange := first_exchange(row, messages, left_out)):
+        if not (exchange := chats.first_exchange(row, messages, left_out)):
             return None
         question, texts = exchange[0], [exchange[1]]
     else:
@@ -117,7 +105,7 @@ def _pair(row: Row, reader: Reader, left_out: Omissions) -> Question | None:
     if column_key(column) == "completion" and _SEPARATOR.search(question):
         question = _SEPARATOR.sub("", question).rstrip()
         texts = [each.removesuffix(" END").removesuffix("###").strip() for each in texts]
-    texts = [said for each in texts if (said := without_reasoning(each, left_out))]
+    texts = [said for each in texts if (said := chats.without_reasoning(each, left_out))]
     if not texts:
         left_out.add("unanswered question", question)
         return None
@@ -132,12 +120,13 @@ def _input(row: Row, asked: str, answer: str) -> str:
 
 
 def _why_unfit(row: Row, answer: str) -> str | None:
-    history = _listed(row, row.present("history")) if row.has("history") else None
+    history = _cell(row, "history")
     if history and isinstance(history, list):
         return "follow-up question"
-    said = row.present(answer) if row.has(answer) else None
-    is_rejected = is_marked_bad(row.cells, said, may_name_a_class=not row.has("completion"))
-    return "rejected answer" if is_rejected else None
+    is_bad = chats.is_marked_bad(
+        row.cells, _cell(row, answer), may_name_a_class=not row.has("completion")
+    )
+    return "rejected answer" if is_bad else None
 
 
 def _first_of(row: Row, *columns: str) -> str:
@@ -147,38 +136,39 @@ def _first_of(row: Row, *columns: str) -> str:
 
 def _messages(row: Row, asked: str, answer: str) -> list[Any] | None:
     """A whole conversation, or one that is parted into a prompt and its completion."""
-    chat = _first_of(row, *CHAT_COLUMNS)
+    chat = _first_of(row, *chats.COLUMNS)
     if row.has(chat) and not (row.has(asked) and row.has(answer)):
-        if not are_turns(messages := _listed(row, row.present(chat))):
+        if not are_records(messages := _cell(row, chat)):
             raise row.error(f'"{chat}" must be a list of objects with "role" and "content".')
-        chosen = _listed(row, row.present("chosen")) if row.has("chosen") else None
-        return with_reply(messages, chosen) if chosen else list(messages)
-    reply: Any = _listed(row, row.present(answer)) if row.has(answer) else None
-    if column_key(answer) == "chosen" and are_turns(reply) and not row.has(asked):
+        chosen = _cell(row, "chosen")
+        return chats.with_reply(messages, chosen) if chosen else list(messages)
+    reply = _cell(row, answer)
+    if column_key(answer) == "chosen" and are_records(reply) and not row.has(asked):
         return list(reply)
-    prompt = _listed(row, row.present(asked))
+    prompt = _cell(row, asked)
     reply = [reply] if isinstance(reply, dict) and not row.has("answers") else reply
-    speaks = are_turns(reply) and any("role" in each or "from" in each for each in reply)
-    if not (speaks or are_turns(prompt)):
+    speaks = are_records(reply) and any("role" in each or "from" in each for each in reply)
+    if not (speaks or are_records(prompt)):
         return None
-    if speaks and len(reply) > 1 and not are_turns(prompt):  # It repeats the prompt.
+    if speaks and len(reply) > 1 and not are_records(prompt):  # It repeats the prompt.
         return list(reply)
     return [
-        *(prompt if are_turns(prompt) else [{"role": "user", "content": prompt}]),
+        *(prompt if are_records(prompt) else [{"role": "user", "content": prompt}]),
         *(reply if speaks else [{"role": "assistant", "content": row.required(answer)}]),
     ]
 
 
 def _answers(row: Row, column: str) -> list[str]:
     """None at all for SQuAD's impossible questions."""
-    answers = _listed(row, row.present(column))
+    row.present(column)  # It names a missing column.
+    answers = _cell(row, column)
     if isinstance(answers, dict) and isinstance(answers.get("text"), list):
         answers, is_squad = answers["text"], True
     else:
         is_squad = row.cells.get("is_impossible") is True
     if is_squad and not answers:
         return []
-    if answers and are_turns(answers):
+    if answers and are_records(answers):
         answers, is_squad = [each.get("text") for each in answers], True
     listed = answers if isinstance(answers, list) else [answers]
     texts = [row.filled(column, each) for each in listed or [None]]
@@ -186,7 +176,7 @@ def _answers(row: Row, column: str) -> list[str]:
 
 
 def _is_answerable(row: Row) -> bool:
-    cell = row.present("answerable") if row.has("answerable") else None
+    cell = _cell(row, "answerable")
     if not (said := "" if cell is None else str(cell).strip().casefold()):
         return True
     if said not in _TRUTH:
@@ -194,8 +184,9 @@ def _is_answerable(row: Row) -> bool:
     return _TRUTH[said]
 
 
-def _listed(row: Row, value: object) -> Any:
+def _cell(row: Row, column: str) -> Any:
     """In CSV a list is spelled out, as JSON or as Python. "[1, 2]" and "[citation]" are texts."""
+    value = row.present(column) if row.has(column) else None
     if row.flat and isinstance(value, str) and value.strip().startswith(_SPELLED_OUT):
         for parse in (json.loads, ast.literal_eval):
             with suppress(*_NOT_A_LITERAL), warnings.catch_warnings(action="ignore"):

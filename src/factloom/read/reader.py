@@ -1,6 +1,5 @@
 """How the user wants files read, and an account of what was read and what was not."""
 
-import codecs
 import io
 from collections import Counter
 from collections.abc import Mapping
@@ -10,19 +9,11 @@ from pathlib import Path
 from factloom.console import counted
 from factloom.errors import UserError
 from factloom.read.corpus import Document, Origin, Question
-from factloom.read.files import first_bytes
 from factloom.read.tables.rows import Row
 
 STRUCK, HIDDEN, COMMENT, PICTURE = "crossed-out passage", "hidden passage", "comment", "picture"
 _LONGEST_QUOTE = 40
-DOCUMENT_COLUMNS = ("text", "title", "id")
-QUESTION_COLUMNS = ("question", "answer", "doc_id")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_COLUMNS = ("text", "title", "id", "question", "answer", "doc_id")
 
 
 @dataclass(frozen=True)
@@ -50,20 +41,12 @@ class Reader:
             raise UserError(
                 f'--encoding "{self.encoding}" is unknown. Try cp1252, utf-16 or shift_jis.'
             ) from None
-        known = (*DOCUMENT_COLUMNS, *QUESTION_COLUMNS)
         for ours, theirs in self.columns.items():
-            if ours not in known or not theirs.strip():
+            if ours not in _COLUMNS or not theirs.strip():
                 raise UserError(
                     f'--column takes OURS=YOURS, such as text=body, not "{ours}={theirs}". '
-                    f"Ours are: {', '.join(known)}."
+                    f"Ours are: {', '.join(_COLUMNS)}."
                 )
-
-    def encoding_of(self, path: Path) -> str:
-        """A file that starts with a byte-order mark has said what it is."""
-        start = first_bytes(path, 4)
-        return next(
-            (name for mark, name in _MARKS.items() if start.startswith(mark)), self.encoding
-        )
 
     def column(self, ours: str, row: Row | None = None) -> str:
         """The user's name for a column. Some of their tables may use ours all the same."""

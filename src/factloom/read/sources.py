@@ -77,7 +77,7 @@ def gather_questions(source: QuestionSource, reader: Reader) -> list[Question]:
     given = _listed(source)
     questions = [each for each in given if not isinstance(each, Mapping)]
     if rows := list(typed_rows(_QUESTION_ROWS, (e for e in given if isinstance(e, Mapping)))):
-        questions += questions_of(rows, reader)
+        questions += (question for _, question in questions_of(rows, reader))
     if not questions:
         raise UserError("The list of questions is empty. Fill it, or leave it out.")
     for number, each in enumerate(questions, start=1):

@@ -9,15 +9,13 @@ from zipfile import ZipFile
 from lxml import etree
 
 from factloom.errors import UserError
-from factloom.read.files import require_small_archive
-from factloom.read.formats.visible import Page, closed
+from factloom.read.formats.visible import Page, closed, under_title
 from factloom.read.reader import PICTURE, Omissions
 
 _ENCRYPTION = "META-INF/encryption.xml"
 
 
 def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
-    require_small_archive(path)
     with ZipFile(path) as book:
         names = set(book.namelist())
 
@@ -42,10 +40,7 @@ def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
             else:
                 html = closed(book.read(name).decode("utf-8-sig"))
                 chapters.append(Page(html, left_out, partial(linked, name)).text())
-    title = " ".join(package.findtext("{*}metadata//{*}title", "").split())
-    text = "\n\n".join(filter(None, chapters))
-    needs_title = title and text and text.partition("\n")[0].lstrip("# ") != title
-    return [f"# {title}\n\n{text}" if needs_title else text]
+    return under_title(" ".join(package.findtext("{*}metadata//{*}title", "").split()), chapters)
 
 
 def _beside(name: str, address: str) -> str:

@@ -20,7 +20,7 @@ from factloom.read.formats.markdown_dialects import (
     mended,
     parser,
 )
-from factloom.read.formats.visible import VOID, closed, visible_text
+from factloom.read.formats.visible import VOID, closed, under_title, visible_text
 from factloom.read.reader import Omissions
 
 PIECE = 1 << 15
@@ -43,25 +43,14 @@ _OWN_FORMS = {
 
 def read(path: Path, encoding: str, left_out: Omissions) -> list[str]:
     source = mended(read_text(path, encoding))
-    title, shown, start = take_front_matter(source, left_out)
+    title, facts, start = take_front_matter(source, left_out)
     md = parser(mdx=path.suffix.lower() == ".mdx")
     # A link may rest on a line of another piece.
     labels = map(normalizeReference, _DEFINITION.findall(source))
     env = {"references": dict.fromkeys(labels, {"href": "", "title": ""})}  # noqa: RUF024
-    pieces = [visible_text(shown, left_out)] if shown else []
-    for tokens in _pieces(source, start, md, env):
-        pieces.append(visible_text(_html(tokens), left_out))
-    if title and any(pieces):
-        opening, _, rest = pieces[bool(shown)].partition("\n\n")
-        if opening.lstrip("# ") == title and rest:
-            pieces[bool(shown)] = rest
-        pieces.insert(0, f"# {title}")
-    elif shown and len(pieces) > 1 and pieces[1].startswith("# "):
-        opening, _, pieces[1] = pieces[1].partition("\n\n")
-        pieces.insert(0, opening)
-    for place, piece in enumerate(pieces):
-        pieces[place] = piece and f"{piece}\n\n"
-    return pieces
+    lead = visible_text(facts, left_out)
+    texts = [visible_text(_html(tokens), left_out) for tokens in _pieces(source, start, md, env)]
+    return under_title(title, texts, lead)
 
 
 def markdown_as_html(source: str) -> str:

@@ -14,7 +14,7 @@ from factloom.read.formats.visible import visible_text
 from factloom.read.reader import PICTURE, Omissions
 
 _COLOURS = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
-_ADDRESS = re.compile(r"<.* at 0x[0-9a-fA-F]+>\]?$")
+_ADDRESS = re.compile(r"\[*<.* at 0x[0-9a-fA-F]+>\]?$")
 _HIDING_TAG = re.compile(r"(?:remove|hide)[-_](cell|input|output)")
 
 
@@ -22,8 +22,7 @@ def read(path: Path, encoding: str, left_out: Omissions) -> list[str]:
     # `nbformat.read` would also validate, and refuse for a fault that a reader never meets.
     stored = nbformat.reader.reads(read_text(path, encoding))  # type: ignore[no-untyped-call]
     cells = nbformat.convert(stored, 4).cells  # type: ignore[no-untyped-call]
-    texts = (visible_text(html, left_out) for cell in cells for html in _parts(cell, left_out))
-    return ["\n\n".join(filter(None, texts))]
+    return [visible_text(html, left_out) for cell in cells for html in _parts(cell, left_out)]
 
 
 def _parts(cell: Any, left_out: Omissions) -> Iterator[str]:
@@ -47,6 +46,7 @@ def _parts(cell: Any, left_out: Omissions) -> Iterator[str]:
 
 def _output(output: Any, left_out: Omissions) -> str:
     data = output.get("data", {})
+    text = output.get("text") or data.get("text/plain")
     if output.output_type == "error" or output.get("name") == "stderr":
         left_out.add("error message")
     elif any(kind.startswith("image/") for kind in data):
@@ -55,9 +55,7 @@ def _output(output: Any, left_out: Omissions) -> str:
         return markdown_as_html(data["text/markdown"])
     elif "text/html" in data:
         return str(data["text/html"])
-    elif (text := output.get("text") or data.get("text/plain")) and not _ADDRESS.match(
-        text.lstrip("[")
-    ):
+    elif text and not _ADDRESS.match(text):
         return _as_code(_COLOURS.sub("", text))
     else:
         left_out.add("drawn output")

@@ -13,7 +13,6 @@ from docutils.parsers.rst import Parser
 from docutils.utils import new_document
 
 from factloom.read.files import LONGEST_LINE, read_text
-from factloom.read.formats.styles import USUAL_CLASSES
 from factloom.read.formats.visible import visible_text
 from factloom.read.reader import COMMENT, Omissions
 
@@ -67,8 +66,7 @@ _STRUCK_ROLES = "del s strike strikethrough".split()
 def read(path: Path, encoding: str, left_out: Omissions) -> list[str]:
     translator = _Translator(left_out)
     trees = [translator.parse(each) for each in _pieces(read_text(path, encoding))]
-    texts = (visible_text(translator.inside(each), left_out) for each in trees)
-    return [f"{text}\n\n" for text in texts if text]
+    return [visible_text(translator.inside(each), left_out) for each in trees]
 
 
 def _pieces(source: str) -> Iterator[str]:
@@ -158,9 +156,9 @@ class _Translator:
                 return f"<dt>{inside}</dt>"
             case _ if set(node["classes"]) & set(_STRUCK_ROLES):
                 return f"<del>{inside}</del>"
-            case "container" | "inline" if usual := USUAL_CLASSES.keys() & node["classes"]:
+            case "container" | "inline":
                 tag = _TAGS.get(name, "span")
-                return f'<{tag} class="{" ".join(usual)}">{inside}</{tag}>'
+                return f'<{tag} class="{escape(" ".join(node["classes"]))}">{inside}</{tag}>'
             case _ if isinstance(node, nodes.Admonition) and name != "admonition":
                 return f"<div>{name.capitalize()}: {inside.removeprefix('<p>')}</div>"
         return f"<{_TAGS[name]}>{inside}</{_TAGS[name]}>" if name in _TAGS else inside

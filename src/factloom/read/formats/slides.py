@@ -1,16 +1,17 @@
 """PowerPoint: each slide is a section, with its title, its shapes in order, and its notes."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from html import escape
 from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
+from lxml import etree
 from pptx import Presentation
+from pptx.opc.constants import RELATIONSHIP_TYPE
 
-from factloom.read.files import require_small_archive
-from factloom.read.formats.equations import from_office
-from factloom.read.formats.symbols import PRIVATE, as_shown
+from factloom.read.formats.notation import PRIVATE, as_shown, from_office
 from factloom.read.formats.visible import place_mark, visible_text
 from factloom.read.reader import COMMENT, HIDDEN, PICTURE, Omissions
 
@@ -18,13 +19,16 @@ _ON = ("1", "true")
 _TITLES = ("title", "ctrTitle")
 _FURNITURE = ("dt", "ftr", "hdr", "sldNum", "sldImg")
 _FRAMED = {"chart": "chart", "diagram": "diagram"}
+_PLACEHOLDER = "*/{*}nvPr/{*}ph"
+_FILLS = ("blipFill", "gradFill", "pattFill", "spPr/{*}solidFill", "fillRef")
+_PAINT = [f".//{{*}}{each}" for each in (*_FILLS, "graphic", "highlight")]
+_theme = lru_cache(maxsize=4)(etree.fromstring)
 
 Box = tuple[int, int, int, int]
 """Left, top, width and height."""
 
 
 def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
-    require_small_archive(path)
     html: list[str] = []
     deck = Presentation(str(path))
     for number, slide in enumerate(deck.slides, start=1):
@@ -33,10 +37,7 @@ def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
             continue
         if any(each.reltype.endswith("/comments") for each in slide.part.rels.values()):
             left_out.add(f"slide's {COMMENT}")
-        # A placeholder may take its place from the layout.
-        boxes = {
-            e.element: (e.left or 0, e.top or 0, e.width or 0, e.height or 0) for e in slide.shapes
-        }
+        boxes = _boxes(slide)
         shapes: list[Any] = []
         for shape in _in_order(list(slide.shapes.element), boxes):
             left, top, width, height = boxes.get(shape) or _box(shape)
@@ -44,6 +45,7 @@ def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
             if is_past or min(left + width, top + height) < 0:  # Authors park drafts there.
                 left_out.add_text(HIDDEN, _text(shape))
             else:
+                _drop_camouflaged(shape, slide, left_out)
                 shapes += _shapes([shape], left_out)
         shapes.sort(key=lambda shape: _role(shape) not in _TITLES)
         if slide.has_notes_slide:
@@ -51,6 +53,55 @@ def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
         shown = "".join(_shape(shape, "h2" if html else "h1", left_out) for shape in shapes)
         html.append(f"<p>{place_mark(f'slide {number}')}</p>{shown}")
     return [visible_text("".join(html), left_out)]
+
+
+def _boxes(slide: Any) -> dict[Any, Box]:
+    """A placeholder may take its place from the layout."""
+    return {e.element: (e.left or 0, e.top or 0, e.width or 0, e.height or 0) for e in slide.shapes}
+
+
+def _drop_camouflaged(shape: Any, slide: Any, left_out: Omissions) -> None:
+    """Take out the text that has the colour of its background."""
+    inks = shape.findall(".//{*}r/{*}rPr/{*}solidFill")
+    paper = _background(shape, slide) if inks else ""
+    for ink in inks if paper else ():
+        look = ink.getparent()
+        is_outlined = any(len(each) for each in look if _name(each) in ("ln", "effectLst"))
+        if _colour(ink, slide) == paper and not is_outlined:
+            left_out.add_text(HIDDEN, _text(look.getparent()))
+            look.getparent().clear()
+
+
+def _background(shape: Any, slide: Any) -> str:
+    """The shape's fill or else the slide's. It is unknown where anything else is painted."""
+    if (own := shape.find("{*}spPr/{*}solidFill")) is not None:
+        return _colour(own, slide)
+    layers = slide, slide.slide_layout, slide.slide_layout.slide_master
+    boxes = {each: box for layer in layers for each, box in _boxes(layer).items()}
+    a = boxes.get(shape) or _box(shape)
+    for other, b in boxes.items():
+        overlaps = all(a[n] <= b[n] + b[n + 2] and b[n] <= a[n] + a[n + 2] for n in (0, 1))
+        inherits = all(each.find(_PLACEHOLDER) is not None for each in (shape, other))
+        if (overlaps or inherits) and any(other.find(each) is not None for each in _PAINT):
+            return ""
+    fills = (fill for layer in layers for fill in layer.element.iterfind("{*}cSld/{*}bg/*"))
+    if (fill := next(fills, None)) is None:
+        return "FFFFFF"
+    return _colour(fill if fill.get("idx") == "1001" else fill[0], slide)  # The theme's plain one.
+
+
+def _colour(fill: Any, slide: Any) -> str:
+    """As RRGGBB. A gradient, a picture or a tint has none."""
+    if len(fill) != 1 or len(colour := fill[0]):
+        return ""
+    if _name(colour) == "schemeClr":
+        master = slide.slide_layout.slide_master
+        own = slide.element.find(".//{*}overrideClrMapping")
+        roles = master.element.find("{*}clrMap") if own is None else own
+        name = roles.get(colour.get("val"), colour.get("val"))
+        theme = _theme(master.part.part_related_by(RELATIONSHIP_TYPE.THEME).blob)
+        colour = next(theme.iterfind(f".//{{*}}clrScheme/{{*}}{name}/*"), colour)
+    return str(colour.get("lastClr") or colour.get("val", "")).upper()
 
 
 def _box(shape: Any) -> Box:
@@ -147,7 +198,7 @@ def _run(run: Any) -> str:
 
 
 def _role(shape: Any) -> str:
-    placeholder = shape.find("*/{*}nvPr/{*}ph")
+    placeholder = shape.find(_PLACEHOLDER)
     return "" if placeholder is None else str(placeholder.get("type", ""))
 
 

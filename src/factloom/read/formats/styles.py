@@ -5,177 +5,138 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from enum import Enum, auto
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import tinycss2
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 from tinycss2.color3 import parse_color
 
-
-class Look(Enum):
-    ABSENT = auto()
-    INVISIBLE = auto()
-    """It keeps its place, which matters in a table."""
-    STRUCK = auto()
-    RAISED = auto()
-    LOWERED = auto()
-    BLOCK = auto()
-    # The rest mean something only together, or on some elements.
-    NO_SIZE = auto()
-    FLAT = auto()
-    CLIPPED = auto()
-    CLEAR = auto()
-    PAINTED = auto()
-
-
-_ZERO, _FAR_OFF = r"0*\.?0+[a-z%]*", r"-(?:999|\d{4,})[a-z%]+"
-_VALUES = {
-    "display": {"none": Look.ABSENT, "block|flex|grid|list-item|table.*": Look.BLOCK},
-    "mso-hide": {"all|screen": Look.ABSENT},
-    "visibility": {"hidden|collapse": Look.INVISIBLE},
-    "content-visibility": {"hidden": Look.INVISIBLE},
-    "opacity": {_ZERO: Look.INVISIBLE},
-    **{name: {_FAR_OFF: Look.INVISIBLE} for name in ("left", "top", "margin-left", "text-indent")},
-    "text-decoration": {".*line-through.*": Look.STRUCK},
-    "vertical-align": {"super": Look.RAISED, "sub": Look.LOWERED},
-    "font-size": {_ZERO: Look.NO_SIZE},
-    **{name: {_ZERO: Look.FLAT} for name in ("height", "max-height", "width")},
-    "overflow": {"hidden|clip": Look.CLIPPED},
-    "color": {rf"transparent|rgba\(.*[,/] *{_ZERO}\)": Look.CLEAR},
-    "background-clip": {"text": Look.PAINTED},
-}
-_PAINTS = {
-    "color": "ink",
-    **dict.fromkeys(("background", "background-color", "background-image"), "paper"),
-}
-_WHITE: tuple[int, ...] = (255, 255, 255)
-_OLDER = {"color": "color", "bgcolor": "background", "background": "background"}
-_HIDING = (Look.ABSENT, Look.INVISIBLE, Look.STRUCK, Look.NO_SIZE, Look.FLAT, Look.CLEAR)
-# A saved page seldom comes with the sheets of Tailwind, Bootstrap or Bulma, which define these.
-USUAL_CLASSES = {
-    **dict.fromkeys(("hidden", "d-none", "is-hidden"), ("display", Look.ABSENT)),
-    **dict.fromkeys(
-        ("line-through", "text-decoration-line-through", "strike", "strikethrough"),
-        ("text-decoration", Look.STRUCK),
-    ),
-}
+# A saved page seldom comes with the sheets of Tailwind, Bootstrap or Bulma, which have these.
+_DEFAULT_SHEET = """
+[hidden]:not([hidden=until-found]), dialog:not([open]) { display: none !important }
+[aria-hidden=true] { visibility: hidden !important }
+.hidden, .d-none, .is-hidden { display: none }
+.line-through, .text-decoration-line-through, .strike, .strikethrough {
+    text-decoration: line-through }
+[class*=bg-] { background: unknown }
+"""
 _ON_SOME_SCREENS = re.compile(r"\b(?:sm|md|lg|xl|xxl|2xl)[:-](?:block|flex|grid|inline|table)")
-_ON_ANY_SCREEN = ("", "all", "screen")
+_ATTRIBUTES = {"color": "color", "bgcolor": "background", "background": "background"}
+_ZERO, _FAR_OFF = r"0*\.?0+[a-z%]*", r"-(?:999|\d{4,})[a-z%]+"
+ABSENT, INVISIBLE = "absent", "invisible"  # What is invisible keeps its place, as in a table.
+# The first whose values all match. An effect is one of those two, or the tag that does the same.
+_EFFECTS = [
+    (ABSENT, {"display": "none"}),
+    (ABSENT, {"mso-hide": "all|screen"}),
+    *((INVISIBLE, {name: "hidden|collapse"}) for name in ("visibility", "content-visibility")),
+    (INVISIBLE, {"opacity": _ZERO}),
+    *((INVISIBLE, {name: _FAR_OFF}) for name in ("left", "top", "margin-left", "text-indent")),
+    *(
+        (INVISIBLE, {n: _ZERO, "overflow": "hidden|clip"})
+        for n in ("height", "max-height", "width")
+    ),
+    ("del", {"text-decoration": ".*line-through.*"}),
+    ("div", {"display": "block|flex|grid|list-item|table.*"}),
+    ("sup", {"vertical-align": "super"}),
+    ("sub", {"vertical-align": "sub"}),
+]
+_PROPERTIES = {"color", "background", "background-clip", "font-size"}
+_PROPERTIES |= {name for _, values in _EFFECTS for name in values}
+_SHORTHAND = re.compile(r"^-webkit-|-line$|(?<=background)-(?:color|image)$")
 _SPECIFICITY = [re.compile(each) for each in (r"#", r"[.\[:]", r"(?:^|[\s>+~])[a-zA-Z]")]
-_INLINE = (1_000,)
 
-Paint = tuple[int, ...]
-"""A colour, or nothing for a picture, a variable or the like."""
-Declaration = tuple[str, bool, Look | Paint | None]
-"""A property, whether it is !important, and what its value does."""
-Claim = tuple[tuple[int, ...], Look | Paint | None]
+
+class Declaration(NamedTuple):
+    name: str
+    value: str
+    is_important: bool
+
+
+class Style(NamedTuple):
+    effect: str = ""
+    hides_text: bool = False
+    """Whether its own text has no size, no colour, or the colour of its background."""
+    color: str = "unknown"
+    background: str = "white"
+
+
+Rule = tuple[str, list[Declaration]]
+"""A selector, and what it declares."""
 
 
 class Styles:
     def __init__(self, page: LexborHTMLParser, sheets: Iterable[str]) -> None:
-        rules = [rule for sheet in dict.fromkeys(sheets) for rule in _rules(sheet)]
-        used = {"display", *(name for _, (name, _, look) in rules if look is not None)}
-        self._paints: dict[int, dict[str, Paint]] = {}
-        self._is_inked = "ink" in used or bool(page.css_first("[style*=color i], font[color]"))
-        self._claims: dict[int, dict[str, Claim]] = defaultdict(dict)
-        for order, (selector, (name, important, look)) in enumerate(rules):
-            if name in used:
-                specificity = (len(each.findall(selector)) for each in _SPECIFICITY)
-                claim = (important, *specificity, order), look
-                with suppress(SelectolaxError):  # A browser also passes over what it cannot parse.
-                    for node in page.css(selector):
-                        _stake(self._claims[node.mem_id], name, claim)
+        self._styles: dict[int, Style] = {}
+        self._declared: dict[int, list[Declaration]] = defaultdict(list)
+        for selector, declarations in _cascade(_DEFAULT_SHEET, *sheets):
+            with suppress(SelectolaxError):  # A browser also passes over what it cannot parse.
+                for node in page.css(selector):
+                    self._declared[node.mem_id] += declarations
 
-    def _winners(self, node: LexborNode) -> dict[str, Look | Paint]:
-        given, claims = node.attributes, dict(self._claims.get(node.mem_id, ()))
-        if (classes := given.get("class")) and not _ON_SOME_SCREENS.search(classes):
-            for name, usual in filter(None, map(USUAL_CLASSES.get, classes.split())):
-                _stake(claims, name, ((False, 0, 1), usual))
-        older = "".join(f"{css}:{given[each]};" for each, css in _OLDER.items() if given.get(each))
-        for name, important, look in _inline_declarations(older + (given.get("style") or "")):
-            _stake(claims, name, ((important, *_INLINE), look))
-        return {name: look for name, (_, look) in claims.items() if look is not None}
-
-    def hides_text_of(self, node: LexborNode) -> bool:
-        """Whether that has the colour of its background."""
-        paints = self._paints_of(node) if self._is_inked else {}
-        return (
-            bool(ink := paints.get("ink"))
-            and math.dist(ink or (), paints["paper"] or (999,) * 3) < 20
-        )
-
-    def _paints_of(self, node: LexborNode) -> dict[str, Paint]:
-        if node.mem_id not in self._paints:
-            outer = node.parent if node.tag != "html" else None
-            paints = dict(self._paints_of(outer)) if outer else {"paper": _WHITE}
-            if "bg-" in (node.attrs.get("class") or ""):  # From a sheet that was not saved.
-                paints["paper"] = ()
-            own = self._winners(node).items()
-            self._paints[node.mem_id] = paints | {n: e for n, e in own if isinstance(e, tuple)}
-        return self._paints[node.mem_id]
-
-    def looks_of(self, node: LexborNode) -> set[Look]:
-        if not (node.attributes or node.mem_id in self._claims):
-            return set()
-        looks = {each for each in self._winners(node).values() if isinstance(each, Look)}
-        # Layouts give a container a size of 0, and its children their own.
-        is_tiny = Look.NO_SIZE in looks and node.text(deep=False).strip()
-        is_clear = Look.CLEAR in looks and Look.PAINTED not in looks
-        if is_tiny or is_clear or {Look.FLAT, Look.CLIPPED} <= looks:
-            looks.add(Look.INVISIBLE)
-        return looks
+    def of(self, node: LexborNode) -> Style:
+        if node.mem_id not in self._styles:
+            outer = self.of(node.parent) if node.parent and node.tag != "html" else Style()
+            inline = ""
+            if given := node.attributes:
+                older = (f"{css}:{given[e]};" for e, css in _ATTRIBUTES.items() if given.get(e))
+                shown = "display:unknown;" * bool(_ON_SOME_SCREENS.search(given.get("class") or ""))
+                inline = "".join([*older, shown, given.get("style") or ""])
+            declared = tuple(self._declared.get(node.mem_id, ()))
+            self._styles[node.mem_id] = _computed(declared, inline, outer)
+        return self._styles[node.mem_id]
 
 
 def is_for_screens(media: str | None) -> bool:
-    return any(each.strip().lower() in _ON_ANY_SCREEN for each in (media or "").split(","))
+    return any(each.strip().lower() in ("", "all", "screen") for each in (media or "").split(","))
 
 
-def _stake(claims: dict[str, Claim], name: str, claim: Claim) -> None:
-    if name not in claims or claim[0] >= claims[name][0]:
-        claims[name] = claim
+@lru_cache(maxsize=4096)
+def _computed(declared: tuple[Declaration, ...], inline: str, outer: Style) -> Style:
+    in_order = sorted([*declared, *_declarations(inline)], key=lambda each: each.is_important)
+    style = {"color": outer.color, "background": outer.background}
+    style |= {each.name: each.value for each in in_order}
+
+    def has(values: dict[str, str]) -> bool:
+        return all(re.fullmatch(form, style.get(name, "")) for name, form in values.items())
+
+    ink, paper = (parse_color(style[name]) for name in ("color", "background"))
+    if style.get("background-clip") == "text":  # The background paints the letters.
+        style["color"], ink = "unknown", None
+    opacities = [getattr(each, "alpha", None) for each in (ink, paper)]
+    is_faint = opacities[0] == 0 or (opacities == [1, 1] and math.dist(ink, paper) < 0.08)
+    effect = next((effect for effect, values in _EFFECTS if has(values)), "")
+    return Style(effect, is_faint or has({"font-size": _ZERO}), style["color"], style["background"])
 
 
 @lru_cache(maxsize=16)  # The pages of a site or a book share their sheets.
-def _rules(sheet: str) -> list[tuple[str, Declaration]]:
-    return list(_flattened(tinycss2.parse_stylesheet(sheet)))
+def _cascade(*sheets: str) -> list[Rule]:
+    """The rules, from the weakest to the strongest."""
+    rules = (rule for sheet in sheets for rule in _rules(tinycss2.parse_stylesheet(sheet)))
+    return sorted(rules, key=lambda rule: [len(each.findall(rule[0])) for each in _SPECIFICITY])
 
 
-def _flattened(rules: Iterable[Any]) -> Iterator[tuple[str, Declaration]]:
-    for rule in rules:
-        if rule.type == "qualified-rule":
+def _rules(parsed: Iterable[Any]) -> Iterator[Rule]:
+    for rule in parsed:
+        if rule.type == "qualified-rule" and (declarations := list(_declarations(rule.content))):
             prelude = tinycss2.serialize(rule.prelude)
-            selectors = [prelude] if "(" in prelude else prelude.split(",")
-            for declaration in _declarations(rule.content):
-                yield from ((each.strip(), declaration) for each in selectors if "::" not in each)
+            selectors = re.split(r",(?![^(]*\))", prelude)
+            yield from ((each.strip(), declarations) for each in selectors if "::" not in each)
         elif rule.type == "at-rule" and rule.content:
             is_media, condition = rule.lower_at_keyword == "media", tinycss2.serialize(rule.prelude)
+            inner = _rules(tinycss2.parse_rule_list(rule.content))
             if rule.lower_at_keyword == "layer" or (is_media and is_for_screens(condition)):
-                yield from _flattened(tinycss2.parse_rule_list(rule.content))
-            elif is_media and "print" not in condition:  # What some screens show is kept.
-                inner = _flattened(tinycss2.parse_rule_list(rule.content))
-                yield from (
-                    each for each in inner if each[1][2] not in _HIDING and each[1][0] != "ink"
-                )
-
-
-@lru_cache(maxsize=1024)
-def _inline_declarations(style: str) -> list[Declaration]:
-    return list(_declarations(style))
+                yield from inner
+            elif is_media and "print" not in condition:  # What some screens may show is read.
+                for selector, declarations in inner:
+                    yield selector, [each._replace(value="unknown") for each in declarations]
 
 
 def _declarations(content: Any) -> Iterator[Declaration]:
     for each in tinycss2.parse_blocks_contents(content, skip_comments=True):
-        if each.type != "declaration":
-            continue
-        name = each.lower_name.removeprefix("-webkit-").removesuffix("-line")
-        value = tinycss2.serialize(each.value).strip().lower()
-        if name in _VALUES:
-            looks = (look for form, look in _VALUES[name].items() if re.fullmatch(form, value))
-            yield name, each.important, next(looks, None)
-        if name in _PAINTS and value not in ("none", "transparent", "inherit"):
-            colour = parse_color(value)
-            is_solid = getattr(colour, "alpha", 0) == 1
-            paint = tuple(round(255 * part) for part in colour[:3]) if is_solid else ()
-            yield _PAINTS[name], each.important, paint
+        if each.type == "declaration":
+            name = _SHORTHAND.sub("", each.lower_name)
+            value = tinycss2.serialize(each.value).strip().lower()
+            shows_through = name == "background" and value in ("none", "transparent")
+            if name in _PROPERTIES and value != "inherit" and not shows_through:
+                yield Declaration(name, value, each.important)

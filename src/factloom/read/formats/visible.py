@@ -5,16 +5,15 @@ The result is plain text with Markdown's marks for those six, and no others.
 
 import re
 import textwrap
-from collections.abc import Callable, Iterator
-from itertools import pairwise, takewhile
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, pairwise, takewhile
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
-from factloom.read.formats.equations import from_mathml, grouped
-from factloom.read.formats.panels import panel_labels
-from factloom.read.formats.styles import Look, Styles, is_for_screens
+from factloom.read.formats.notation import from_mathml, grouped, script_mark, with_scripts
+from factloom.read.formats.styles import ABSENT, INVISIBLE, Styles, is_for_screens
 from factloom.read.reader import COMMENT, HIDDEN, PICTURE, STRUCK, Omissions
-from factloom.read.tables.headers import Across, has_digit, spell_out_pairs, spell_out_table
+from factloom.read.tables.headers import Subheading, has_digit, spell_out_pairs, spell_out_table
 
 VOID = frozenset("area base br col embed hr img input link meta source track wbr".split())
 _BLOCKS = frozenset(
@@ -22,11 +21,13 @@ _BLOCKS = frozenset(
     figure footer form header hgroup hr legend li main option p section summary tbody td tfoot th
     thead tr""".split()
 )
+_INLINE = frozenset("a b em font i label small span strong".split())
 _NEVER_SHOWN = frozenset("datalist head noscript rp script style template title".split())
 PROGRAM = "x-program"
 """Our tag for code that only a site's build could turn into text."""
 _MENU = "navigation menu"
 _LEFT_OUT = {
+    **dict.fromkeys((ABSENT, INVISIBLE), HIDDEN),
     **dict.fromkeys(("del", "s", "strike"), STRUCK),
     **dict.fromkeys(("img", "svg", "canvas"), PICTURE),
     **dict.fromkeys(("audio", "embed", "iframe", "object", "video"), "embedded file"),
@@ -34,23 +35,27 @@ _LEFT_OUT = {
     PROGRAM: "code fragment",
 }
 _MENU_ROLES = ("navigation", "search", "doc-toc")
+_TABS = """[role=tab], [data-toggle=tab], [data-bs-toggle=tab], .tabbed-labels > label,
+    .sd-tab-label, .tablinks"""
+_PANELS = "[role=tabpanel], .tab-pane, .tabbed-block, .sd-tab-content, .tabcontent"
+_FOLDED = ".collapse, .accordion-content, .accordion-body, .accordion + .panel, .faq-answer"
 _ANCHOR_MARKS = frozenset("¶#§🔗↩↑\uf0c1")
-_NO_POWER = re.compile(r"st|nd|rd|th|er|re|TM|[®™©°†‡*]+")
-# A number that is raised after a word, a stop or a year marks a note.
-_NO_BASE = re.compile(r"(?:[^\W\d]{5}|[.,;:!?”\"]|(?<![\d.,])(?:1[5-9]|20)\d\d)$")
-_CITATION = re.compile(r"\d{1,3}(?:[,–-] ?\d{1,3})*")
-_SPACES, _LINE_END = re.compile(r"\s+"), re.compile(r" ?\n[ \n]*")
+_SPACES, _GAP, _LINE_END = re.compile(r"\s+"), re.compile("  +"), re.compile(r" ?\n[ \n]*")
 _SELF_CLOSED = re.compile(r"<([a-zA-Z][\w:-]*)((?:\s[^<>]*)?)/>")
 # Man pages write a flag's dashes as minus signs, which nobody types.
-TYPED = str.maketrans("\u2212\u2010\u2011\u2044\xa0", "---/ ", "\xad\u200b\u2060\ufeff")
+_TYPED = str.maketrans("\u2212\u2010\u2011\u2044\xa0", "---/ ", "\xad\u200b\u2060\ufeff")
 # Chats and posts have no markup, and cross a word out with a stroke on each letter.
 _STROKED = re.compile(r"(?:[^\n][\u0335\u0336])+")
 _PICTURE_DATA = re.compile(r"data:[\w/+.-]{3,80};base64,[\w+/=]{20,}")
 _MATH_CLASS = re.compile(r"\b(?:math|latex|tex|equation|formula)", re.IGNORECASE)
 _SIGN = re.compile(r"\b(?:(check|tick|yes)(?:mark)?|times|xmark|cross|close|x|no)\b")
-_OPEN, _CLOSE = "\ufdd0", "\ufdd1"  # Unicode keeps these for a program's own use.
+# Unicode keeps these for a program's own use.
+_OPEN, _CLOSE, _EQUATION = "\ufdd0", "\ufdd1", "\ufdd5"
+_MIXED_NUMBER = re.compile(rf"{_EQUATION}(?<=\d.)")
 _MARK = re.compile(f"{_OPEN}([^{_CLOSE}]*){_CLOSE}")
 _ALONE = re.compile(f"(?:\\A|(?<=\n\n))({_OPEN}[^{_CLOSE}]*{_CLOSE})(?:\n\n|\\Z)")
+# Which cells are headings in a row of labels and their values.
+_PAIRS = {(True, False) * count for count in (1, 2, 3)}
 _MOST_COLUMNS = 200  # Beyond them spans are ignored, or a small file could make a vast grid.
 
 Linked = Callable[[str], str]
@@ -61,9 +66,13 @@ def visible_text(html: str, left_out: Omissions) -> str:
     return Page(f"<body>{html}", left_out).text()
 
 
-def under_title(title: str, text: str) -> str:
-    """A heading at the top says more than a title that was set for a tab or a catalogue."""
-    return f"# {title}\n\n{text}" if title and text and not text.startswith("# ") else text
+def under_title(title: str, texts: list[str], lead: str = "") -> list[str]:
+    """Put the title first and `lead` next. A heading at the top is the title if there is none."""
+    first, *others = [*filter(None, texts)] or [""]
+    top, _, rest = first.partition("\n\n")
+    if top.lstrip("# ") == title or (not title and top.startswith("# ")):
+        title, first = top.lstrip("# "), rest
+    return [f"# {title}" if title and (lead or top) else "", lead, first, *others]
 
 
 def place_mark(label: str) -> str:
@@ -90,27 +99,21 @@ def closed(xhtml: str) -> str:
     )
 
 
-class _Flow:
-    """Finished blocks, and the pieces of the paragraph that is still open."""
+class _Block(str):
+    """Finished text, which ends the paragraph before it."""
 
-    def __init__(self) -> None:
-        self.blocks: list[str] = []
-        self.pieces: list[str] = []
-        self.script = ("", "")
-        """The tag and the text of the last power or index."""
-        self.script_end = 0
 
-    def add(self, *blocks: str) -> list[str]:
-        """End the paragraph, and put `blocks` after it."""
-        if self.pieces:
-            joined = re.sub("  +", " ", "".join(self.pieces))
-            blocks, self.pieces = (_LINE_END.sub("\n", joined).strip(), *blocks), []
-            self.script = ("", "")
-        self.blocks += filter(None, blocks)
-        return self.blocks
+def _in_blocks(pieces: Iterable[str]) -> list[str]:
+    blocks: list[str] = []
+    for is_finished, group in groupby(pieces, lambda piece: isinstance(piece, _Block)):
+        own = list(group)
+        blocks += own if is_finished else [_paragraph("".join(own))]
+    return list(filter(None, blocks))
 
-    def after_digit(self) -> bool:
-        return bool(self.pieces) and self.pieces[-1][-1:].isdigit()
+
+def _paragraph(text: str) -> str:
+    text = _MIXED_NUMBER.sub(" ", text).replace(_EQUATION, "")
+    return _LINE_END.sub("\n", _GAP.sub(" ", with_scripts(text))).strip()
 
 
 class Page:
@@ -122,11 +125,11 @@ class Page:
         self._left_out = left_out
         sheets = [
             each.text() if each.tag == "style" else linked(each.attrs.sget("href"))
-            for each in self._page.css("style, link[rel=stylesheet]")
-            if is_for_screens(each.attrs.get("media")) and not _is_fallback(each)
+            for each in self._page.css(":not(noscript) > :is(style, link[rel=stylesheet])")
+            if is_for_screens(each.attrs.get("media"))
         ]
         self._styles = Styles(self._page, sheets)
-        self._labels = panel_labels(self._page)
+        self._labels = _panel_labels(self._page)
 
     def title(self) -> str:
         title = self._page.css_first("head > title")
@@ -134,7 +137,7 @@ class Page:
 
     def text(self) -> str:
         body = self._page.body
-        return "\n\n".join(self._blocks(body)).translate(TYPED) if body else ""
+        return "\n\n".join(self._blocks(body)).translate(_TYPED) if body else ""
 
     def _words(self, text: str) -> str:
         if not text.isascii() or "base64," in text:
@@ -146,17 +149,15 @@ class Page:
         return _SPACES.sub(" ", text)
 
     def _blocks(self, node: LexborNode) -> list[str]:
-        flow = _Flow()
-        for child in self._shown(node):
-            self._read(child, flow)
-        return flow.add()
+        return _in_blocks(piece for child in self._shown(node) for piece in self._read(child))
 
     def _line(self, node: LexborNode) -> str:
         return " ".join(" ".join(self._blocks(node)).split())
 
     def _shown(self, node: LexborNode) -> Iterator[LexborNode]:
+        hides_text = self._styles.of(node).hides_text
         for child in node.iter(include_text=True):
-            if child.is_text_node and self._styles.hides_text_of(node) and child.text().strip():
+            if child.is_text_node and hides_text and child.text().strip():
                 self._left_out.add(HIDDEN, child.text())
             elif child.is_text_node:
                 yield child
@@ -181,136 +182,93 @@ class Page:
             return None
         if node.mem_id in self._labels:
             return None
-        looks = self._styles.looks_of(node)
-        if (
-            given.get("hidden", "until-found") != "until-found"
-            or given.get("aria-hidden") == "true"
-            or (tag == "dialog" and "open" not in given)
-            or Look.ABSENT in looks
-            or Look.INVISIBLE in looks
-        ):
-            return HIDDEN
-        return STRUCK if Look.STRUCK in looks else None
+        return _LEFT_OUT.get(self._styles.of(node).effect)
 
     def _role(self, node: LexborNode) -> str:
         """Its tag, or the one that its style stands in for."""
         tag = node.tag or ""
-        if tag in ("span", "a", "b", "i", "em", "strong", "small", "font", "label"):
-            looks = self._styles.looks_of(node)
-            for look, meant in ((Look.BLOCK, "div"), (Look.RAISED, "sup"), (Look.LOWERED, "sub")):
-                if look in looks and not (tag == "a" and (meant != "div" or _is_anchor(node))):
-                    return meant
-        return tag
+        effect = self._styles.of(node).effect if tag in _INLINE else ""
+        is_link = tag == "a" and (effect != "div" or _is_anchor(node))
+        return effect if effect in ("div", "sup", "sub") and not is_link else tag
 
-    def _read(self, node: LexborNode, flow: _Flow) -> None:
+    def _read(self, node: LexborNode) -> Iterator[str]:
         if label := self._labels.get(node.mem_id):
-            flow.add(f"{label}:")
+            yield _Block(f"{label}:")
         match tag := self._role(node):
             case "-text":
-                flow.pieces.append(self._words(node.text()))
+                yield self._words(node.text())
             case "script" | "img":
-                flow.pieces.append(f"${_tex(node)}$")
+                yield f"${_tex(node)}$"
             case "br":
-                flow.pieces.append("\n")
+                yield "\n"
             case "h1" | "h2" | "h3" | "h4" | "h5" | "h6":
-                flow.add((line := self._line(node)) and f"{'#' * int(tag[1])} {line}")
+                yield _Block((line := self._line(node)) and f"{'#' * int(tag[1])} {line}")
             case "ul" | "ol" | "menu":
-                flow.add(self._list(node))
+                yield _Block(self._list(node))
             case "dl":
-                flow.add(*self._definitions(node))
+                yield from map(_Block, ["", *self._definitions(node)])
             case "pre":
-                flow.add(_fenced("".join(self._as_typed(node))))
+                yield _Block(_fenced("".join(self._as_typed(node))))
             case "table":
-                flow.add(*self._table(node))
+                yield from map(_Block, ["", *self._table(node)])
             case "code" | "kbd" | "samp" | "tt" if not node.css_first("pre"):
                 code = _SPACES.sub(" ", "".join(self._as_typed(node)))
-                flow.pieces.append(re.sub(r"\S(?:.*\S)?", r"`\g<0>`", code))
+                yield re.sub(r"\S(?:.*\S)?", r"`\g<0>`", code)
             case "sup" | "sub":
-                self._add_script(node, tag, flow)
+                text = self._line(node)
+                is_note = text and (text[0] == "[" or node.css_first("a[href*='#']"))
+                yield f"[{text.strip('[]')}]" if is_note else script_mark(tag, text)
+                yield " " if node.text()[-1:].isspace() else ""
             case "math" | "mml:math" | "m:math":
-                flow.pieces += [" " * flow.after_digit(), from_mathml(node, self._left_out)]
+                yield _EQUATION + from_mathml(node, self._left_out)
             case "rt":
-                flow.pieces.append(f"({self._line(node)})")
+                yield f"({self._line(node)})"
             case "input" if node.attrs.get("type") == "checkbox":
-                flow.pieces.append("[x] " if "checked" in node.attrs else "[ ] ")
+                yield "[x] " if "checked" in node.attrs else "[ ] "
             case "a" if _is_anchor(node):
                 pass
             case "a" if _is_footnote_mark(node):
-                flow.pieces.append(f"[{self._line(node).strip('[]^')}]")
+                yield f"[{self._line(node).strip('[]^')}]"
+            case _ if tag in _BLOCKS:
+                yield from map(_Block, ["", *self._blocks(node)])
             case _:
-                if tag in _BLOCKS:
-                    flow.add()
                 for child in self._shown(node):
-                    self._read(child, flow)
-                if tag in _BLOCKS:
-                    flow.add()
+                    yield from self._read(child)
 
     def _as_typed(self, node: LexborNode) -> Iterator[str]:
         for child in self._shown(node):
             if child.is_text_node:
                 yield child.text()
-            elif child.tag in ("sup", "sub"):
-                yield self._script(child, child.tag, self._line(child), "0")
+            elif child.tag in ("sup", "sub") and (text := self._line(child)):
+                yield ("^" if child.tag == "sup" else "_") + grouped(text)
             elif child.tag != "button":
                 yield from self._as_typed(child)
                 yield "\n" if child.tag in ("br", "div", "p") else ""
-
-    def _add_script(self, node: LexborNode, tag: str, flow: _Flow) -> None:
-        """Editors part a script wherever its font changes, as between a sign and its digits."""
-        text, (last_tag, last) = self._line(node), flow.script
-        goes_on = last_tag == tag and flow.script_end == len(flow.pieces)
-        if goes_on and flow.pieces[-1][-1:] not in "] " and not _is_note(node, text):
-            text = last + text
-            flow.pieces.pop()
-        flow.pieces.append(self._script(node, tag, text, "".join(flow.pieces[-3:])))
-        flow.script, flow.script_end = (tag, text), len(flow.pieces)
-
-    def _script(self, node: LexborNode, tag: str, text: str, before: str) -> str:
-        """A power, an index, a footnote's mark, or half of a fraction."""
-        after_digit, is_cited = before[-1:].isdigit(), _NO_BASE.search(before[-12:])
-        last, following = node.prev, node.next
-        end = " " if node.text()[-1:].isspace() else ""
-        if not text or (tag == "sup" and _NO_POWER.fullmatch(text)):
-            return text + end
-        if _is_note(node, text) or (tag == "sup" and is_cited and _CITATION.fullmatch(text)):
-            return f"[{text.strip('[]')}]{end}"
-        if tag == "sup":
-            below = following.next if following and _is_slash(following) else None
-            if below and self._role(below) == "sub":
-                return " " * after_digit + grouped(text)
-            return f"^{grouped(text)}{end}"
-        is_plain = (last and _is_slash(last)) or (text.isdigit() and not after_digit)  # As in H2O.
-        return f"{'' if is_plain else '_'}{grouped(text)}{end}"
 
     def _list(self, node: LexborNode) -> str:
         step = -1 if "reversed" in node.attrs else 1
         number = _number(node, "start", 1 if step > 0 else sum(1 for _ in node.iter())) - step
         items = []
         for child in self._shown(node):
-            flow, mark = _Flow(), "  "  # Some pages put a list beside the item that it belongs to.
-            self._read(child, flow)
+            mark = "  "  # Some pages put a list beside the item that it belongs to.
             if child.tag == "li":
                 number = _number(child, "value", number + step)
                 mark = f"{number}. " if node.tag == "ol" else "- "
-            items.append(_hanging(mark, flow.add()))
+            items.append(_hanging(mark, _in_blocks(self._read(child))))
         return "\n".join(filter(None, items))
 
     def _definitions(self, node: LexborNode) -> list[str]:
         entries: list[list[str]] = []
         last = None
-        for child in self._shown(node):
+        for child in (e for e in self._shown(node) if e.is_element_node or e.text().strip()):
             if child.tag == "div":
                 entries += ([each] for each in self._definitions(child))
             elif child.tag == "dd" and entries:
                 entries[-1].append(_hanging(": ", self._blocks(child)))
             elif child.tag == last == "dt":
                 entries[-1].append(self._line(child))
-            elif child.text().strip():
-                flow = _Flow()
-                self._read(child, flow)
-                entries.append(flow.add())
             else:
-                continue
+                entries.append(_in_blocks(self._read(child)))
             last = child.tag
         return ["\n".join(filter(None, each)) for each in entries]
 
@@ -327,16 +285,10 @@ class Page:
         if len(rows) < 2 or max(map(len, rows)) < 2 or (_holds_a_page(node) and not marks[0]):
             return [*captions, *(text for row in rows for c in row for text in self._blocks(c))]
         grid, kinds = self._grid(rows), {tuple(map(_is_heading, row)) for row in rows}
-        pairs = {(True, False), (True, False) * 2, (True, False) * 3}
-        if (
-            kinds & pairs
-            and kinds <= {*pairs, (True,), (False,)}
-            and not (marks[0] and rows[0][1:])
-        ):
-            return [
-                *captions,
-                spell_out_pairs([r[n : n + 2] for r in grid for n in range(0, len(r), 2)]),
-            ]
+        has_header = marks[0] and len(rows[0]) > 1
+        if kinds & _PAIRS and kinds <= {*_PAIRS, (True,), (False,)} and not has_header:
+            pairs = [row[n : n + 2] for row in grid for n in range(0, len(row), 2)]
+            return [*captions, spell_out_pairs(pairs)]
         # A later row of header cells names the columns anew. One with a figure is a total.
         anew = (
             n
@@ -354,7 +306,7 @@ class Page:
         shown, cells = {each.mem_id for each in self._shown(row)}, []
         for cell in (each for each in row.iter() if each.tag in ("td", "th")):
             if cell.mem_id not in shown:
-                if "hidden" in cell.attrs or Look.ABSENT in self._styles.looks_of(cell):
+                if self._styles.of(cell).effect == ABSENT:
                     continue
                 for child in list(cell.iter(include_text=True)):
                     child.decompose()
@@ -371,12 +323,32 @@ class Page:
                     column += 1
                 width = max(1, min(_number(cell, "colspan", 1), _MOST_COLUMNS - column))
                 text = self._line(cell) or _icon(cell)
-                text = Across(text) if width > 1 and len(row) == 1 and not grid[number] else text
+                text = (
+                    Subheading(text) if width > 1 and len(row) == 1 and not grid[number] else text
+                )
                 spanned = dict.fromkeys(range(column, column + width), text)
                 height = _number(cell, "rowspan", 1) if column < _MOST_COLUMNS else 1
                 for each in grid[number : number + max(height, 1)]:
                     each.update(spanned)
         return [[row.get(n, "") for n in range(1 + max(row))] for row in grid]
+
+
+def _panel_labels(page: LexborHTMLParser) -> dict[int, str]:
+    """Tabs and folded sections start hidden, but are read. Each takes the words of its tab."""
+    tabs, panels = ([*{e.mem_id: e for e in page.css(each)}.values()] for each in (_TABS, _PANELS))
+    openers = page.css("[aria-expanded][aria-controls]:not([aria-haspopup])")
+    opened = {name for each in openers for name in each.attrs.sget("aria-controls").split()}
+    named = {each.id: each for each in page.css("[id]")} if opened or tabs else {}
+    folded = [*page.css(_FOLDED), *panels, *(named[each] for each in opened & named.keys())]
+    labels = dict.fromkeys((each.mem_id for each in folded), "")
+    for tab, in_turn in zip(
+        tabs, panels if len(panels) == len(tabs) else [None] * len(tabs), strict=True
+    ):
+        target = tab.attrs.get("aria-controls") or tab.attrs.sget("href").lstrip("#")
+        if panel := named.get(target, in_turn):
+            labels[panel.mem_id] = " ".join(tab.text().split())
+            tab.remove()
+    return labels
 
 
 def _hanging(mark: str, blocks: list[str]) -> str:
@@ -404,10 +376,6 @@ def _tex(node: LexborNode) -> str:
     return ""
 
 
-def _is_note(script: LexborNode, text: str) -> bool:
-    return text.startswith("[") or bool(script.css_first("a[href*='#']"))
-
-
 def _is_anchor(link: LexborNode) -> bool:
     """The mark beside a heading or a footnote that links to a place on the page."""
     is_local = "#" in (link.attrs.get("href") or "")
@@ -419,14 +387,6 @@ def _is_footnote_mark(link: LexborNode) -> bool:
     is_raised = link.first_child is not None and link.first_child.tag == "sup"
     is_local = "#" in (link.attrs.get("href") or "")
     return is_local and (is_raised or "noteref" in said or "footnote-ref" in said)
-
-
-def _is_slash(node: LexborNode) -> bool:
-    return node.is_text_node and node.text().strip() in ("/", "\u2044")
-
-
-def _is_fallback(node: LexborNode) -> bool:
-    return node.parent is not None and node.parent.tag == "noscript"
 
 
 def _is_heading(cell: LexborNode) -> bool:

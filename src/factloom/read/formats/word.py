@@ -9,9 +9,7 @@ from zipfile import ZipFile
 import mammoth
 from lxml import etree
 
-from factloom.read.files import require_small_archive
-from factloom.read.formats.equations import OFFICE_MATH, from_office
-from factloom.read.formats.symbols import as_shown
+from factloom.read.formats.notation import OFFICE_MATH, as_shown, from_office
 from factloom.read.formats.visible import visible_text
 from factloom.read.formats.word_lists import Numbering, W, setting
 from factloom.read.reader import COMMENT, HIDDEN, STRUCK, Omissions
@@ -35,7 +33,6 @@ _DRAWN = {"chartSpace": "chart", "dataModel": "diagram"}
 
 
 def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
-    require_small_archive(path)
     html = mammoth.convert_to_html(
         _rewritten(path, left_out),
         style_map=_STYLE_MAP,
@@ -127,20 +124,11 @@ def _has_its_backgrounds_colour(looks: list[Any], styles: dict[str, Any]) -> boo
     if fill := next((each for each in fills if each not in ("", "AUTO")), ""):
         return ink == fill
     # A text box, a table's style or the page may give a background that is not worked out here.
-    is_backed = (
-        _first(holders, "rPr/highlight")
-        or _first(holders, "background")
-        or any(
-            each.tag == f"{W}txbxContent" or each.find(f".//{W}shd") is not None
-            for holder in looks[0].iterancestors()
-            for each in (
-                [holder]
-                if holder.tag == f"{W}txbxContent"
-                else _styles(holder, "tblPr/tblStyle", styles)
-            )
-        )
-    )
-    return ink == "FFFFFF" and not is_backed
+    in_a_box = any(each.tag == f"{W}txbxContent" for each in holders)
+    tables = (style for each in holders for style in _styles(each, "tblPr/tblStyle", styles))
+    is_shaded = any(style.find(f".//{W}shd") is not None for style in tables)
+    is_painted = _first(holders, "rPr/highlight") or _first(holders, "background")
+    return ink == "FFFFFF" and not (in_a_box or is_shaded or is_painted)
 
 
 def _rise(looks: list[Any]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 
 from factloom.read.reader import Reader
@@ -26,7 +26,7 @@ class Bold(str):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class Schema:
     """The columns that mark a header: one of those `needed`, and the more of the rest the surer."""
 
     needed: Sequence[str]
@@ -37,28 +37,31 @@ class Wanted:
     """Whether what stands above the header is read too."""
 
     def score(self, cells: Sequence[str]) -> int:
-        keys = {column_key(cell) for cell in cells if len(cell) < 200}
-        needed, others = (
-            len(keys.intersection(map(column_key, names))) for names in (self.needed, self.others)
-        )
-        return needed and needed + others
+        needed = count_named(cells, self.needed)
+        return needed and needed + count_named(cells, self.others)
 
 
-def find_header(top: Sequence[Line], wanted: Wanted) -> int:
+def count_named(cells: Iterable[str], names: Iterable[str]) -> int:
+    return len(
+        {column_key(cell) for cell in cells if len(cell) < 200} & set(map(column_key, names))
+    )
+
+
+def find_header(top: Sequence[Line], schema: Schema) -> int:
     """The place of the row with most of our columns or, if none has any, of the first full one."""
 
     def likeness(place: int) -> tuple[int, int]:
         cells = top[place][1]
-        score = wanted.score(cells)
+        score = schema.score(cells)
         return score, min(2, len({cell.strip() for cell in cells} - {""}))
 
     return max(range(len(top)), key=likeness)
 
 
-def _whole_header(top: Sequence[Line], wanted: Wanted) -> tuple[int, int, list[str]]:
+def _whole_header(top: Sequence[Line], schema: Schema) -> tuple[int, int, list[str]]:
     """Where the header starts and ends, and its names. It may take several rows."""
     rows = [[cell.strip() for cell in cells] for _, cells in top]
-    place = find_header(top, wanted)
+    place = find_header(top, schema)
 
     def heads(upper: int) -> bool:
         return continues_header(merged_across(rows[upper], rows[upper + 1]), rows[upper + 1])
@@ -68,7 +71,7 @@ def _whole_header(top: Sequence[Line], wanted: Wanted) -> tuple[int, int, list[s
         above, below = ([cell for cell in rows[n] if cell] for n in (upper, upper + 1))
         is_sparse = 2 * len(above) <= len(below) and not any(map(has_digit, below))
         is_padded = len(rows[upper]) >= len(rows[upper + 1])  # Else a comma lacks its quotes.
-        return is_sparse and is_padded and not (wanted.score(above) or heads(upper))
+        return is_sparse and is_padded and not (schema.score(above) or heads(upper))
 
     while place < len(rows) - 2 and is_title(place):
         place += 1
@@ -82,23 +85,44 @@ def _whole_header(top: Sequence[Line], wanted: Wanted) -> tuple[int, int, list[s
     names = column_names(
         [*map(merged_across, rows[start:end], rows[start + 1 : end]), rows[end - 1]]
     )
-    if wanted.score(names) < wanted.score(rows[place]):
+    if schema.score(names) < schema.score(rows[place]):
         return place, place + 1, rows[place]
     return start, end, names
 
 
 def grid_rows(
-    path: Path, lines: Iterable[Line], wanted: Wanted, reader: Reader, sheet: str = ""
+    path: Path, lines: Iterable[Line], schema: Schema, reader: Reader, sheet: str = ""
 ) -> Iterator[Row]:
     filled = [line for line in lines if not is_empty(line[1])]
-    for start, end in pairwise([0, *_later_tables(filled, wanted), len(filled)]):
-        yield from _table_rows(path, filled[start:end], wanted, reader, sheet)
+    for table, (left, right) in enumerate(pairwise([0, *_tables_beside(filled, schema), None]), 1):
+        own = [(n, cells[left:right]) for n, cells in filled if not is_empty(cells[left:right])]
+        for start, end in pairwise([0, *_tables_below(own, schema), len(own)]):
+            yield from _table_rows(path, own[start:end], schema, reader, sheet, table)
 
 
-def _later_tables(lines: Sequence[Line], wanted: Wanted) -> Iterator[int]:
+def _tables_beside(lines: Sequence[Line], schema: Schema) -> Iterator[int]:
+    """One begins after an empty column, with names of its own. Numbers go with those before."""
+    width = max((len(cells) for _, cells in lines), default=0)
+
+    def column(n: int) -> Iterator[str]:
+        return filter(None, (cells[n].strip() for _, cells in lines if n < len(cells)))
+
+    def is_table(run: list[int]) -> bool:
+        tops = (cells[run[0] : run[-1] + 1] for _, cells in lines[:HEADER_WITHIN])
+        return len(run) > 1 and (any(map(schema.score, tops)) or not schema.needed)
+
+    runs = groupby(range(width), lambda n: any(column(n)))
+    for left, right in pairwise(list(run) for is_filled, run in runs if is_filled):
+        first, *below = column(right[0])
+        has_names = first == next(column(left[0])) or not any(each[0].isdigit() for each in below)
+        if below and has_names and is_table(left) and is_table(right):
+            yield right[0]
+
+
+def _tables_below(lines: Sequence[Line], schema: Schema) -> Iterator[int]:
     """One begins after an empty row, with a header that is bold, or is words above numbers."""
     counts = [sum(map(bool, set(map(str.strip, cells)))) for _, cells in lines]
-    first = find_header(lines[:HEADER_WITHIN], wanted) if lines else 0
+    first = find_header(lines[:HEADER_WITHIN], schema) if lines else 0
     for place in range(first + 2, len(lines) - 1):
         top = place + (counts[place] == 1 and place + 2 < len(lines))  # Under its title.
         if counts[top] > 1 and lines[place][0] > lines[place - 1][0] + 1:
@@ -107,7 +131,7 @@ def _later_tables(lines: Sequence[Line], wanted: Wanted) -> Iterator[int]:
             numbered = [cell for name, cell in pairs if name.strip() and cell[:1].isdigit()]
             is_header = _is_bold(names) and not _is_bold(below)
             is_header |= bool(numbered) and not any(map(has_digit, names))
-            if is_header and (wanted.score(names) or not wanted.needed):
+            if is_header and (schema.score(names) or not schema.needed):
                 yield place
 
 
@@ -116,20 +140,21 @@ def _is_bold(cells: Sequence[str]) -> bool:
 
 
 def _table_rows(
-    path: Path, lines: Sequence[Line], wanted: Wanted, reader: Reader, sheet: str
+    path: Path, lines: Sequence[Line], schema: Schema, reader: Reader, sheet: str, table: int
 ) -> Iterator[Row]:
     if not (top := lines[:HEADER_WITHIN]):
         return
-    place, end, header = _whole_header(top, wanted)
-    if end - place > 1 or place != find_header(top, wanted):
+    place, end, header = _whole_header(top, schema)
+    if table > 1 or end - place > 1 or place != find_header(top, schema):
         reader.interpreted.add(path)
     # A merged title stands in each of its cells. "sep=;" is a note to Excel.
     titles = (cell for _, cells in top[:place] for cell in dict.fromkeys(cells))
     above = " ".join(" ".join(titles).split()).removeprefix("sep=").lstrip(",;| ")
-    if above and not wanted.takes_caption:
+    if above and not schema.takes_caption:
         where = f'{path}, sheet "{sheet}"' if sheet else path
         reader.skipped[f"what stands above the header of {where}"] = f'"{above[:200]}"'
     repeats = [[cell.strip() for cell in cells] for _, cells in top[place:end]]
+    unit = "row" if sheet else "line"
     names: list[str] = []
     for name in header:
         while name in names:  # Both are kept, so that asking for either is refused.
@@ -137,7 +162,7 @@ def _table_rows(
         names.append(name)
     for number, cells in lines[end:]:
         named = dict(zip(names, chain(cells, [""] * len(names)), strict=False))
-        row = Row(path, number, named, "row" if sheet else "line", sheet, flat=True, caption=above)
+        row = Row(path, number, named, unit, sheet, flat=True, caption=above, table=table)
         if not is_empty(cells[len(names) :]):
             raise row.error("there are more cells than columns. Put such a text in double quotes.")
         if [cell.strip() for cell in cells] not in repeats:  # Joined files repeat it.

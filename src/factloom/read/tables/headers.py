@@ -8,7 +8,7 @@ from factloom.read.segments import spell_out_row
 Cells = Sequence[str]
 
 
-class Across(str):
+class Subheading(str):
     """The text of a cell that is a whole row, and so heads the rows below it."""
 
 
@@ -23,7 +23,7 @@ def spell_out_table(rows: Sequence[Cells], marked: int = 0) -> list[str]:
             return [spell_out_pairs(rows[start:]) if width == 2 else _listed([], rows[start:])]
     titles = [row[0] for row in rows[:start] if row[0]]
     end = max(start + 1, marked if marked < len(rows) else 0)
-    end = next((n for n in range(start + 1, end) if isinstance(rows[n][0], Across)), end)
+    end = next((n for n in range(start + 1, end) if isinstance(rows[n][0], Subheading)), end)
     while end < len(rows) - 1:
         upper, lower, below = rows[end - 1 : end + 2]
         filled = merged_across(upper, lower)  # Markdown cannot merge, and leaves the places blank.
@@ -89,7 +89,7 @@ def merged_across(upper: Cells, lower: Cells) -> list[str]:
 def _listed(names: list[str], rows: Sequence[Cells]) -> str:
     def line(row: Cells) -> str:
         is_alike = len(row) > 2 and len(set(row)) == 1 and not has_digit(row[0])
-        if is_alike or isinstance(row[0], Across):  # It heads what follows.
+        if is_alike or isinstance(row[0], Subheading):  # It heads what follows.
             return row[0]
         named = [pair for pair, _ in groupby(zip_longest(names, row, fillvalue=""))]
         return spell_out_row([name for name, _ in named], [cell for _, cell in named])

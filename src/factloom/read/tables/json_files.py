@@ -7,7 +7,7 @@ from typing import Any
 
 from factloom.errors import UserError
 from factloom.read.files import read_lines, read_text
-from factloom.read.tables.rows import Row, is_empty, typed_rows
+from factloom.read.tables.rows import Row, are_records, is_empty, typed_rows
 
 DEEPEST_NESTING = 200
 
@@ -25,7 +25,7 @@ def read_json_lines(path: Path, encoding: str = "utf-8") -> Iterator[Row]:
             raise UserError(f"{path}, line {number}: {problem}. {_REMEDY}") from None
         if not isinstance(cells, dict):
             raise UserError(f"{path}, line {number}: not a JSON object. {_REMEDY}")
-        if not is_empty(list(cells.values())):
+        if not is_empty(cells.values()):
             yield Row(path, number, cells)
 
 
@@ -38,7 +38,7 @@ def read_json(path: Path, encoding: str) -> Iterator[Row]:
         problem = f"not valid JSON ({error.msg}, column {error.colno})"
         raise UserError(f"{path}, line {error.lineno}: {problem}. Mend it.") from None
     records = _records(content)
-    if not isinstance(records, list) or not all(isinstance(each, dict) for each in records):
+    if not are_records(records):
         raise UserError(f'{path} is no list of objects. Write it as [{{"text": "..."}}, ...].')
     return typed_rows(path, records)
 

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -33,6 +33,8 @@ class Row:
     """Whether its format knows only text, so that a list has to be spelled out in a cell."""
     caption: str = ""
     """What stands above its table's header."""
+    table: int = 1
+    """Counted from the left, where tables stand side by side."""
 
     def has(self, column: str) -> bool:
         return column_key(column) in map(column_key, self.cells)
@@ -47,7 +49,11 @@ class Row:
 
     def present(self, column: str) -> object:
         if not self.has(column):
-            raise self.error(missing_column(column, self.cells))
+            names = ", ".join(f'"{name[:40]}"' for name in self.cells if name.strip()) or "none"
+            raise self.error(
+                f'the column "{column}" is missing (found: {names}). '
+                "Rename yours, or name it with --column, as in --column text=body."
+            )
         return self._cell(column)
 
     def filled(self, column: str, value: object) -> str:
@@ -77,23 +83,19 @@ class Row:
         return value.replace("\r\n", "\n").strip()
 
 
-def missing_column(column: str, found: Iterable[str]) -> str:
-    names = ", ".join(f'"{name[:40]}"' for name in found if name.strip()) or "none"
-    return (
-        f'the column "{column}" is missing (found: {names}). '
-        "Rename yours, or name it with --column, as in --column text=body."
-    )
-
-
 def typed_rows(source: Path | str, records: Iterable[Mapping[str, Any]]) -> Iterator[Row]:
     """Rows from a source whose cells may be numbers and dates. Empty ones are passed over."""
     for number, record in enumerate(records, start=1):
         cells = as_typed(dict(record))
-        if not is_empty(list(cells.values())):
+        if not is_empty(cells.values()):
             yield Row(source, number, cells, unit="row")
 
 
-def is_empty(cells: Sequence[object]) -> bool:
+def are_records(cell: object) -> bool:
+    return isinstance(cell, list) and all(isinstance(each, dict) for each in cell)
+
+
+def is_empty(cells: Iterable[object]) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in cells)
 
 

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from factloom.read.tables.rows import Row
+from factloom.read.tables.rows import Row, are_records
 
 
 def is_article(row: Row) -> bool:
     paragraphs = row.cells.get("paragraphs")
-    return _are_records(paragraphs) and not (row.has("text") or row.has("question"))
+    return are_records(paragraphs) and not (row.has("text") or row.has("question"))
 
 
 def paragraph_rows(article: Row) -> Iterator[Row]:
@@ -29,11 +29,7 @@ def paragraph_rows(article: Row) -> Iterator[Row]:
 def question_rows(article: Row) -> Iterator[Row]:
     for paragraph in paragraph_rows(article):
         questions: Any = paragraph.cells["qas"]
-        if not _are_records(questions):
+        if not are_records(questions):
             raise article.error('"qas" must be a list of objects. Mend it.')
         for question in questions:
             yield replace(article, cells={**question, "doc_id": paragraph.cells["id"]})
-
-
-def _are_records(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(each, dict) for each in value)

@@ -12,10 +12,10 @@ import regex
 from pypdfium2 import PdfDocument
 
 from factloom.errors import UserError
-from factloom.read.formats.pdf_blocks import HEADING_SIZE, as_html, said
-from factloom.read.formats.pdf_layout import Row, columns_of, in_rows, with_tables
-from factloom.read.formats.pdf_marks import UNKNOWN
-from factloom.read.formats.pdf_pages import FORMULA, WORD, Line, View, read_page
+from factloom.read.formats.pdf.blocks import HEADING_SIZE, as_html, text_of
+from factloom.read.formats.pdf.content import UNKNOWN
+from factloom.read.formats.pdf.layout import Row, columns_of, in_rows, with_tables
+from factloom.read.formats.pdf.lines import FORMULA, WORD, Line, UprightPage, read_page
 from factloom.read.formats.visible import visible_text
 from factloom.read.reader import Omissions
 
@@ -31,30 +31,30 @@ _NO_POWER = regex.compile(rf"(?<!\b(?:10|[a-zA-Z]|[ckm]m|ft))(?:{_RAISED.pattern
 
 
 def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
-    views: list[View] = []
+    uprights: list[UprightPage] = []
     with PdfDocument(path) as pdf:
         pdf.init_forms()
         for number, page in enumerate(pdf, start=1):
-            views += read_page(page, number, left_out)
+            uprights += read_page(page, number, left_out)
             page.close()
         pages = range(1, len(pdf) + 1)
-    lines = [line for view in views for line in view.lines]
+    lines = [line for upright in uprights for line in upright.lines]
     sizes = Counter(line.size for line in lines for _ in line.text[::8])
     body_size = max(sizes, key=sizes.__getitem__, default=0.0)
     if sum(line.face == "code" for line in lines) > 0.9 * len(lines):  # As from a typewriter.
         for line in lines:
             line.face = None
-    running = _running_lines(views, len(pages), body_size)
+    running = _running_lines(uprights, len(pages), body_size)
     left_out.add("running header or footer line", running[0].text if running else "", len(running))
     dropped, read, unread = set(running), [], set(pages)
-    for view in views:
-        own = [line for line in view.lines if line not in dropped]
+    for upright in uprights:
+        own = [line for line in upright.lines if line not in dropped]
         if 2 * sum(bool(_INDEX.search(line.text)) for line in own) > len(own) > 20:
             left_out.add("contents or index line", own[0].text, len(own))
-        elif 5 * (text := said(own)).count(UNKNOWN) >= len(text):
+        elif 5 * (text := text_of(own)).count(UNKNOWN) >= len(text):
             continue
         else:
-            read += _laid_out(own, view, body_size, left_out)
+            read += _laid_out(own, upright, body_size, left_out)
         unread.discard(own[0].page)
     if not read:
         raise UserError(
@@ -67,7 +67,7 @@ def read(path: Path, _encoding: str, left_out: Omissions) -> list[str]:
     return [text]
 
 
-def _running_lines(views: Sequence[View], pages: int, body_size: float) -> list[Line]:
+def _running_lines(uprights: Sequence[UprightPage], pages: int, body_size: float) -> list[Line]:
     """Headers and footers: at the edge of several pages, and alike but for the page's number."""
 
     def forms(line: Line) -> Iterator[Hashable]:
@@ -78,14 +78,14 @@ def _running_lines(views: Sequence[View], pages: int, body_size: float) -> list[
                 yield around, int(number[0]) - line.page
 
     outer = []
-    for view in views:
-        rows = in_rows([line for line in view.lines if not line.rows])
+    for upright in uprights:
+        rows = in_rows([line for line in upright.lines if not line.rows])
         for row in rows:
             gap = min(
                 (abs(e[0].baseline - row[0].baseline) for e in rows if e is not row), default=99
             )
             is_apart = (row is rows[0] or row is rows[-1]) and gap > 2 * body_size
-            margin = min(row[0].baseline, view.height - row[0].baseline) / view.height
+            margin = min(row[0].baseline, upright.height - row[0].baseline) / upright.height
             outer += [row] * (margin < (0.22 if is_apart else 0.1))
     seen = defaultdict(set)
     for line in (line for row in outer for line in row):
@@ -100,21 +100,23 @@ def _running_lines(views: Sequence[View], pages: int, body_size: float) -> list[
     return [line for row in outer if any(map(repeats, row)) for line in row]
 
 
-def _laid_out(lines: list[Line], view: View, body_size: float, left_out: Omissions) -> list[Line]:
+def _laid_out(
+    lines: list[Line], upright: UprightPage, body_size: float, left_out: Omissions
+) -> list[Line]:
     read: list[Line] = []
-    raised = set(re.findall(r"\w+", " ".join(_RAISED.findall(said(lines)))))
+    raised = set(re.findall(r"\w+", " ".join(_RAISED.findall(text_of(lines)))))
     for column in columns_of(lines):
         rows = list(_readable(column, left_out))
         small = len(list(takewhile(lambda row: row[-1].size < 0.95 * body_size, rows[::-1])))
         notes = (
             place
             for place, row in enumerate(rows)
-            if (note := _NOTE.match(said(row))) and row[0].baseline > view.height / 2
+            if (note := _NOTE.match(text_of(row))) and row[0].baseline > upright.height / 2
             if len(rows) - place <= max(small, 4 * (not note[3]))
             and (note[3] or "") in {"", *raised}
         )
         foot = next(notes, len(rows))
-        read += with_tables(rows[:foot], view.rules)
+        read += with_tables(rows[:foot], upright.rules)
         read += (replace(e, face="note") for row in rows[foot:] for e in with_tables([row], ()))
     labels = []
     for line in read:
@@ -134,18 +136,15 @@ def _laid_out(lines: list[Line], view: View, body_size: float, left_out: Omissio
 
 def _readable(rows: Sequence[Row], left_out: Omissions) -> Iterator[Row]:
     for has_words, group in groupby(
-        rows, lambda row: bool(WORD.search(said(row).replace(FORMULA, "")))
+        rows, lambda row: bool(WORD.search(text_of(row).replace(FORMULA, "")))
     ):
         own = list(group)
-        if not has_words and _DRAWN_SIGN.search("".join(map(said, own))):
+        if not has_words and _DRAWN_SIGN.search("".join(map(text_of, own))):
             left_out.add("displayed formula", f"page {own[0][0].page}")
             continue
         for row in own:
             words = " ".join(line.text for line in row if line.face != "code")
-            if why := next(
-                (why for why, form in _NO_PROSE.items() if form.search(words)),
-                "",
-            ):
-                left_out.add(why, said(row))
+            if why := next((why for why, form in _NO_PROSE.items() if form.search(words)), ""):
+                left_out.add(why, text_of(row))
             else:
                 yield row

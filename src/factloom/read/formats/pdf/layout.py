@@ -8,8 +8,8 @@ from itertools import groupby, pairwise
 from operator import sub
 from statistics import median
 
-from factloom.read.formats.pdf_marks import Box
-from factloom.read.formats.pdf_pages import NUMBER, Line, tabled
+from factloom.read.formats.pdf.content import Box
+from factloom.read.formats.pdf.lines import NUMBER, Line, as_table
 
 BULLET = re.compile(r"[•◦▪●■⚫⬝‣–*\uf0b7\ufffd-]\s+")
 MARK = re.compile(rf"{BULLET.pattern}|(?:\d{{1,3}}[.)]|\(\w{{1,3}}\)|[a-z]\)|\[[^][]{{1,9}}])\s+")
@@ -208,7 +208,7 @@ def _table(rows: Sequence[Row], rules: Sequence[Box]) -> Line:
             table[-1] = [a + b for a, b in zip(above, cells, strict=True)]
         else:
             table.append(cells)
-    return tabled(table, is_ruled=ruled[0] and 3 * sum(ruled[1:]) < len(table))
+    return as_table(table, is_ruled=ruled[0] and 3 * sum(ruled[1:]) < len(table))
 
 
 def _cells(row: Row, spans: Sequence[tuple[float, float]]) -> list[list[Line]]:

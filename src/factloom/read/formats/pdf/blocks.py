@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import regex
 
-from factloom.read.formats.pdf_layout import BULLET, LETTER_WIDTH, MARK
-from factloom.read.formats.pdf_pages import Line
+from factloom.read.formats.pdf.layout import BULLET, LETTER_WIDTH, MARK
+from factloom.read.formats.pdf.lines import Line
 from factloom.read.formats.visible import place_mark
 from factloom.read.tables.headers import has_digit
 
@@ -22,7 +22,7 @@ _NO_SPACE = regex.compile(rf"(?<={_UNSPACED})\n(?={_UNSPACED})|(?<=\w[/_])\n")
 _LOOSE_ACCENT = re.compile(r"(?i)([\xa8\xb4\xb8\u02dc])([aceinou])")
 
 
-def said(lines: Sequence[Line]) -> str:
+def text_of(lines: Sequence[Line]) -> str:
     return " ".join(line.text + " ".join(map(" ".join, line.rows)) for line in lines)
 
 
@@ -48,17 +48,17 @@ def as_html(lines: Sequence[Line], body_size: float) -> str:
             still_open[line.face == "note"] = block
         block.append(line)
     sizes = sorted({each for each in map(kind, lines) if not isinstance(each, str)}, reverse=True)
-    speller = _Speller(lines)
+    hyphens = _Dehyphenator(lines)
     html: list[str] = []
     for block in blocks:
         tag = kind(block[0])
         if not isinstance(tag, str):
-            is_sentence = len(words := said(block)) > _LONGEST_HEADING or words[-1] in ".:,"
+            is_sentence = len(words := text_of(block)) > _LONGEST_HEADING or words[-1] in ".:,"
             tag = "p" if is_sentence else f"h{min(6, 1 + sizes.index(tag))}"
         if tag == "table":
-            html += (f"<p>{_mark(e)}</p>{speller.mended(_table(block[0], e))}" for e in block)
+            html += (f"<p>{_mark(e)}</p>{hyphens.mended(_table(block[0], e))}" for e in block)
         else:
-            text = _code(block) if tag == "pre" else speller.mended(_paragraph(block))
+            text = _code(block) if tag == "pre" else hyphens.mended(_paragraph(block))
             html.append(f"<p>{_mark(block[0])}</p><{tag}>{text}</{tag}>")
     return "".join(html)
 
@@ -118,7 +118,7 @@ def _starts_anew(block: Sequence[Line], line: Line, leading: float, prose: set[L
     return is_indented or is_short or step > (2.3 if is_cut_off else leading + 0.3)
 
 
-class _Speller:
+class _Dehyphenator:
     """Tells a hyphen that breaks a word from one that belongs to it, by the rest of the text."""
 
     def __init__(self, lines: Sequence[Line]) -> None:

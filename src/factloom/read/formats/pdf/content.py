@@ -11,7 +11,7 @@ import pypdfium2.raw as pdfium
 import regex
 from pypdfium2 import PdfMatrix
 
-from factloom.read.formats.symbols import PRIVATE, as_shown
+from factloom.read.formats.notation import PRIVATE, as_shown
 from factloom.read.reader import HIDDEN
 
 UNKNOWN = "\ufffd"
@@ -53,7 +53,7 @@ class Run:
     """Why it is no part of what a person reads."""
 
 
-class Sheet:
+class PageContent:
     """A page, turned clockwise by `turn` degrees."""
 
     def __init__(self, page: Any, turn: int) -> None:

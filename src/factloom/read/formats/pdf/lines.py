@@ -12,7 +12,7 @@ from typing import Any
 
 from pdfplumber import table as ruled
 
-from factloom.read.formats.pdf_marks import Box, Run, Sheet
+from factloom.read.formats.pdf.content import Box, PageContent, Run
 from factloom.read.reader import STRUCK, Omissions
 
 NUMBER = re.compile(r"\W*\d[\d\W]*")
@@ -45,7 +45,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class View:
+class UprightPage:
     """What is upright when a page is held one way. The lines are in the order of the file."""
 
     lines: list[Line]
@@ -53,8 +53,8 @@ class View:
     height: float
 
 
-def read_page(page: Any, number: int, left_out: Omissions) -> Iterator[View]:
-    first = Sheet(page, shown := page.get_rotation())
+def read_page(page: Any, number: int, left_out: Omissions) -> Iterator[UprightPage]:
+    first = PageContent(page, shown := page.get_rotation())
     letters: Counter[int] = Counter()
     for run in first.runs:
         letters[_turn(run)] += len(run.text)
@@ -63,13 +63,13 @@ def read_page(page: Any, number: int, left_out: Omissions) -> Iterator[View]:
     left_out.add("picture", count=first.pictures)
     for turn, count in sorted(letters.items()):
         if turn % 90 == 0:
-            sheet = Sheet(page, (shown + turn) % 360) if turn else first
-            lines = _lines(sheet, number, left_out)
+            content = PageContent(page, (shown + turn) % 360) if turn else first
+            lines = _lines(content, number, left_out)
             is_slight = count < min(_LONGEST_LABEL, max(letters.values()))
             if turn and is_slight and not any(each.rows for each in lines):
                 left_out.add_text("sideways label", " ".join(each.text for each in lines))
             else:
-                yield View(lines, sheet.rules, sheet.height)
+                yield UprightPage(lines, content.rules, content.height)
 
 
 def _turn(run: Run) -> int:
@@ -77,21 +77,21 @@ def _turn(run: Run) -> int:
     return run.angle if 5 < run.angle % 90 < 85 else round(run.angle / 90) % 4 * 90
 
 
-def _lines(sheet: Sheet, page: int, left_out: Omissions) -> list[Line]:
-    grids = [grid for grid in _grids(sheet.rules) if grid.holds_a_table(sheet)]
-    runs = list(_without_formulas(_seen(sheet, left_out), page, left_out))
+def _lines(content: PageContent, page: int, left_out: Omissions) -> list[Line]:
+    grids = [grid for grid in _grids(content.rules) if grid.holds_a_table(content)]
+    runs = list(_without_formulas(_seen(content, left_out), page, left_out))
     lines: list[Line] = []
     for grid, own in groupby(runs, lambda run: next((g for g in grids if g.cell_of(run)), None)):
         if grid is None:
             lines += _in_lines((run for run in own if not _turn(run)), page)
         elif (table := grid.table(runs, page)) and table not in lines:
             lines.append(table)
-    drawings = set(sheet.drawings)
+    drawings = set(content.drawings)
 
     def is_label(line: Line) -> bool:
         x, y = line.left + 1, line.baseline
         is_drawn = any(
-            a <= x <= c and b <= y <= d < b + 0.7 * sheet.height for a, b, c, d in drawings
+            a <= x <= c and b <= y <= d < b + 0.7 * content.height for a, b, c, d in drawings
         )
         return is_drawn and len(line.text) < _LONGEST_LABEL
 
@@ -99,8 +99,8 @@ def _lines(sheet: Sheet, page: int, left_out: Omissions) -> list[Line]:
     return [line for line in lines if not is_label(line)]
 
 
-def _seen(sheet: Sheet, left_out: Omissions) -> list[Run]:
-    across = sorted((box for box in sheet.rules if box[2] - box[0] > 1), key=lambda box: box[1])
+def _seen(content: PageContent, left_out: Omissions) -> list[Run]:
+    across = sorted((box for box in content.rules if box[2] - box[0] > 1), key=lambda box: box[1])
     heights = [box[1] for box in across]
 
     def rules(top: float, bottom: float) -> list[Box]:
@@ -108,13 +108,13 @@ def _seen(sheet: Sheet, left_out: Omissions) -> list[Run]:
 
     def reason_to_omit(run: Run) -> str:
         high, low = run.baseline - 0.5 * run.size, run.baseline - 0.15 * run.size
-        through = rules(high, low) + [b for b in sheet.strikes if b[1] < high and low < b[3]]
+        through = rules(high, low) + [b for b in content.strikes if b[1] < high and low < b[3]]
         covered = (min(run.right, box[2]) - max(run.left, box[0]) for box in through)
         is_struck = not run.angle and any(each > 0.6 * (run.right - run.left) for each in covered)
         return run.unseen or STRUCK * is_struck
 
     seen: list[Run] = []
-    for reason, runs in groupby(sheet.runs, reason_to_omit):
+    for reason, runs in groupby(content.runs, reason_to_omit):
         if reason:
             gone = [run for run in runs if not _turn(run)]
             left_out.add_text(reason, "".join(" " * run.spaced + run.text for run in gone))
@@ -122,8 +122,8 @@ def _seen(sheet: Sheet, left_out: Omissions) -> list[Run]:
                 seen[-1].right = gone[-1].right  # The gap parts no columns.
         else:
             seen += runs
-    down = sorted(box for box in sheet.rules if box[3] - box[1] > 5)
-    for last, run in pairwise(seen if sheet.rules else ()):
+    down = sorted(box for box in content.rules if box[3] - box[1] > 5)
+    for last, run in pairwise(seen if content.rules else ()):
         posts = down[bisect_left(down, (last.right,)) : bisect_left(down, (run.left,))]
         run.is_fenced = any(top < run.baseline < bottom for _, top, _, bottom in posts)
         # TeX draws an underscore and the bar of a fraction as rules.
@@ -247,11 +247,11 @@ class _Grid:
         row = bisect_left(self._ys, run.baseline - run.size / 3) - 1
         return self._cells.get((row, bisect_left(self._xs, (run.left + run.right) / 2) - 1))
 
-    def holds_a_table(self, sheet: Sheet) -> bool:
+    def holds_a_table(self, content: PageContent) -> bool:
         """Not if it is a frame, or lacks the rules between its rows."""
-        if len(self._xs) < 3 or (len(self._ys) < 3 and self._ys[0] > sheet.height / 5):
+        if len(self._xs) < 3 or (len(self._ys) < 3 and self._ys[0] > content.height / 5):
             return False
-        own = [run for run in sheet.runs if self.cell_of(run)]
+        own = [run for run in content.runs if self.cell_of(run)]
         if all(run.face == "bold" for run in own):  # Only its header is boxed.
             return False
         for row in self._rows([run for run in own if not _turn(run)], 0):
@@ -267,7 +267,7 @@ class _Grid:
             own = list(filter(self.cell_of, runs))
             if 2 * sum(not _turn(run) for run in own) <= len(own):
                 return None
-            self._table = tabled([r for r in self._rows(own, page) if any(r)], is_ruled=True)
+            self._table = as_table([r for r in self._rows(own, page) if any(r)], is_ruled=True)
         return self._table
 
     def _rows(self, runs: Sequence[Run], page: int) -> list[list[list[Line]]]:
@@ -281,7 +281,7 @@ class _Grid:
         ]
 
 
-def tabled(rows: Sequence[Sequence[Sequence[Line]]], *, is_ruled: bool) -> Line:
+def as_table(rows: Sequence[Sequence[Sequence[Line]]], *, is_ruled: bool) -> Line:
     """Take each cell's lines. Without rules, only its looks or its words show a header."""
     lines = [line for row in rows for cell in row for line in cell]
     left, right = min(line.left for line in lines), max(line.right for line in lines)

@@ -1,0 +1,1 @@
+"""From a PDF's letters to its text: `content`, then `lines`, `layout` and `blocks`."""
