@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from factloom.answer.ranking import Ranking, best_places
 from factloom.console import Progress
 from factloom.model.encoders import Encoder, Vectors, embed, embed_one
-from factloom.model.loading import revision_of
+from factloom.model.hub import revision_of
 from factloom.read.files import cache_folder
 from factloom.read.matching import overlap, terms_of
 from factloom.run import atomic

@@ -10,9 +10,9 @@ from factloom.exports.gguf.folder import require_convertible, write_gguf_folder
 from factloom.exports.model_card import cautions, model_card
 from factloom.exports.model_folder import write_adapter_folder, write_model_folder
 from factloom.model.adapters import KEPT_ADAPTER
-from factloom.model.checksums import require_intact
-from factloom.model.loading import member_folder, open_model
+from factloom.model.loading import open_model
 from factloom.model.prompts import PromptFormat
+from factloom.model.saving import member_folder, require_intact
 from factloom.read.files import PathLike
 from factloom.run import atomic
 from factloom.run.folder import Run, RunFiles

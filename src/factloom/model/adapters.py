@@ -15,7 +15,6 @@ from transformers import PreTrainedModel
 from transformers.utils import find_adapter_config_file
 
 from factloom.errors import UserError
-from factloom.model.checksums import write_checksums
 from factloom.read.files import read_text
 
 KEPT_ADAPTER = "adapter"
@@ -31,7 +30,6 @@ class Adapter:
     def save(self, folder: Path) -> None:
         self.config.save_pretrained(str(folder))
         save_file(self.tensors, folder / _WEIGHTS, {"format": "pt"})
-        write_checksums(folder)
 
 
 def copy_adapter(network: PreTrainedModel, base: str) -> Adapter:

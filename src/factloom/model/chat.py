@@ -1,6 +1,6 @@
 """A chat model's own template."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from transformers import PreTrainedTokenizerBase
 
@@ -19,10 +19,6 @@ class ChatTemplate:
         """What stands before the user's first words, the usual system prompt included."""
         self.turn_end = next((t for t in self._encode(closing) if t in self._special), None)
         """The token that ends the assistant's turn."""
-
-    def ends_turns_with(self, stop_tokens: Collection[int]) -> bool:
-        """Many base models ship a template too, but were never taught to stop by it."""
-        return self.turn_end in stop_tokens
 
     def prompt(self, turns: Sequence[str]) -> list[int]:
         """Encode turns that alternate from the user's to the user's, ready for the reply."""

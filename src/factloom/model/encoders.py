@@ -22,7 +22,7 @@ from transformers import (
 from factloom.console import Progress
 from factloom.model.cpu_products import use_faster_products
 from factloom.model.devices import find_device
-from factloom.model.loading import quiet_transformers
+from factloom.model.hub import quiet_transformers
 from factloom.read.corpus import Document
 from factloom.read.words import words
 

@@ -3,18 +3,12 @@
 import copy
 import hashlib
 import json
-import os
-import pickle
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
-from safetensors import SafetensorError
 from transformers import (
     AutoConfig,
     AutoModelForCausalLM,
@@ -27,27 +21,22 @@ from transformers import (
 )
 
 from factloom.errors import UserError
-from factloom.model.adapters import KEPT_ADAPTER, base_under, merge_adapter, without_adapter
+from factloom.model.adapters import base_under, merge_adapter, without_adapter
 from factloom.model.chat import ChatTemplate
 from factloom.model.chat_templates import settle_template, why_unreadable, why_untrainable
-from factloom.model.checksums import require_intact, write_checksums
 from factloom.model.cpu_products import use_faster_products
 from factloom.model.encoding import Seq2SeqTokenizer, Tokenizer
 from factloom.model.ensemble import AnyModel, Ensemble
-from factloom.model.hub import optional_file
+from factloom.model.hub import explained, optional_file, revision_of, trusts_remote_code
 from factloom.model.language_model import LanguageModel
-from factloom.model.older_tools import restate_settings
 from factloom.model.prompts import PromptFormat
 from factloom.model.quantised import loading_options, refusal
+from factloom.model.saving import PROMPT_FORMAT_FILE, member_folder, require_intact
 from factloom.model.weights import freeze_all_but_text
 from factloom.read.files import PathLike
-from factloom.run import atomic
-from factloom.run.folder import Run, RunFiles, read_record, write_record
+from factloom.run.folder import Run, RunFiles, read_record
 
-_PROMPT_FORMAT_FILE = "factloom.json"
-_TRUST_VARIABLE = "FACTLOOM_TRUST_REMOTE_CODE"
 _NO_CONTEXT_LIMIT = 1 << 30
-_DIGEST_BLOCKS, _DIGEST_BLOCK_BYTES = 64, 1 << 16
 
 
 @dataclass(frozen=True)
@@ -77,15 +66,11 @@ class ModelSource:
     def weights(self) -> int:
         return sum(each.numel() for each in self.skeleton().parameters())
 
-    @property
-    def _kind(self) -> Any:
-        return _kind_of(self.name, self.config)
-
     def skeleton(self) -> torch.nn.Module:
         """The model's shapes, in no memory."""
         with torch.device("meta"):
-            network: torch.nn.Module = self._kind.from_config(
-                copy.deepcopy(self.config), trust_remote_code=_trusts()
+            network: torch.nn.Module = _kind_of(self.name, self.config).from_config(
+                copy.deepcopy(self.config), trust_remote_code=trusts_remote_code()
             )
         # Every T5's config claims a tied head, but since version 1.1 it has weights of its own.
         if not getattr(self.config, "scale_decoder_outputs", True):
@@ -126,10 +111,10 @@ class ModelSource:
         whole = self.base or self.name
         for folder in {self.name, whole}:
             require_intact(Path(folder))
-        options = loading_options(whole, self.config)
-        with _explained(whole), without_adapter(whole) as name:
-            network, loaded = self._kind.from_pretrained(
-                name, dtype=dtype, trust_remote_code=_trusts(), output_loading_info=True, **options
+        options = loading_options(whole, self.config) | {"trust_remote_code": trusts_remote_code()}
+        with explained(whole), without_adapter(whole) as name:
+            network, loaded = _kind_of(whole, self.config).from_pretrained(
+                name, dtype=dtype, output_loading_info=True, **options
             )
         if missing := sorted(loaded["missing_keys"]):
             raise UserError(
@@ -137,7 +122,7 @@ class ModelSource:
                 f"{missing[0]}. Choose a model that was trained to generate text."
             )
         if self.base:
-            with _explained(self.name):
+            with explained(self.name):
                 network = merge_adapter(network, self.name)
         freeze_all_but_text(network)
         # Dropout stays off, even in training: an update must not depend on how it is split.
@@ -158,22 +143,14 @@ class ModelSource:
         return self.load_members(device) if separate else self.load(device)
 
 
-def member_folder(folder: Path, length: int) -> Path:
-    return folder / f"length-{length}"
-
-
 def open_model(name_or_path: PathLike) -> ModelSource:
     """Open a model or an adapter, on the hub or in a folder, or a finished run's folder."""
     name, prompt_format = _locate(str(name_or_path))
-    with _explained(name):
+    with explained(name):
         base = base_under(name)
-    if base not in (None, name):
-        _require_base(name, base)
     whole = base or name
-    with _explained(whole):
-        config = AutoConfig.from_pretrained(whole, trust_remote_code=_trusts())
-        loading_options(whole, config)
-        _kind_of(whole, config)
+    config = _open_config(name) if whole == name else _open_base_config(name, whole)
+    with explained(whole):
         own_tokenizer = base and optional_file(name, "tokenizer_config.json")
         backend = _open_tokenizer(name if own_tokenizer else whole)
     text_config = config.get_text_config()
@@ -203,7 +180,7 @@ def _locate(name: str) -> tuple[str, PromptFormat | None]:
         name = str(folder)
         if not folder.exists():
             raise UserError(f"The run in {folder.parent} kept no model. Train it with teach.")
-    format_file = folder / _PROMPT_FORMAT_FILE
+    format_file = folder / PROMPT_FORMAT_FILE
     prompt_format = read_record(format_file, PromptFormat) if format_file.exists() else None
     if prompt_format and prompt_format.separate:
         folder = member_folder(folder, max(prompt_format.lengths))
@@ -218,11 +195,19 @@ def _locate(name: str) -> tuple[str, PromptFormat | None]:
     return name, prompt_format
 
 
-def _require_base(adapter: str, base: str) -> None:
+def _open_config(name: str) -> PreTrainedConfig:
+    """Refuse a model that could not be loaded, before its weights are fetched."""
+    with explained(name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=trusts_remote_code())
+        loading_options(name, config)
+    _kind_of(name, config)
+    return config
+
+
+def _open_base_config(adapter: str, base: str) -> PreTrainedConfig:
     try:
         _locate(base)
-        with _explained(base):
-            loading_options(base, AutoConfig.from_pretrained(base, trust_remote_code=_trusts()))
+        return _open_config(base)
     except UserError as error:
         raise UserError(
             f"{adapter} is an adapter, and base_model_name_or_path in its adapter_config.json must "
@@ -237,7 +222,7 @@ def _kind_of(name: str, config: PreTrainedConfig) -> Any:
         kinds = [AutoModelForSeq2SeqLM]
     if not any(each.endswith("MaskedLM") for each in config.architectures or ()):
         for kind in kinds:
-            brings_code = _trusts() and kind.__name__ in getattr(config, "auto_map", {})
+            brings_code = trusts_remote_code() and kind.__name__ in getattr(config, "auto_map", {})
             if type(config) in kind._model_mapping or brings_code:
                 return kind
     raise UserError(
@@ -247,7 +232,7 @@ def _kind_of(name: str, config: PreTrainedConfig) -> Any:
 
 
 def _open_tokenizer(name: str) -> PreTrainedTokenizerBase:
-    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=_trusts())
+    tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=trusts_remote_code())
     # A multimodal model may keep its template with its processor alone.
     if not tokenizer.chat_template and (file := optional_file(name, "chat_template.json")):
         tokenizer.chat_template = json.loads(file.read_bytes()).get("chat_template")
@@ -267,94 +252,11 @@ def _as_it_speaks(source: ModelSource) -> ModelSource:
     return source.speaking(chat=_chats(source.base or source.name, source.tokenizer))
 
 
-def save_model(model: LanguageModel, prompt_format: PromptFormat, folder: Path) -> None:
-    """Write a folder from which plain `generate` decodes as factloom did."""
-    stops = model.tokenizer.stops
-    model.network.generation_config = GenerationConfig(
-        eos_token_id=stops if stops[1:] else stops[0],
-        pad_token_id=model.tokenizer.eos,
-        decoder_start_token_id=model.tokenizer.bos if model.tokenizer.feeds_an_encoder else None,
-        max_new_tokens=prompt_format.max_reply_tokens,
-    )
-    with atomic.replacing(folder) as partial, quiet_transformers():
-        model.network.save_pretrained(partial)
-        model.tokenizer.backend.save_pretrained(partial)
-        restate_settings(partial)
-        save_prompt_format(prompt_format, partial)
-        write_checksums(partial)
-        if model.adapter:
-            model.adapter.save(partial / KEPT_ADAPTER)
-
-
-def save_prompt_format(prompt_format: PromptFormat, folder: Path) -> None:
-    write_record(folder / _PROMPT_FORMAT_FILE, prompt_format)
-
-
-@contextmanager
-def quiet_transformers() -> Iterator[None]:
-    """Hide the bars for reading and writing weights, and leave the setting as it was."""
-    previous = transformers.logging.set_tqdm_hook(
-        lambda make_bar, args, kwargs: make_bar(*args, **{**kwargs, "disable": True})
-    )
-    try:
-        yield
-    finally:
-        transformers.logging.set_tqdm_hook(previous)
-
-
-@contextmanager
-def _explained(name: str) -> Iterator[None]:
-    try:
-        with quiet_transformers():
-            yield
-    except pickle.UnpicklingError:
-        raise UserError(
-            f"The weights of {name} are a pickle that holds more than tensors, so they were not "
-            "loaded. Use a copy in the safetensors format."
-        ) from None
-    except (OSError, ValueError, SafetensorError) as error:
-        if "trust_remote_code" in str(error):
-            raise UserError(
-                f"{name} needs code from its own repository. If you trust that code, set the "
-                f"environment variable {_TRUST_VARIABLE}=1."
-            ) from None
-        cause = str(error).strip().split("\n")[0]
-        raise UserError(
-            f'The model "{name}" could not be loaded. Give a model\'s name on the Hugging Face '
-            f"hub, or a folder that holds one. The cause: {cause}"
-        ) from error
-
-
-def _trusts() -> bool:
-    return os.environ.get(_TRUST_VARIABLE) == "1"
-
-
 def _chats(name: str, tokenizer: Tokenizer) -> bool:
-    """Whether a model was trained to chat: it has a template, and stops where a turn ends."""
+    """Many base models ship a template too, but were never taught to stop where a turn ends."""
     try:
         stops = GenerationConfig.from_pretrained(name).eos_token_id
     except OSError:  # The file is optional.
         stops = None
     stops = stops if isinstance(stops, list) else [stops]
-    return ChatTemplate(tokenizer.backend).ends_turns_with([*stops, tokenizer.eos])
-
-
-def revision_of(name: str, fetched: str) -> str:
-    """The hub's cache keeps each file in a folder that is named after the commit."""
-    if Path(name).exists():
-        return _digest(Path(name))
-    file = transformers.utils.cached_file(name, fetched, local_files_only=True)
-    return Path(str(file)).parent.name
-
-
-def _digest(folder: Path) -> str:
-    """Tell one set of weights from another by blocks from all over each file, not by every byte."""
-    digest = hashlib.sha256()
-    for file in sorted(folder.iterdir()):
-        if file.suffix in (".safetensors", ".bin", ".json", ".model"):
-            size = file.stat().st_size
-            with file.open("rb") as content:
-                for start in range(0, size, max(size // _DIGEST_BLOCKS, _DIGEST_BLOCK_BYTES)):
-                    content.seek(start)
-                    digest.update(content.read(_DIGEST_BLOCK_BYTES))
-    return digest.hexdigest()
+    return ChatTemplate(tokenizer.backend).turn_end in {*stops, tokenizer.eos} - {None}

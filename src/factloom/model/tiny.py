@@ -13,7 +13,7 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-from factloom.model.loading import quiet_transformers
+from factloom.model.hub import quiet_transformers
 
 _END = "<|endoftext|>"
 

@@ -14,9 +14,10 @@ from factloom.model import processes
 from factloom.model.adapters import copy_adapter
 from factloom.model.ensemble import AnyModel
 from factloom.model.language_model import LanguageModel
-from factloom.model.loading import member_folder, open_model, save_model, save_prompt_format
+from factloom.model.loading import open_model
 from factloom.model.processes import on_first
 from factloom.model.prompts import PromptFormat
+from factloom.model.saving import member_folder, save_model, save_prompt_format
 from factloom.model.weights import merge_lora
 from factloom.pipeline.model_setup import load_alone, load_for_training, prepare_schedules
 from factloom.pipeline.plan import Plan

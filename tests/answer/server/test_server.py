@@ -34,8 +34,9 @@ from factloom.answer.server.listening import KEY_VARIABLE, listen, make_server, 
 from factloom.answer.server.quoting import with_passage, without_passage
 from factloom.commands.serve import served_from
 from factloom.material.items import Item
-from factloom.model.loading import open_model, save_model
+from factloom.model.loading import open_model
 from factloom.model.prompts import PromptFormat
+from factloom.model.saving import save_model
 
 STORED = Path(__file__).parents[2] / "stored"
 DEEP = "How deep is Lake Orn?"

@@ -13,8 +13,8 @@ from trl import SFTConfig, SFTTrainer
 from factloom.benchmarks.race.timing import AfterStep
 from factloom.model.devices import has_bf16
 from factloom.model.encoding import Sample
+from factloom.model.hub import quiet_transformers
 from factloom.model.language_model import LanguageModel
-from factloom.model.loading import quiet_transformers
 from factloom.pipeline.plan import Plan
 
 huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY = True  # Or each trainer reports to the hub.
