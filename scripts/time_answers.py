@@ -21,6 +21,7 @@ from factloom.answer.server.listening import listen, make_server, url_of
 from factloom.commands.serve import served_from
 from factloom.evaluation.scores import grade
 from factloom.material.items import Item
+from factloom.model.loading import open_model
 
 QUESTIONS = 50
 
@@ -41,7 +42,7 @@ def measure(run: Path, predictor: factloom.Predictor) -> str:
     tests = [each for each in predictor.knowledge.tests if each.answerable]
     seconds, grades = [], []
     with listen("127.0.0.1", 0) as listener, httpx2.Client(timeout=60, trust_env=False) as client:
-        server = make_server(served_from(run, predictor), listener, None)
+        server = make_server(served_from(run, open_model(run), predictor), listener, None)
         thread = Thread(target=server.run, args=[[listener]])
         thread.start()
         for test in (tests[n * len(tests) // QUESTIONS] for n in range(QUESTIONS)):

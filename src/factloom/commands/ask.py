@@ -34,17 +34,20 @@ def load(
             "A GGUF file or an endpoint can only be scored, with `factloom eval`. To ask it one "
             "question, use the program that runs it, or give the run's folder here."
         )
-    return open_predictor(run_or_model, mode, min_confidence, Progress())
+    return open_predictor(run_or_model, open_model(run_or_model), mode, min_confidence, Progress())
 
 
 def open_predictor(
-    run_or_model: PathLike, mode: Mode | None, min_confidence: float | None, progress: Progress
+    run_or_model: PathLike,
+    source: ModelSource,
+    mode: Mode | None,
+    min_confidence: float | None,
+    progress: Progress,
 ) -> Predictor:
     if mode not in (None, *get_args(Mode)):
         raise UserError(f'--mode is "memory", "checked" or "search", not "{mode}".')
     if min_confidence is not None and not 0 <= min_confidence <= 1:
         raise UserError(f"--min-confidence is a probability from 0 to 1, not {min_confidence}.")
-    source = open_model(run_or_model)
     knowledge = None if mode == "memory" else open_knowledge(run_or_model, progress)
     mode = mode or ("checked" if knowledge else "memory")
     if mode != "memory" and knowledge is None:

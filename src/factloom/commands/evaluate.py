@@ -74,7 +74,7 @@ def _own_answers(
     evaluator = Evaluator(Corpus((), questions=asked), Evaluation())
     prompt_format = format_to_ask(source)
     progress.say(*evaluator.check(source.tokenizer, prompt_format))
-    predictor = open_predictor(run_or_model, mode, min_confidence, progress)
+    predictor = open_predictor(run_or_model, source, mode, min_confidence, progress)
     with progress.track("Asking", len(asked)) as advance:
         attempts = predictor.attempts([each.question for each in asked], advance)
     return [each.given.text for each in attempts]

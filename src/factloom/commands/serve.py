@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing, suppress
+from copy import deepcopy
 from pathlib import Path
 
 from factloom.answer.predictor import Predictor
@@ -18,7 +19,7 @@ from factloom.answer.server.listening import (
 )
 from factloom.commands.ask import format_to_ask, open_predictor
 from factloom.console import Progress
-from factloom.model.loading import open_model
+from factloom.model.loading import ModelSource, open_model
 from factloom.read.files import PathLike
 from factloom.run.records import Mode
 
@@ -47,7 +48,8 @@ def serve(
     key, progress = read_key(), Progress(quiet)
 
     def load(run: PathLike) -> Served:
-        return served_from(run, open_predictor(run, mode, min_confidence, progress))
+        source = open_model(run)
+        return served_from(run, source, open_predictor(run, source, mode, min_confidence, progress))
 
     with listen(host, port) as listener:
         follower = Follower(Path(run_or_model), load, progress)
@@ -69,11 +71,11 @@ def serve(
             server.run([listener])
 
 
-def served_from(run_or_model: PathLike, predictor: Predictor) -> Served:
+def served_from(run_or_model: PathLike, source: ModelSource, predictor: Predictor) -> Served:
     if knowledge := predictor.knowledge:
         knowledge.prepare(predictor.mode)
-    # Opened again, since a tokenizer cannot work on two threads at once.
-    source, name = open_model(run_or_model), Path(run_or_model).resolve().name
+    # A copy, since a tokenizer cannot work on two threads at once.
+    tokenizer, name = deepcopy(source.tokenizer), Path(run_or_model).resolve().name
     catalogue = catalogue_of(knowledge) if knowledge else Catalogue()
     asking = predictor.mode, predictor.answers, predictor.standing_alone
-    return Served(name, *asking, source.tokenizer, format_to_ask(source), catalogue)
+    return Served(name, *asking, tokenizer, format_to_ask(source), catalogue)

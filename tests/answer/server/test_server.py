@@ -73,7 +73,7 @@ def run(tiny, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def served(run):
-    return served_from(run, factloom.load(run))
+    return served_from(run, open_model(run), factloom.load(run))
 
 
 @contextmanager
@@ -406,7 +406,7 @@ def test_a_web_site_may_read_only_a_server_that_has_a_key(served, url):
 
 
 def test_the_mode_memory_reveals_no_document(run):
-    with serving(served_from(run, factloom.load(run, mode="memory"))) as url:
+    with serving(served_from(run, open_model(run), factloom.load(run, mode="memory"))) as url:
         assert httpx.get(f"{url}/v1/documents").json()["data"] == []
         assert httpx.get(f"{url}/v1/questions").json()["data"] == []
         assert httpx.get(f"{url}/v1/document?id=a").status_code == 404
