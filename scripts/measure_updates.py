@@ -1,4 +1,7 @@
-"""Measure `update` against fresh runs, and a run's score among more and more documents."""
+"""Measure `update` against fresh runs: a deletion, then changes to a tenth of the documents.
+
+With --crowd it also gives a run's score, time and memory among more and more documents.
+"""
 
 import argparse
 import os
@@ -14,17 +17,17 @@ from factloom.benchmarks.documents.corpora import join_kinds, read_kinds, take_p
 from factloom.commands.cli.calling import parse_settings
 from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import open_model
-from factloom.read.sources import gather_corpus
+from factloom.read.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.reports.tables import with_interval
 from factloom.run.folder import RunFiles
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("out", type=Path, help="A new folder for the runs.")
-parser.add_argument("--data", action="append", default=[], help="As for `bench documents`.")
+parser.add_argument("--data", nargs="+", help="As for `bench documents`. By default, the demo's.")
 parser.add_argument("--crowd", help="Other documents, to be taught beside those that are tested.")
 parser.add_argument("--sizes", type=int, nargs="*", default=[200, 1720], help="With the crowd.")
 parser.add_argument("--updates", type=int, default=10)
-parser.add_argument("--tokens", type=int, help="About how many to take of each kind.")
+parser.add_argument("--no-deletion", action="store_true")
 parser.add_argument("--model", default=CPU_MODEL)
 parser.add_argument("--writer", default="auto")
 parser.add_argument("--set", action="append")
@@ -82,21 +85,33 @@ def show_alone(what, run, questions, metric):
         print(f"  {what}: {metric} {with_interval(scores, metric)} on {scores.n}", flush=True)
 
 
-kinds = take_parts(
-    read_kinds(given.data), "reporting", given.tokens, open_model(given.model).tokenizer
-)
-corpus, rng = join_kinds(kinds), Random(0)
+def measure_deletion(first, documents, questions, gone):
+    """A sentence may be stored with escapes, so the search is for runs of plain words."""
+    ids = {each.id for each in gone}
+    kept = [d for d in documents if d.id not in ids], [q for q in questions if q.doc_id not in ids]
+    for name, earlier in (("deletion", first), ("never-taught", None)):
+        asked = [each for each in questions if each.doc_id in ids]
+        show_alone("the deleted documents", timed(name, *kept, earlier), asked, "f1")
+    factloom.export(given.out / "deletion", to=given.out / "export")
+    phrases = {phrase for d in gone for phrase in re.findall(r"(?a)\w+(?: \w+){4}", d.text)}
+    own = [each.encode() for each in phrases if not any(each in d.text for d in kept[0])]
+    folders = (given.out / name for name in ("deletion", "export", "cache-first"))
+    stored = (file.read_bytes() for each in folders for file in each.rglob("*") if file.is_file())
+    traces = sum(any(each in content for each in own) for content in stored)
+    print(f"  {traces} files hold any of their {len(own)} own phrases", flush=True)
+
+
+corpus, rng = gather_corpus(SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS), Random(0)
+if given.data:
+    tokenizer = open_model(given.model).tokenizer
+    corpus = join_kinds(take_parts(read_kinds(given.data), "reporting", None, tokenizer))
 documents, questions = corpus.documents, corpus.questions
 first = run = timed("first", documents, questions)
 for size in sorted(given.sizes) if given.crowd else ():
     crowd = gather_corpus(given.crowd).documents[: max(0, size - len(documents))]
     timed(f"among-{size}", [*documents, *crowd], questions)
-
-gone = {each.id for each in a_tenth(documents, rng)}
-kept = [d for d in documents if d.id not in gone], [q for q in questions if q.doc_id not in gone]
-for name, earlier in (("deletion", first), ("never-taught", None)):
-    asked = [each for each in questions if each.doc_id in gone]
-    show_alone("the deleted documents", timed(name, *kept, earlier), asked, "f1")
+if not given.no_deletion:
+    measure_deletion(first, documents, questions, a_tenth(documents, rng))
 
 for number in range(1, given.updates + 1):
     documents, questions, old, new = change_a_tenth(documents, questions, rng)

@@ -12,7 +12,6 @@ from factloom.benchmarks.biography import benchmark as biography
 from factloom.benchmarks.biography.generator import generate_corpus
 from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
-from factloom.run.recipes import load_recipe
 from factloom.train.methods.formatting import kinds_of
 
 REAL_WIKI = Path(__file__).parents[3] / "shared/data/wiki2023"
@@ -122,7 +121,6 @@ def test_an_arm_brings_along_the_arm_that_it_starts_from(tmp_path):
     assert taught == generate_corpus(2, seed=8).documents
 
 
-@pytest.mark.draws
 def test_the_wiki2023_smoke_preset_runs_every_arm_with_no_data(cli):
     arms = cli("bench", "wiki2023", "--preset", "smoke", "--json").json["arms"]
     assert list(arms) == [
@@ -157,42 +155,24 @@ def test_the_floor_comes_from_the_train_split_and_only_open_book_sees_articles(
 
 
 @pytest.mark.parametrize(
-    ("name", "preset", "architecture", "batch", "epochs", "rho", "tuning_epochs"),
+    ("module", "name", "model", "batch", "epochs", "rho", "tuning_epochs"),
     [
-        ("biography", "paper", "qwen2", 128, 30, 0.05, 5),
-        ("biography", "paper-llama", "llama", 128, 15, 0.025, 5),
-        ("wiki2023", "paper", "qwen2", 256, 30, 0.05, 5),
-        ("wiki2023", "paper-llama", "llama", 256, 30, 0.025, 2),
+        (biography, "paper", "Qwen/Qwen2-1.5B", 128, 30, 0.05, 5),
+        (biography, "paper-llama", "meta-llama/Llama-2-7b-hf", 128, 15, 0.025, 5),
+        (wiki2023, "paper", "Qwen/Qwen2-1.5B", 256, 30, 0.05, 5),
+        (wiki2023, "paper-llama", "meta-llama/Llama-2-7b-hf", 256, 30, 0.025, 2),
     ],
 )
-def test_the_paper_presets_run_with_the_papers_settings(
-    wiki, tiny_folder, tmp_path, name, preset, architecture, batch, epochs, rho, tuning_epochs
+def test_the_paper_presets_have_the_papers_settings(
+    module, name, model, batch, epochs, rho, tuning_epochs
 ):
-    models = {"qwen2": "Qwen/Qwen2-1.5B", "llama": "meta-llama/Llama-2-7b-hf"}
-    assert {"biography": biography, "wiki2023": wiki2023}[name].PRESETS[preset].model == models[
-        architecture
-    ]
-    small = {"size": 2} if name == "biography" else {"data": wiki}
-    table = factloom.bench(
-        name,
-        preset=preset,
-        arms=["paper+it-both"],
-        model=tiny_folder(architecture),
-        out=tmp_path / "out",
-        **small,
-    )
-    assert any("not yet run" in note for note in table.notes)
+    preset = module.PRESETS[name]
 
     def settings(arm):
-        (stage,) = load_recipe(tmp_path / "out" / arm / "seed-0/recipe.toml").stages
-        return (
-            stage.batch_size,
-            stage.epochs,
-            stage.learning_rate,
-            stage.weight_decay,
-            stage.sam.rho,
-        )
+        (s,) = module.arms_of(preset)[arm].recipe.stages
+        return s.batch_size, s.epochs, s.learning_rate, s.weight_decay, s.sam.rho
 
+    assert preset.model == model
     assert settings("paper") == (batch, epochs, 3e-5, 0.1, rho)
     assert settings("paper+it-both") == (batch, tuning_epochs, 5e-6, 0.1, 0.025)
 

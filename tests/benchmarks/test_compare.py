@@ -31,8 +31,8 @@ def test_equal_compute_counts_a_sam_step_twice_and_stretches_all_stages(compare,
 
 
 def test_equal_steps(compare):
-    arms = compare("base", "plain", "paper", "default", equal="steps").arms
-    assert [arm.means["train_steps"] for arm in arms.values()] == [0, 20, 20, 20]
+    arms = compare("base", "plain", "paper", "default", equal="steps", settings={"epochs": 2}).arms
+    assert [arm.means["train_steps"] for arm in arms.values()] == [0, 4, 4, 4]
     assert arms["paper"].means["train_tokens"] > 2 * arms["plain"].means["train_tokens"]
     assert [arm.against for arm in arms.values()] == ["plain", None, "plain", "plain"]
 

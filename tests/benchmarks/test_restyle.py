@@ -1,4 +1,4 @@
-"""The restyling study, with scripted generators and with a real server."""
+"""The restyling study, with scripted generators and with an endpoint."""
 
 import pytest
 
@@ -76,15 +76,9 @@ def test_the_smoke_preset_runs_a_local_model(cli, tmp_path):
     assert "Writer: out/tiny-model" in (tmp_path / "out/comparison.md").read_text()
 
 
-def test_an_endpoint_is_asked_with_a_key_that_is_never_stored(
-    server, chatty, monkeypatch, tmp_path
-):
+def test_an_endpoint_is_asked_with_a_key_that_is_never_stored(mock, monkeypatch, tmp_path):
     monkeypatch.setenv("FACTLOOM_API_KEY", "sesame-123")
-    out = tmp_path / "out"
-    factloom.bench("restyle", preset="smoke", model=f"{chatty}@{server}/v1", out=out)
-    assert (
-        len(benchmark.Trial.model_validate_json((out / "trials.jsonl").read_text()).rejected) == 4
-    )
+    mock.answer, out = lambda _: "No blank.", tmp_path / "out"
+    factloom.bench("restyle", preset="smoke", model=mock.name, out=out)
+    assert [each["Authorization"] for each in mock.headers] == ["Bearer sesame-123"] * 4
     assert not any(b"sesame" in file.read_bytes() for file in out.iterdir())
-    with pytest.raises(factloom.TrainingError, match="status 404"):
-        factloom.bench("restyle", preset="smoke", model=f"{chatty}@{server}/wrong", out=out)

@@ -74,10 +74,10 @@ def run_wiki2023(choices: Choices) -> Comparison:
     corpus = join_splits(test, train, choices.size or preset.size)
     # From the examples, since a baseline may not look at the test's answers either.
     ((floor, _),) = Counter(each.answers[0] for each in corpus.examples).most_common(1)
-    return run_preset("Wiki2023-film", preset, _arms(preset), lambda _: corpus, choices, floor)
+    return run_preset("Wiki2023-film", preset, arms_of(preset), lambda _: corpus, choices, floor)
 
 
-def _arms(preset: Preset) -> dict[str, Arm]:
+def arms_of(preset: Preset) -> dict[str, Arm]:
     def recipe(*stages: Stage) -> Recipe:
         return plain_recipe(*stages, evaluation=paper_evaluation(shots=5, proxy=True))
 
