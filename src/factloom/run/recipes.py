@@ -129,6 +129,6 @@ def _suggestion(path: list[str]) -> str:
     keys = [key.removeprefix("stages.0.") for key in flatten(Recipe(stages=[Stage()]))]
     typed = ".".join(path[2:] if path[0] == "stages" else path)
     if typed in keys:
-        return "It belongs at another level: docs/recipes.md shows where."
+        return "It belongs at another level: docs/settings.md shows where."
     close = [key for key in keys if key.endswith(f".{typed}")] or get_close_matches(typed, keys, 1)
     return f'Did you mean "{close[0]}"?' if close else f"The keys are: {', '.join(keys)}."

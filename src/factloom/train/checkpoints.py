@@ -1,4 +1,7 @@
-"""Checkpoints: a safetensors file each, with the trained weights, AdamW's state and the log."""
+"""Checkpoints: step-N.safetensors, with `weight/NAME`, AdamW's state as `KIND/NAME`, and the log.
+
+They need no random state, since batches, replay and pins all follow from the seed.
+"""
 
 import hashlib
 from collections.abc import Iterable
