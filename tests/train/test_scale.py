@@ -25,6 +25,7 @@ from factloom.run.recipes import load_recipe
 from factloom.train import loop, loss, memory
 from factloom.train.batches import lay_out
 from factloom.train.checkpoints import latest_checkpoint
+from factloom.train.dithering import dither
 from factloom.train.methods.replay import write_replay
 
 BRIEF = {"epochs": 2, "evaluation.max_answer_tokens": 6}
@@ -216,6 +217,32 @@ def test_bf16_on_a_cpu_trains_fp32_weights_and_asks_in_fp32(load_tiny):
     gradients = gradient(exact.network), gradient(rough.network)
     assert gradients[1].dtype == torch.float32
     assert 1e-4 < torch.dist(*gradients) / gradients[0].norm() < 0.03
+
+
+def test_bf16_sees_the_first_small_updates_as_fp32_does(load_tiny):
+    """Without dithering, it sees about a quarter of their gain."""
+    gains = []
+    for in_bf16 in (False, True):
+        model = load_tiny(hidden_size=64, intermediate_size=128, initializer_range=0.19)
+        model.network.bfloat16().float()
+        model.cpu_bf16, samples = in_bf16, mixed_samples(model.tokenizer)
+        updates = run(model, schedule_of(samples, steps=5, learning_rate=3e-5, decay=0.0))
+        gains.append(updates[0].loss - updates[-1].loss)
+    assert gains[1] == pytest.approx(gains[0], rel=0.15)
+
+
+def test_dithered_weights_round_to_what_they_were_and_trained_ones_are_left_alone():
+    stored = torch.randn(400, 300, generator=torch.Generator().manual_seed(0)).bfloat16()
+    stored[0, :4] = torch.tensor([0.0, -0.0, 1.0, -0.25])
+    weight = stored.float()
+    dither([weight])
+    assert torch.equal(weight.bfloat16(), stored)
+    assert (weight[0, :2] == 0).all()
+    seen = (weight + 1e-4).bfloat16().float() - stored
+    assert seen.mean().item() == pytest.approx(1e-4, rel=0.1)
+    once = weight.clone()
+    dither([weight])
+    assert torch.equal(weight, once)
 
 
 @pytest.mark.parametrize(

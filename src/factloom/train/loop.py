@@ -13,10 +13,11 @@ from torch.nn.utils import clip_grad_norm_
 
 from factloom.errors import TrainingError
 from factloom.model import processes
-from factloom.model.devices import fetch
+from factloom.model.devices import fetch, has_bf16
 from factloom.model.language_model import LanguageModel
 from factloom.model.weights import trained_parameters
 from factloom.train.batches import MicroBatch, lay_out
+from factloom.train.dithering import dither
 from factloom.train.loss import add_gradient
 from factloom.train.methods.sam import sharpness_aware_gradient
 from factloom.train.parallel import reshard, whole
@@ -60,6 +61,8 @@ def train(
     _ = model.has_plain_head, model.packs, model.attends_by_text
     reshard(model)
     parameters = list(trained_parameters(model.network).values())
+    if start == 0 and (model.cpu_bf16 or has_bf16(model.device)):
+        dither(parameters)
     # Fused optimisers can be told on the device to leave an update out, except those for MPS.
     can_skip = optimizer.defaults.get("fused") and model.device.type != "mps"
     with ThreadPoolExecutor(1, "factloom-batches") as thread:
