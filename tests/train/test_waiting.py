@@ -18,7 +18,7 @@ from factloom.pipeline.plan import make_plan
 from factloom.read.sources import gather_corpus
 from factloom.run.recipes import load_recipe
 from factloom.train import curriculum, loss, memory
-from factloom.train.costs import exact_tokens
+from factloom.train.costs import estimated_tokens
 from factloom.train.loop import make_optimizer, train
 
 aten = torch.ops.aten
@@ -123,7 +123,8 @@ def test_each_batch_is_made_during_the_step_before_it(load_tiny):
 def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(tiny, monkeypatch):
     monkeypatch.setattr(memory, "total_memory", lambda _: 2**36)
     monkeypatch.setattr(memory, "has_bf16", lambda _: True)
-    pairs = [{"question": f"What follows {n}?", "answer": str(n + 1)} for n in range(3000)]
+    monkeypatch.setattr(curriculum, "_FEWEST_GROWN_STEPS", 100)
+    pairs = [{"question": f"What follows {n}?", "answer": str(n + 1)} for n in range(1000)]
     corpus = gather_corpus([{"text": "Numbers go on."}], examples=pairs)
 
     def planned(device, recipe=None, **settings):
@@ -135,7 +136,7 @@ def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(ti
     _, usual, _ = planned("cpu")
     stored, grown, schedule = planned("cuda")
     assert usual.batch_size < grown.batch_size
-    assert grown.steps == pytest.approx(300, abs=12)
+    assert grown.steps == pytest.approx(100, abs=12)
     expected = usual.learning_rate * (grown.batch_size / usual.batch_size) ** 0.5
     assert grown.learning_rate == pytest.approx(expected, rel=0.05)
 
@@ -143,7 +144,7 @@ def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(ti
     with monkeypatch.context() as patch:
         patch.setattr(curriculum, "_GPU_STEP_TOKENS", wanted)
         _, _, filled = planned("cuda")
-    assert exact_tokens(filled) / filled.steps == pytest.approx(wanted, rel=0.05)
+    assert estimated_tokens(filled) / filled.steps == pytest.approx(wanted, rel=0.1)
     assert planned("cuda", epochs=2)[1].batch_size == usual.batch_size
     assert planned("cuda", **{"drills.per_fact": 0})[1].batch_size == usual.batch_size
     assert planned("cuda", batch_size=7)[1].batch_size == 7

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from factloom.errors import UserError
 from factloom.run import claims
-from factloom.run.folder import RunFiles, read_record, write_record
+from factloom.run.folder import RunFiles, inside, read_record, write_record
 from factloom.run.records import Comparison
 
 
@@ -15,21 +15,10 @@ from factloom.run.records import Comparison
 class ComparisonFiles:
     path: Path
 
-    @property
-    def json(self) -> Path:
-        return self.path / "comparison.json"
-
-    @property
-    def markdown(self) -> Path:
-        return self.path / "comparison.md"
-
-    @property
-    def text(self) -> Path:
-        return self.path / "comparison.txt"
-
-    @property
-    def report(self) -> Path:
-        return self.path / "report.html"
+    json = inside("comparison.json")
+    markdown = inside("comparison.md")
+    text = inside("comparison.txt")
+    report = inside("report.html")
 
     def run(self, arm: str, seed: int) -> Path:
         return self.path / arm / f"seed-{seed}"

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -27,6 +28,11 @@ from factloom.run.records import (
 R = TypeVar("R", bound=Record)
 
 _RESTORE = "Restore it from a copy."
+
+
+def inside(name: str) -> "cached_property[Path]":
+    """An attribute that gives the path of `name` in its owner's folder."""
+    return cached_property(lambda owner: owner.path / name)
 
 
 @dataclass(frozen=True)
@@ -58,73 +64,23 @@ class RunFiles:
 
     path: Path
 
-    @property
-    def manifest(self) -> Path:
-        return self.path / "manifest.json"
-
-    @property
-    def recipe(self) -> Path:
-        return self.path / "recipe.toml"
-
-    @property
-    def material(self) -> Path:
-        return self.path / "material.jsonl"
-
-    @property
-    def metrics(self) -> Path:
-        return self.path / "metrics.jsonl"
-
-    @property
-    def answers(self) -> Path:
-        return self.path / "answers.jsonl"
-
-    @property
-    def answer_sheet(self) -> Path:
-        return self.path / "answers.csv"
-
-    @property
-    def tracker_logs(self) -> Path:
-        return self.path / "logs"
-
-    @property
-    def facts(self) -> Path:
-        return self.path / "facts.jsonl"
-
-    @property
-    def earlier_answers(self) -> Path:
-        return self.path / "earlier.jsonl"
-
-    @property
-    def general_answers(self) -> Path:
-        return self.path / "general.jsonl"
-
-    @property
-    def held_back_answers(self) -> Path:
-        return self.path / "held_back.jsonl"
-
-    @property
-    def completions(self) -> Path:
-        return self.path / "completions.jsonl"
-
-    @property
-    def recitals(self) -> Path:
-        return self.path / "recitals.jsonl"
-
-    @property
-    def taught(self) -> Path:
-        return self.path / "taught.json"
-
-    @property
-    def results(self) -> Path:
-        return self.path / "results.json"
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / "checkpoints"
-
-    @property
-    def baseline(self) -> Path:
-        return self.checkpoints / "before.json"
+    manifest = inside("manifest.json")
+    recipe = inside("recipe.toml")
+    material = inside("material.jsonl")
+    metrics = inside("metrics.jsonl")
+    answers = inside("answers.jsonl")
+    answer_sheet = inside("answers.csv")
+    tracker_logs = inside("logs")
+    facts = inside("facts.jsonl")
+    earlier_answers = inside("earlier.jsonl")
+    general_answers = inside("general.jsonl")
+    held_back_answers = inside("held_back.jsonl")
+    completions = inside("completions.jsonl")
+    recitals = inside("recitals.jsonl")
+    taught = inside("taught.json")
+    results = inside("results.json")
+    checkpoints = inside("checkpoints")
+    baseline = inside("checkpoints/before.json")
 
     def is_run(self) -> bool:
         """Other programs write a manifest.json too, so look inside."""

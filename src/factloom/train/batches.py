@@ -1,8 +1,7 @@
 """Lay an update's samples out as micro-batches of tensors, in the host's memory."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import Any
 
@@ -14,7 +13,7 @@ from factloom.model import processes
 from factloom.model.attention import one_row
 from factloom.model.caches import padded
 from factloom.model.devices import send
-from factloom.model.encoding import Sample, SoftTargets
+from factloom.model.encoding import Sample
 from factloom.model.language_model import LanguageModel
 
 # Masked attention over a packed row costs its length squared, so a large pass has several rows.
@@ -27,7 +26,7 @@ Row = list[Sample]
 
 @dataclass(frozen=True)
 class MicroBatch:
-    """One forward pass. `targets` and `weights` have a column for each of `predicted_at`."""
+    """One forward pass. The last three fields have a row for each prediction."""
 
     inputs: dict[str, Any]
     supervised: torch.Tensor
@@ -35,30 +34,17 @@ class MicroBatch:
     predicted_at: torch.Tensor | None
     """Places in `supervised`, where texts share tokens. None stands for each in turn."""
     targets: torch.Tensor
+    probabilities: torch.Tensor
+    """What each target should get. Without soft targets, all goes to the text's next token."""
     weights: torch.Tensor
-    soft_places: torch.Tensor
-    """The places in the flattened `targets` that `soft` overrules."""
-    soft: SoftTargets | None
-    listed_soft_places: Sequence[int]
-    """The same places, where they can be read without waiting for the device."""
 
     def sent_to(self, device: torch.device) -> "MicroBatch":
         def sent(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: sent(each) for name, each in value.items()}
             return send(value, device) if isinstance(value, torch.Tensor) else value
 
-        fields = {name: sent(value) for name, value in vars(self).items()}
-        fields["inputs"] = {name: sent(value) for name, value in self.inputs.items()}
-        if self.soft:
-            fields["soft"] = SoftTargets(sent(self.soft.tokens), sent(self.soft.probabilities))
-        return replace(self, **fields)
-
-    def soft_between(self, first: int, end: int) -> tuple[torch.Tensor, SoftTargets] | None:
-        """The soft targets of these places, and where they stand counted from `first`."""
-        low, high = (bisect_left(self.listed_soft_places, edge) for edge in (first, end))
-        if self.soft is None or low == high:
-            return None
-        soft = SoftTargets(self.soft.tokens[low:high], self.soft.probabilities[low:high])
-        return self.soft_places[low:high] - first, soft
+        return MicroBatch(**sent(vars(self)))
 
 
 def lay_out(samples: Sequence[Sample], model: LanguageModel, max_tokens: int) -> list[MicroBatch]:
@@ -151,25 +137,23 @@ def _tensors(rows: list[Row], total_weight: float, model: LanguageModel) -> Micr
         inputs["position_ids"] = torch.from_numpy(grid(lambda each: range(len(each))))
     weights = grid(lambda each: each.weights, np.float32)
     supervised = np.flatnonzero(weights.any(0)) if weights.any() else np.zeros(1, np.int64)
-    is_soft = grid(lambda each: each.weights if each.soft else [0] * len(each.weights), np.bool_)
-    soft_places = np.flatnonzero(is_soft[:, supervised])
     distinct, among_them = np.unique(places[supervised], return_inverse=True)
+
+    soft = [each.soft for row in rows for each in row if each.soft]
+    next_tokens = grid(lambda each: each.tokens[1:])[:, supervised].reshape(-1, 1)
+    targets = next_tokens.repeat(soft[0].tokens.shape[1] if soft else 1, axis=1)
+    probabilities = np.zeros(targets.shape, np.float32)
+    probabilities[:, 0] = 1
+    if soft:
+        is_soft = grid(lambda each: each.weights if each.soft else [0] * len(each.weights), bool)
+        overruled = is_soft[:, supervised].flatten()
+        targets[overruled] = np.concatenate([each.tokens.numpy() for each in soft])
+        probabilities[overruled] = np.concatenate([each.probabilities.numpy() for each in soft])
     return MicroBatch(
         inputs=inputs,
         supervised=torch.from_numpy(distinct),
         predicted_at=torch.from_numpy(among_them) if "spread" in inputs else None,
-        targets=torch.from_numpy(grid(lambda each: each.tokens[1:]).take(supervised, 1)),
-        weights=torch.from_numpy(weights.take(supervised, 1) / np.float32(total_weight)),
-        soft_places=torch.from_numpy(soft_places),
-        soft=_joined([each.soft for row in rows for each in row if each.soft]),
-        listed_soft_places=soft_places.tolist(),
-    )
-
-
-def _joined(parts: Sequence[SoftTargets]) -> SoftTargets | None:
-    if not parts:
-        return None
-    return SoftTargets(
-        torch.from_numpy(np.concatenate([part.tokens.numpy() for part in parts])),
-        torch.from_numpy(np.concatenate([part.probabilities.numpy() for part in parts])),
+        targets=torch.from_numpy(targets),
+        probabilities=torch.from_numpy(probabilities),
+        weights=torch.from_numpy(weights[:, supervised].flatten() / np.float32(total_weight)),
     )

@@ -1,16 +1,14 @@
-"""The one loss: cross-entropy with a weight for each token, and soft targets where given."""
+"""The one loss: KL divergence, weighted by token. For a text's own tokens it is cross-entropy."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 import torch
-from torch.nn.functional import nll_loss
 
 from factloom.model import processes
 from factloom.model.attention import attention_by_text
 from factloom.model.devices import autocast, total_memory
-from factloom.model.encoding import SoftTargets
 from factloom.model.language_model import LanguageModel
 from factloom.train.batches import MicroBatch
 from factloom.train.chunked_logits import head_giving_loss
@@ -60,7 +58,7 @@ def _weighted_loss(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tenso
         most = max(most, total_memory(model.device) // _GPU_BYTES_A_LOGIT)
     rows = max(1, most // model.network.config.get_text_config().vocab_size)
     loss_of = partial(_loss_of, micro_batch)
-    if micro_batch.targets.numel() > rows and model.has_plain_head:
+    if len(micro_batch.targets) > rows and model.has_plain_head:
         head = model.network.get_output_embeddings()
         with head_giving_loss(head, partial(_supervised, micro_batch), loss_of, rows):
             return _outputs(model, micro_batch).sum()
@@ -88,26 +86,14 @@ def _supervised(micro_batch: MicroBatch, states: torch.Tensor) -> torch.Tensor:
 
 
 def _loss_of(micro_batch: MicroBatch, logits: torch.Tensor, first: int) -> torch.Tensor:
-    """The weighted loss of the targets from `first` on, as many as there are rows of logits."""
-    end = first + len(logits)
-    targets, weights = (
-        each.flatten()[first:end] for each in (micro_batch.targets, micro_batch.weights)
-    )
-    predictions = logits.float().log_softmax(-1)
-    losses = nll_loss(predictions, targets, reduction="none")
-    if overruled := micro_batch.soft_between(first, end):
-        places, soft = overruled
-        listed = predictions[places[:, None], soft.tokens]
-        losses = losses.index_copy(0, places, _divergence(listed, soft))
-    return (losses * weights).sum()
+    """The loss of the predictions from `first` on. Tokens that are no target are one outcome."""
+    own = slice(first, first + len(logits))
+    given = logits.float().log_softmax(-1).gather(1, micro_batch.targets[own])
+    wanted = micro_batch.probabilities[own]
+    given = torch.cat([given, _rest(given.exp(), _LEAST_REST).log()], 1)
+    wanted = torch.cat([wanted, _rest(wanted, 0)], 1)
+    return ((wanted.xlogy(wanted) - wanted * given).sum(1) * micro_batch.weights[own]).sum()
 
 
-def _divergence(log_probabilities: torch.Tensor, soft: SoftTargets) -> torch.Tensor:
-    """KL divergence over the listed tokens, with all the others as one more outcome."""
-
-    def the_rest(probabilities: torch.Tensor) -> torch.Tensor:
-        return (1 - probabilities.sum(-1, keepdim=True)).clamp_min(_LEAST_REST)
-
-    wanted = torch.cat([soft.probabilities, the_rest(soft.probabilities)], -1)
-    given = torch.cat([log_probabilities, the_rest(log_probabilities.exp()).log()], -1)
-    return (wanted.xlogy(wanted) - wanted * given).sum(-1)
+def _rest(probabilities: torch.Tensor, least: float) -> torch.Tensor:
+    return (1 - probabilities.sum(1, keepdim=True)).clamp_min(least)

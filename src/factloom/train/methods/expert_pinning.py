@@ -1,7 +1,7 @@
 """Pins for fused experts. They share a layer's input, but each has an inner space of its own."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -24,12 +24,10 @@ def recording_routes(layers: Iterable[torch.nn.Module]) -> Iterator[Routes]:
             rows, chosen = rows.flatten(0, -2), chosen.flatten(0, -2)
             routes[layer].append((rows.to("cpu", torch.bfloat16), chosen.cpu()))
 
-    hooks = [layer.register_forward_pre_hook(record, with_kwargs=True) for layer in routes]
-    try:
+    with ExitStack() as hooks:
+        for layer in routes:
+            hooks.enter_context(layer.register_forward_pre_hook(record, with_kwargs=True))
         yield routes
-    finally:
-        for hook in hooks:
-            hook.remove()
 
 
 @torch.no_grad()

@@ -5,7 +5,6 @@ learns about the one disturbs the other. The second matrix still starts at zero.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import torch
 from torch.nn.functional import normalize
@@ -14,7 +13,13 @@ from factloom.model.caches import padded
 from factloom.model.devices import autocast
 from factloom.model.encoding import Sample
 from factloom.model.language_model import LanguageModel
-from factloom.train.methods.pinning import Inputs, Pin, seeded, strongest_directions
+from factloom.train.methods.pinning import (
+    Inputs,
+    Pin,
+    recording_inputs,
+    seeded,
+    strongest_directions,
+)
 
 # Adam's steps do not grow with a weight, so longer rows keep their aim for longer.
 _ROW_LENGTH = 2.0
@@ -52,25 +57,16 @@ def _supervised_inputs(
 ) -> Inputs:
     """What goes into each layer at the tokens that have a loss."""
     inputs: Inputs = {layer: [] for layer in layers}
-
-    def record(layer: torch.nn.Module, arguments: tuple[Any, ...]) -> None:
-        rows = arguments[0].flatten(0, -2)
-        # An expert sees only the tokens that were routed to it, and cannot tell which they are.
-        rows = rows[supervised] if len(rows) == len(supervised) else rows
-        if len(rows):
-            inputs[layer].append(rows.to("cpu", torch.bfloat16))
-
-    hooks = [layer.register_forward_pre_hook(record) for layer in inputs]
     by_length = sorted(samples, key=len)
-    try:
-        for start in range(0, len(samples), _TEXTS_AT_ONCE):
-            texts = by_length[start : start + _TEXTS_AT_ONCE]
-            tokens, _ = padded([each.tokens[:-1] for each in texts], model.device)
-            has_loss = [[int(weight > 0) for weight in each.weights] for each in texts]
-            supervised = padded(has_loss, model.device)[0].flatten().bool()
-            with autocast(model.device, on_cpu=model.cpu_bf16):
-                model.network(input_ids=tokens, use_cache=False, logits_to_keep=1)
-    finally:
-        for hook in hooks:
-            hook.remove()
+    for start in range(0, len(samples), _TEXTS_AT_ONCE):
+        texts = by_length[start : start + _TEXTS_AT_ONCE]
+        tokens, _ = padded([each.tokens[:-1] for each in texts], model.device)
+        has_loss = [[int(weight > 0) for weight in each.weights] for each in texts]
+        supervised = padded(has_loss, torch.device("cpu"))[0].flatten().bool()
+        with recording_inputs(inputs) as seen, autocast(model.device, on_cpu=model.cpu_bf16):
+            model.network(input_ids=tokens, use_cache=False, logits_to_keep=1)
+        for layer, calls in seen.items():
+            # An expert sees only the tokens that were routed to it, and cannot tell which they are.
+            kept = (rows[supervised] if len(rows) == len(supervised) else rows for rows in calls)
+            inputs[layer] += filter(len, kept)
     return inputs

@@ -5,8 +5,8 @@ along those shifts every prediction, which is forgetting, and says nothing about
 those directions are taken out of each gradient, and out of each step.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -76,7 +76,7 @@ class Pin:
 
 
 @contextmanager
-def recording_inputs(layers: Sequence[torch.nn.Module]) -> Iterator[Inputs]:
+def recording_inputs(layers: Iterable[torch.nn.Module]) -> Iterator[Inputs]:
     """Collect the first of what goes into each layer."""
     inputs: Inputs = {layer: [] for layer in layers}
 
@@ -84,12 +84,10 @@ def recording_inputs(layers: Sequence[torch.nn.Module]) -> Iterator[Inputs]:
         if sum(map(len, inputs[layer])) < MOST_INPUTS:
             inputs[layer].append(arguments[0].flatten(0, -2).to("cpu", torch.bfloat16))
 
-    hooks = [layer.register_forward_pre_hook(record) for layer in inputs]
-    try:
+    with ExitStack() as hooks:
+        for layer in inputs:
+            hooks.enter_context(layer.register_forward_pre_hook(record))
         yield inputs
-    finally:
-        for hook in hooks:
-            hook.remove()
 
 
 @torch.no_grad()
