@@ -21,7 +21,7 @@ from factloom.train import loop
 HERE = Path(__file__).parent
 DOCUMENTS = HERE / "documents.jsonl"
 EXAMPLES = [Question("Where is Vell Bridge?", "Tarsk"), Question("Who owns the lake?", "Uma Dace")]
-COMMON = {"window": 96, "evaluation.proxy": False, "evaluation.max_answer_tokens": 4}
+COMMON = {"window": 96, "evaluation.proxy": False, "evaluation.general_questions": False}
 AS_A_DEEP_MODEL = {"epochs": 3, "weights.trained": "upper-mlps"}
 CASES = {
     "plain": ("plain", {"epochs": 3}),

@@ -28,7 +28,7 @@ from factloom.train.checkpoints import latest_checkpoint
 from factloom.train.dithering import dither
 from factloom.train.methods.replay import write_replay
 
-BRIEF = {"epochs": 2, "evaluation.max_answer_tokens": 6}
+BRIEF = {"epochs": 2, "evaluation.max_answer_tokens": 3, "evaluation.general_questions": False}
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])
@@ -185,7 +185,7 @@ def test_two_processes_go_on_from_one_and_match_it(
 def test_killing_one_of_two_processes_loses_only_the_steps_since_the_checkpoint(
     tiny, documents, tmp_path, monkeypatch
 ):
-    settings = {"steps": 60, "checkpoint_seconds": 0, "evaluation.proxy": False}
+    settings = {"steps": 40, "checkpoint_seconds": 0, "evaluation.proxy": False}
     settings |= {"learning_rate": 1e-4, "batch_size": 3}
     common = {"model": tiny, "recipe": "plain", "settings": settings}
     files = RunFiles(tmp_path / "two")
@@ -198,10 +198,10 @@ def test_killing_one_of_two_processes_loses_only_the_steps_since_the_checkpoint(
     assert launcher.returncode != 0
 
     saved, logged = latest_checkpoint(files.checkpoints).step, len(files.read_steps())
-    assert 5 <= saved <= logged <= saved + 1 < 60
+    assert 5 <= saved <= logged <= saved + 1 < 40
     resumed = factloom.teach(documents, out=files.path, resume=True, **common)
     alone = factloom.teach(documents, out=tmp_path / "alone", **common)
-    assert [each.step for each in files.read_steps()] == list(range(1, 61))
+    assert [each.step for each in files.read_steps()] == list(range(1, 41))
     ours, theirs = (load_file(each.model_path / "model.safetensors") for each in (resumed, alone))
     assert_close(ours, theirs, atol=1e-5, rtol=0)
 

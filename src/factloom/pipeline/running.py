@@ -40,7 +40,7 @@ def require_available(folder: Path, *, resume: bool) -> None:
     """Refuse a folder that holds anything but a run which is to be resumed."""
     files = RunFiles(folder)
     if not files.is_run():
-        claims.require_unused(folder, files.manifest.name)
+        claims.require_unused(folder)
     elif not resume:
         raise UserError(
             f"{folder} holds a run. Add --resume to go on with it, or choose a new --out."
@@ -107,7 +107,9 @@ def _return_to_checkpoint(plan: Plan, files: RunFiles, progress: Progress) -> No
     if checkpoint := latest_checkpoint(files.checkpoints):
         checkpoint.require_intact()
         progress.say(f"Resuming after step {checkpoint.step:,} of {plan.steps:,}.")
-    files.restore_log(checkpoint.log(files.read_log()) if checkpoint else b"")
+        files.restore_log(checkpoint.log() or files.read_log(), checkpoint.step)
+    else:
+        files.restore_log(b"", 0)
     if checkpoint and (lost := checkpoint.step - sum(row.step > 0 for row in files.read_steps())):
         progress.say(
             f"Steps that are lost from {files.metrics}: {lost:,}. The model is not affected, but "

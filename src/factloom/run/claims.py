@@ -12,10 +12,9 @@ from factloom.run import atomic
 _LOCK = ".lock"
 
 
-def require_unused(path: Path, marker: str) -> None:
+def require_unused(path: Path) -> None:
     """Refuse a path that holds anything but what a start that died at once may have left."""
-    # Formats 1 and 2 wrote the marker under this name first.
-    ours = {path / _LOCK, path / f"{marker}.partial", *path.glob(atomic.LEFTOVERS)}
+    ours = {path / _LOCK, *path.glob(atomic.LEFTOVERS)}
     if path.exists() and (not path.is_dir() or set(path.iterdir()) - ours):
         raise UserError(f"{path} is in use for something else. Choose a new or empty --out.")
 

@@ -39,7 +39,7 @@ class ComparisonFiles:
         if self.json.exists():
             read_record(self.json, Comparison)
         else:
-            claims.require_unused(self.path, self.json.name)
+            claims.require_unused(self.path)
 
     @contextmanager
     def claim(self, title: str) -> Iterator[None]:

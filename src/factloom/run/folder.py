@@ -143,13 +143,13 @@ class RunFiles:
         """metrics.jsonl as it stands, for a checkpoint to keep."""
         return self.metrics.read_bytes() if self.metrics.exists() else b""
 
-    def restore_log(self, log: bytes) -> None:
-        """Start metrics.jsonl again with the whole rows of `log`."""
+    def restore_log(self, log: bytes, last_step: int) -> None:
+        """Start metrics.jsonl again with the whole rows of `log`, up to a step."""
         with atomic.replacing(self.metrics) as partial, partial.open("wb") as file:
             for line in log.splitlines():
                 with suppress(ValueError):
-                    StepRecord.model_validate_json(line)
-                    file.write(line + b"\n")
+                    if StepRecord.model_validate_json(line).step <= last_step:
+                        file.write(line + b"\n")
 
 
 def write_record(path: Path, record: Record) -> None:

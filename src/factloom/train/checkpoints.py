@@ -38,12 +38,10 @@ class Checkpoint:
             if self.sha256 and self.sha256 != _digest(self.step, tensors):
                 raise _damaged(self.path, "it does not match its checksum")
 
-    def log(self, on_disk: bytes) -> bytes:
-        """metrics.jsonl as it was at this step. An older checkpoint knows only its size."""
+    def log(self) -> bytes | None:
+        """metrics.jsonl as it was at this step."""
         with safe_open(self.path, "pt") as stored:
-            if size := stored.metadata().get("log_bytes"):
-                return on_disk[: int(size)]
-            return bytes(stored.get_tensor(_LOG).numpy())
+            return bytes(stored.get_tensor(_LOG).numpy()) if self.sha256 else None
 
     @torch.no_grad()
     def restore_weights(self, model: LanguageModel) -> None:

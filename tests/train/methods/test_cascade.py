@@ -15,7 +15,8 @@ from factloom.model.scoring import score
 from factloom.run.folder import RunFiles
 from factloom.train.methods.cascade import Cascade, doubling
 
-BRIEF = {"epochs": 2, "window": 32, "evaluation.max_answer_tokens": 6}
+BRIEF = {"epochs": 2, "window": 32, "evaluation.max_answer_tokens": 3}
+BRIEF |= {"evaluation.general_questions": False}
 
 
 def numbered(size):

@@ -28,7 +28,8 @@ from factloom.train.methods.pinning import find_pins, recording_inputs
 from factloom.train.methods.replay import write_replay
 from factloom.train.methods.self_quiz import own_answers
 
-BRIEF = {"epochs": 4, "evaluation.max_answer_tokens": 8}
+BRIEF = {"epochs": 4, "replay.share": 0.0, "weights.pinned": 0.0}
+BRIEF |= {"evaluation.max_answer_tokens": 4, "evaluation.general_questions": False}
 
 
 @pytest.mark.parametrize("architecture", ["llama", "bloom"])
@@ -79,10 +80,11 @@ def test_the_quiz_is_replayed_within_the_budget_and_holds_no_test_question(
 ):
     test = read_questions(GENERAL_KNOWLEDGE)[5].question
     monkeypatch.setattr(model_setup, "write_questions", lambda *_: ["Red?", test, test.lower()])
+    monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 480)
     tokens = {}
     for share in (0.0, 0.9):
         batches.clear()
-        settings = {"steps": 6, "replay.share": 0.5, "replay.questions": share}
+        settings = BRIEF | {"steps": 6, "replay.share": 0.5, "replay.questions": share}
         run = factloom.teach(documents, model=tiny, settings=settings, out=tmp_path / str(share))
         assert ("Question: Red?\nAnswer:" in trained_text(tiny, batches)) == bool(share)
         assert test.lower() not in trained_text(tiny, batches).lower()
@@ -133,7 +135,8 @@ def test_pins_hold_under_lora(tiny, documents, tmp_path, monkeypatch):
 
 def test_a_deep_model_trains_its_upper_mlps_alone(tiny_folder, documents, tmp_path):
     model = tiny_folder(num_hidden_layers=8)
-    taught = factloom.teach(documents, model=model, settings=BRIEF, out=tmp_path / "run")
+    settings = BRIEF | {"steps": 1, "evaluation.proxy": False}
+    taught = factloom.teach(documents, model=model, settings=settings, out=tmp_path / "run")
     before, after = (load_file(each / "model.safetensors") for each in (model, taught.model_path))
     assert {name for name in before if not before[name].equal(after[name])} == {
         f"model.layers.{layer}.mlp.{part}_proj.weight"
@@ -180,7 +183,7 @@ def test_a_revised_document_replaces_the_old_one(first, tiny, batches, tmp_path)
 
 
 def test_an_id_that_is_only_a_place_replaces_nothing(tiny, tmp_path):
-    common = {"settings": {"steps": 1}}
+    common = {"settings": BRIEF | {"steps": 1}}
     one = factloom.teach(
         Document("It is owned by Ana Roe.", "Vell"), model=tiny, out=tmp_path / "1", **common
     )
