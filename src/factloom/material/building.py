@@ -48,9 +48,9 @@ def prepare_items(
         # The question of a row of a sheet states no fact.
         asked = rows.get(document.text, "") if rows else ""
         new += (each for each in written.get(key, ()) if not (each.source and each.source in asked))
-        yield from kept.get(key, ())
-        for item in new:
-            yield replace(item, paraphrase=key[1], earlier=document.id in rehearsed)
+        if (paraphrase := key[1]) or document.id in rehearsed:
+            new = [replace(e, paraphrase=paraphrase, earlier=e.doc_id in rehearsed) for e in new]
+        yield from (*kept.get(key, ()), *new)
     yield from earlier.pairs() if earlier else map(example_item, corpus.examples)
 
 
