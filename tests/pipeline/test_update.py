@@ -150,6 +150,26 @@ def test_only_what_changed_is_written_and_the_history_is_told(
         assert "added: 1, changed: 0" in text
 
 
+def test_a_stale_row_of_the_users_files_stays_out_until_its_document_is_back(first, docs, tmp_path):
+    def update(run, name):
+        return factloom.update(run.path, questions=TESTS, examples=EXAMPLES, out=tmp_path / name)
+
+    def pairs(run):
+        stored = RunFiles(run.path).read_taught()
+        return {each.answer for each in material(run) if each.kind == "example"}, stored.questions
+
+    (docs / "zyxwick.md").unlink()
+    write(docs, {"README.md": FILES["README.md"].replace("80", "8080")})
+    second = update(first, "second")
+    assert update(second, "nothing new").path == second.path
+    write(docs, {"new.md": "Ana Roe is 80."})
+    third = update(second, "third")
+    assert pairs(third) == (set(), TESTS[:1])
+    assert holding(SECRETS, third.path) == set()
+    write(docs, {"zyxwick.md": FILES["zyxwick.md"]})
+    assert pairs(update(third, "fourth")) == ({"Quorbel Thrane"}, TESTS)
+
+
 def test_forgetting_is_counted_from_the_base(first, docs, tmp_path):
     files = RunFiles(first.path)
     (asked,) = files.read_general_answers()

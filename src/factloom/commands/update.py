@@ -58,7 +58,8 @@ def update(
     # Each is read twice, which would use up an iterator.
     documents, questions, examples = map(_repeatable, (documents, questions, examples))
     given = gather_corpus(documents, questions, examples, Reader(reading.encoding, reading.columns))
-    if not (material or Difference(Corpus(**dict(taught)), given, whole=True).changes.any):
+    difference = Difference(Corpus(**dict(taught)), given, whole=True, last=manifest.update)
+    if not (material or difference.changes.any):
         Progress(quiet).say(f"Nothing has changed, so {run} is up to date. No new run was made.")
         return Run(files.path)
 

@@ -61,7 +61,8 @@ def erase_from_cache(difference: Difference) -> None:
 
 
 def _update_of(earlier: EarlierRun) -> Update:
-    update = Update(of=str(earlier.files.path.resolve()), changes=earlier.difference.changes)
+    difference, of = earlier.difference, str(earlier.files.path.resolve())
+    update = Update(of=of, changes=difference.changes, stale=difference.stale)
     if earlier.from_base:
         return update
     first = first_of(earlier.files)

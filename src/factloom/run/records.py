@@ -61,6 +61,8 @@ class Update(Record):
 
     of: str
     changes: Changes
+    stale: dict[str, str] = {}
+    """Digests of the questions and examples that updates left out, and of their documents."""
     base_loss: float | None = None
     base_knew: list[str] = []
     """The general questions that it got right. Neither is set if this run began from the base."""

@@ -1,5 +1,6 @@
 """How the documents that are given now differ from those that a run taught."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,15 +13,20 @@ from factloom.material.updating import versions
 from factloom.material.updating.edits import Edit, answers, statements_of, topic_of
 from factloom.read.corpus import Corpus, Document, Origin, Question
 from factloom.read.words import words
-from factloom.run.records import Changes
+from factloom.run.records import Changes, Update
 
 _MOST_NAMED = 20
 
 
 class Difference:
-    def __init__(self, taught: Corpus, given: Corpus, *, whole: bool) -> None:
-        """With `whole`, whatever was taught and is not given has been deleted."""
-        self.taught, self.given = taught, given
+    def __init__(
+        self, taught: Corpus, given: Corpus, *, whole: bool, last: Update | None = None
+    ) -> None:
+        """With `whole`, whatever was taught and is not given has been deleted.
+
+        `last` is the update that made the run, if one did.
+        """
+        self.taught, self.given, self._last = taught, given, last
         before, now = versions.versions_of(taught), versions.versions_of(given)
         due = set(before) if whole else versions.find_due(before, now)
         successors = versions.find_successors(before, now, due)
@@ -110,16 +116,33 @@ class Difference:
 
     def without_stale(self, given: Sequence[Question]) -> list[Question]:
         """Of the pairs that are given now, all but those that a user's file should have lost."""
-        known = {*self.taught.examples, *self.taught.questions}
-        ids = {*self.new_ids.values(), *(each.id for each in self._added)}
-
-        def is_stale(pair: Question) -> bool:
-            if pair in known:
-                return self.outdates(pair)
-            return pair.doc_id not in ids and self._subject(pair) in self.deleted
-
-        kept = (each for each in given if not is_stale(each))
+        kept = (each for each in given if not self.is_stale(each))
+        ids = self._ids
         return [e if e.doc_id in ids else replace(e, doc_id=self.new_id(e.doc_id)) for e in kept]
+
+    def is_stale(self, pair: Question) -> bool:
+        return _digest(pair.question, *pair.answers) in self.stale
+
+    @cached_property
+    def stale(self) -> dict[str, str]:
+        """A digest of each pair that rested on text which is gone, and one of its old document.
+
+        The next update could not tell such a pair from a new one. It is stale until that document
+        comes back.
+        """
+        taught, given = self.taught, self.given
+        pairs = list(filter(self.outdates, [*taught.examples, *taught.questions]))
+        unplaced = (e for e in (*given.examples, *given.questions) if e.doc_id not in self._ids)
+        pairs += (each for each in unplaced if self._subject(each) in self.deleted)
+        texts = {each.id: each.text for each in reversed(taught.documents)}
+        found = {_digest(e.question, *e.answers): _digest(texts[self._subject(e)]) for e in pairs}
+        present = {_digest(each.text) for each in given.documents}
+        before = self._last.stale if self._last else {}
+        return found | {pair: text for pair, text in before.items() if text not in present}
+
+    @cached_property
+    def _ids(self) -> set[str]:
+        return {*self.new_ids.values(), *(each.id for each in self._added)}
 
     def new_id(self, doc_id: str | None) -> str | None:
         return self.new_ids.get(str(doc_id), doc_id)
@@ -161,6 +184,10 @@ class Difference:
             for word in set(words(f"{each.title or ''} {each.text}")):
                 holders[word].append(place)
         return holders
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:12]
 
 
 def _free_ids(unread: Sequence[versions.Version], given: set[str]) -> dict[str, str]:

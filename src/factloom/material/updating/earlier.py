@@ -121,10 +121,12 @@ class EarlierRun:
         difference, taught = self.difference, self.difference.taught
         if kept := len(difference.new_ids):
             yield f"Keeping {counted(kept, 'document')} that {self.files.path} taught."
-        if outdated := sum(map(difference.outdates, [*taught.questions, *taught.examples])):
+        given = difference.given
+        pairs = {*taught.questions, *taught.examples, *given.questions, *given.examples}
+        if stale := sum(map(difference.is_stale, pairs)):
             yield (
-                f"Test questions and examples that rested on text which is gone: {outdated:,}. "
-                "They are left out. Take them out of your own files too."
+                f"Test questions and examples that rested on text which is gone: {stale:,}. "
+                "They are left out. If one still holds, reword it."
             )
         trained = {key_of(each.question) for each in difference.given.examples}
         if leaked := sum(key_of(each.question) in trained for each in taught.questions):
@@ -178,7 +180,7 @@ def find_earlier(
             "To keep them, give them again beside the new ones."
         ]
     taught = Corpus(**dict(stored))
-    difference = Difference(taught, corpus, whole=whole)
+    difference = Difference(taught, corpus, whole=whole, last=files.read_manifest().update)
     if difference.deleted and not difference.new_ids:
         raise UserError(
             f"None of the documents that {files.path} taught is left. Check the path. "
