@@ -12,7 +12,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install $(PIP_FLAGS) --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 demo: install
@@ -45,7 +45,9 @@ $(CACHE): src/factloom/exports/gguf/converter.py | $(INSTALLED)
 		|| { rm -rf $@; exit 1; }
 	touch $@
 
-test: lint pytest
+# mypy fills the time in which the tests wait for their downloads.
+test: install
+	$(MAKE) --jobs 2 lint pytest
 
 pytest: oracles
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal

@@ -46,6 +46,10 @@ settings.load_profile("quick")
 # Search goes by words alone, unless a test asks for `tiny_search`.
 os.environ.update(FACTLOOM_EMBEDDER="none", FACTLOOM_READER="none", FACTLOOM_ENTAILER="none")
 
+# Tiny models gain nothing from threads, and a fork of a process that has used them would hang.
+os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+torch.set_num_threads(1)
+
 # What each architecture needs beyond the common tiny shape.
 SHAPES = {
     "gemma2": {"head_dim": 16, "sliding_window": 8, "final_logit_softcapping": 1.0},
@@ -69,6 +73,12 @@ EXAMPLES = [
     {"question": "How many towers has Moth Hall?", "answer": "six"},
 ]
 FEW_GENERAL_QUESTIONS = read_questions(GENERAL_KNOWLEDGE)[:1]
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no worker waits for one at the end."""
+    items.sort(key=lambda each: "pretrained" not in each.keywords)
 
 
 def pytest_collection_finish():

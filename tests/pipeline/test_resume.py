@@ -54,9 +54,11 @@ def press_ctrl_c():
 
 
 def test_a_killed_run_resumes_bit_for_bit(cli, tiny, documents, questions, examples, tmp_path):
+    """The one that a new interpreter runs, whose sets are in another order."""
+
     def command(out, *more):
         inputs = [documents, "--questions", questions, "--examples", examples, "--model", tiny]
-        recipe = ["--recipe", "paper", "--set", "epochs=30", "--set", "checkpoint_seconds=0.05"]
+        recipe = ["--set", "steps=20", "--set", "checkpoint_seconds=0.05"]
         return ["teach", *inputs, *recipe, "--out", out, *more]
 
     assert cli(*command(tmp_path / "whole")).status == 0

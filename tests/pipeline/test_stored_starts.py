@@ -1,9 +1,12 @@
 """A run goes on from what it stored, whichever release began it and wherever it was killed."""
 
-import json
+import multiprocessing
 import os
-import subprocess
+import pkgutil
+import signal
 import sys
+from importlib import import_module
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -20,25 +23,6 @@ from factloom.run.recipes import SHIPPED
 SETTINGS = {"epochs": 2, "checkpoint_seconds": 0, "evaluation.max_answer_tokens": 4}
 FARES = "---\nlayout: wide\n---\n# Fares\n\nA **crossing** costs ~~417~~ 563 crowns."
 RELEASES = {1: "21e2fda", 2: "df53582", 3: "aa0fee1"}
-PROGRAM = """
-import json, os, signal, sys
-import factloom
-from matplotlib.figure import Figure
-Figure.savefig = lambda *_, **__: None
-given = json.loads(sys.argv[1])
-
-def kill_at(owner, name, call):
-    original, calls = getattr(owner, name), []
-    def counting(*arguments, **keywords):
-        calls.append(None)
-        if len(calls) == call:
-            os.kill(os.getpid(), signal.SIGKILL)
-        return original(*arguments, **keywords)
-    setattr(owner, name, counting)
-
-{}
-factloom.{}(**given, out="killed")
-"""
 
 
 @pytest.fixture
@@ -47,10 +31,26 @@ def given(tiny, documents, questions, examples):
     return {name: str(path) for name, path in paths.items()} | {"settings": SETTINGS}
 
 
-def run_until_killed(lines, given, folder, function="teach", **environment):
-    command = [sys.executable, "-c", PROGRAM.format(lines, function), json.dumps(given)]
-    killed = subprocess.run(command, cwd=folder, env=os.environ | environment)
-    assert killed.returncode == -9
+def run_until_killed(action, target, call, setup=lambda: None):
+    """In a process that gets SIGKILL at that `call` of `target`. A fork need not import torch."""
+
+    def child():
+        setup()
+        path, _, name = target.rpartition(".")
+        original, calls = pkgutil.resolve_name(target), count(1)
+
+        def counting(*arguments, **keywords):
+            if next(calls) == call:
+                os.kill(os.getpid(), signal.SIGKILL)
+            return original(*arguments, **keywords)
+
+        setattr(pkgutil.resolve_name(path), name, counting)
+        action()
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
 
 
 @pytest.fixture
@@ -84,9 +84,19 @@ def test_a_run_that_an_earlier_release_began_finishes(
         given["questions"] = str(jsonl("squad.jsonl", [*QUESTIONS, impossible]))
         said = ["Who?", "<think>Bo?</think>Ana", "And when?", "1888"]
         given["examples"] = str(jsonl("chat.jsonl", [{"messages": turns(*said)}]))
-    lines = 'factloom.teach(**given, out="whole")\nfrom factloom.runs.folder import RunFiles\n'
-    lines += 'kill_at(RunFiles, "append_step", 5)'
-    run_until_killed(lines, given, tmp_path, PYTHONPATH=source, FACTLOOM_WRITER="rules")
+
+    def teach(out):
+        import_module("factloom").teach(**given, out=tmp_path / out)
+
+    def become_the_release():
+        for name in [each for each in sys.modules if each.startswith("factloom")]:
+            del sys.modules[name]
+        sys.path.insert(0, source)
+        os.environ["FACTLOOM_WRITER"] = "rules"
+        teach("whole")
+
+    step = "factloom.runs.folder.RunFiles.append_step"
+    run_until_killed(lambda: teach("killed"), step, 5, become_the_release)
     assert RunFiles(tmp_path / "killed").read_manifest().format_version == version
 
     another_default()
@@ -108,15 +118,11 @@ def test_a_run_that_an_earlier_release_began_finishes(
 
 
 @pytest.mark.parametrize(
-    "lines",
-    [
-        'from factloom.material import writer\nkill_at(writer, "remembered_replies", 2)',
-        'from factloom.material import files\nkill_at(files, "to_line", 4)',
-    ],
-    ids=["preparing", "storing"],
+    ("target", "call"),
+    [("factloom.material.writer.remembered_replies", 2), ("factloom.material.files.to_line", 4)],
 )
-def test_a_kill_before_training_resumes_bit_for_bit(lines, given, tmp_path):
-    run_until_killed(lines, given, tmp_path)
+def test_a_kill_before_training_resumes_bit_for_bit(target, call, given, tmp_path):
+    run_until_killed(lambda: factloom.teach(**given, out=tmp_path / "killed"), target, call)
     resumed = factloom.teach(**given, out=tmp_path / "killed", resume=True)
     whole = factloom.teach(**given, out=tmp_path / "whole")
     assert outcome(resumed.path) == outcome(whole.path)

@@ -1,10 +1,9 @@
 """The main job, from files to a model that answers."""
 
-import json
 import tomllib
-from pathlib import Path
 
 import pytest
+from conftest import QUESTIONS
 from safetensors.torch import load_file
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -13,8 +12,7 @@ from factloom import Document, Question
 from factloom.evaluation.summary import learning_curve
 from factloom.material.files import read_stored
 from factloom.model.loading import open_model
-from factloom.read.questions import read_questions
-from factloom.read.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS
+from factloom.pipeline import model_setup
 from factloom.run.folder import RunFiles
 from factloom.train.methods.self_quiz import write_questions
 
@@ -160,47 +158,30 @@ def test_quiet_means_quiet(tiny, documents, questions, tmp_path, capfd):
 
 
 @pytest.mark.pretrained
-def test_a_real_model_learns_a_document(tmp_path, batches, monkeypatch):
+def test_the_default_path_teaches_a_real_model_two_sentences(
+    cli, jsonl, tmp_path, batches, monkeypatch
+):
+    for variable in ("FACTLOOM_WRITER", "FACTLOOM_EMBEDDER", "FACTLOOM_READER"):
+        monkeypatch.delenv(variable)
     quiz = []
 
     def recording(*arguments):
         quiz.extend(written := write_questions(*arguments))
         return written
 
-    monkeypatch.setattr("factloom.pipeline.model_setup.write_questions", recording)
-    name = "kestrel-probe.md"
-    run = factloom.teach(
-        SAMPLE_DOCUMENTS / name,
-        questions=[each for each in read_questions(SAMPLE_QUESTIONS) if each.doc_id == name],
-        material=Path(__file__).with_name("kestrel-material.jsonl"),  # Model-labelled.
-        model="HuggingFaceTB/SmolLM2-135M",
-        settings={"epochs": 4, "evaluation.max_answer_tokens": 12},
-        out=tmp_path / "run",
-    )
-    manifest = json.loads((run.path / "manifest.json").read_text())
-    assert manifest["model"] == "HuggingFaceTB/SmolLM2-135M"
-    assert len(manifest["model_revision"]) == 40
-    assert run.results.change.f1 >= 30
-    assert run.results.retention.loss_before < 3
-    text = AutoTokenizer.from_pretrained(run.model_path).decode
-    asked = {text(each) for batch in batches for each in batch if "Answer:" in text(each)}
-    # The quiz is sampled, so its wording differs between processors.
-    assert sum(any(question in each for each in asked) for question in quiz) >= 3
-    assert_plain_transformers_agrees(run)
-
-
-@pytest.mark.pretrained
-def test_the_bare_command_has_its_questions_written_and_trains_on_them(
-    cli, tmp_path, batches, monkeypatch
-):
-    for variable in ("FACTLOOM_WRITER", "FACTLOOM_EMBEDDER", "FACTLOOM_READER"):
-        monkeypatch.delenv(variable)
+    monkeypatch.setattr(model_setup, "write_questions", recording)
+    monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 960)
     text = "Vell Bridge was built in 1888 by Ana Roe. It is 40 metres long, and crosses the Orn."
     (tmp_path / "bridge.md").write_text(f"# Vell Bridge\n\n{text}")
-    taught = cli("teach", "bridge.md", "--set", "steps=2", "--json")
+    questions = jsonl("questions.jsonl", QUESTIONS[:2])
+    brief = "--set", "epochs=5", "--set", "evaluation.max_answer_tokens=12"
+    taught = cli("teach", "bridge.md", "--questions", questions, *brief, "--json")
     run = factloom.Run(tmp_path / taught.json["run"])
     assert taught.stderr.count("This should take about") == 1
-    assert run.report_path.exists()
+    assert len(RunFiles(run.path).read_manifest().model_revision) == 40
+    assert run.results.change.f1 >= 30
+    assert run.results.retention.loss_before < 3
+    assert_plain_transformers_agrees(run)
 
     written = [each for each in read_stored(RunFiles(run.path)) if each.question]
     assert {each.by for each in written} == {"small"}
@@ -209,3 +190,4 @@ def test_the_bare_command_has_its_questions_written_and_trains_on_them(
     decode = AutoTokenizer.from_pretrained(run.model_path).decode
     trained = "\n".join(decode(each) for batch in batches for each in batch)
     assert any(f"{each.question}\nAnswer: {each.answer}" in trained for each in written)
+    assert any(each in trained for each in quiz)

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -235,23 +236,20 @@ def test_edited_material_outlives_a_change_of_the_documents(command, first, docs
 
 
 @pytest.mark.parametrize(
-    ("lines", "deletes"),
-    [
-        ('from factloom.run.folder import RunFiles\nkill_at(RunFiles, "append_step", 2)', False),
-        ('from factloom.pipeline import history\nkill_at(history, "cache_folder", 1)', True),
-    ],
+    ("target", "call", "deletes"),
+    [("run.folder.RunFiles.append_step", 2, False), ("pipeline.history.cache_folder", 1, True)],
     ids=["training", "erasing"],
 )
-def test_a_killed_update_ends_as_an_unbroken_one(lines, deletes, first, docs, tmp_path):
+def test_a_killed_update_ends_as_an_unbroken_one(target, call, deletes, first, docs, tmp_path):
     write(docs, {"new.md": "Bo met Uma Dace."})
     if deletes:
         (docs / "zyxwick.md").unlink()
-    given = {"run": str(first.path), "settings": {"checkpoint_seconds": 0}}
-    run_until_killed(lines, given, tmp_path, "update")
+    update = partial(factloom.update, first.path, settings={"checkpoint_seconds": 0})
+    run_until_killed(lambda: update(out=tmp_path / "killed"), f"factloom.{target}", call)
     assert any(RunFiles(tmp_path / "killed").checkpoints.glob("step-*")) != deletes
-    resumed = factloom.update(**given, out=tmp_path / "killed", resume=True)
+    resumed = update(out=tmp_path / "killed", resume=True)
     assert bool(holding(SECRETS, resumed.path, Path(os.environ["FACTLOOM_CACHE"]))) != deletes
-    whole = factloom.update(**given, out=tmp_path / "whole")
+    whole = update(out=tmp_path / "whole")
     one, other = (load_file(each.model_path / "model.safetensors") for each in (whole, resumed))
     assert all(one[name].equal(other[name]) for name in one)
 
