@@ -2,15 +2,15 @@
 
 import errno
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from factloom.console import Progress, counted
 from factloom.errors import TrainingError, UserError
 from factloom.material.building import build_material
 from factloom.material.files import write_material
-from factloom.material.items import Item
 from factloom.pipeline.writers import open_writer, require_use_for
 from factloom.read.files import PathLike
 from factloom.read.reader import Reader
@@ -44,25 +44,17 @@ def prepare(
     corpus = gather_corpus(documents, None, examples, Reader(encoding, columns or {}))
     progress.say(*files_read(corpus.files), *remarks_on(corpus))
     author = open_writer(writer, [chosen], corpus.documents, None, progress)
-    kinds: Counter[str] = Counter()
-    remarks: list[str] = []
-
-    def counting() -> Iterator[Item]:
-        """Lazy, so that an `out` which cannot be written is named before the writer runs."""
-        items, said = build_material(corpus, author)
-        kinds.update(each.kind for each in items)
-        remarks.extend(said)
-        yield from items
-
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_material(path, counting(), overwrite=False)
+        TemporaryFile(dir=path.parent).close()  # Find out before the writer runs.
+        items, remarks = build_material(corpus, author)
+        write_material(path, items, overwrite=False)
     except OSError as error:
         _require_new(path)
         kind = TrainingError if error.errno in _NO_ROOM else UserError
         raise kind(f"{path} cannot be written: {error.strerror}.") from None
-    progress.say(*remarks)
-    progress.say(f"Prepared {', '.join(counted(n, kind) for kind, n in kinds.items())}.")
+    kinds = Counter(each.kind for each in items)
+    progress.say(*remarks, f"Prepared {', '.join(counted(n, kind) for kind, n in kinds.items())}.")
     return path
 
 

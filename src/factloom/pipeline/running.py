@@ -15,11 +15,9 @@ from factloom.read.files import PathLike
 from factloom.reports.run_page import write_run_report
 from factloom.run import atomic, claims
 from factloom.run.folder import Run, RunFiles, write_record
+from factloom.run.migrations import remove_old_leftovers
 from factloom.run.recipes import to_toml
-from factloom.run.records import (
-    Manifest,
-    Taught,
-)
+from factloom.run.records import Manifest, Taught
 from factloom.train.checkpoints import latest_checkpoint
 
 
@@ -115,7 +113,4 @@ def _return_to_checkpoint(plan: Plan, files: RunFiles, progress: Progress) -> No
             f"Steps that are lost from {files.metrics}: {lost:,}. The model is not affected, but "
             "the run's count of tokens and seconds will leave them out."
         )
-    # Formats 1 and 2 saved a model under these names first.
-    for pattern in ("model.partial", "model/length-*.partial"):
-        for leftover in files.path.glob(pattern):
-            atomic.remove(leftover)
+    remove_old_leftovers(files)

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from factloom.read.corpus import Corpus
+from factloom.run import atomic
 from factloom.run.folder import RunFiles, fingerprint, write_record
 from factloom.run.records import Manifest, Taught
 
@@ -98,6 +99,13 @@ def earlier_of_older_run(files: RunFiles) -> Corpus | None:
         return None
     stored = {name: entries for name, entries in taught if name in manifest.data}
     return Corpus(**{n: each[: len(each) - manifest.data[n].count] for n, each in stored.items()})
+
+
+def remove_old_leftovers(files: RunFiles) -> None:
+    """Formats 1 and 2 saved a model under these names first."""
+    for pattern in ("model.partial", "model/length-*.partial"):
+        for leftover in files.path.glob(pattern):
+            atomic.remove(leftover)
 
 
 def store_input_of_format_1(files: RunFiles, corpus: Corpus) -> list[str]:
