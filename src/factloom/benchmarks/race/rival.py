@@ -69,7 +69,7 @@ def _train(plan: Plan, texts: list[Sample], after_step: AfterStep, **settings: A
             warmup_steps=schedule.stage.warmup,
             completion_only_loss=True,
             optim="adamw_torch_fused",
-            gradient_checkpointing=False,
+            activation_checkpointing=False,
             bf16=has_bf16(plan.device) or plan.recipe.cpu_bf16,
             use_cpu=plan.device.type == "cpu",
             seed=plan.seed,
