@@ -22,7 +22,7 @@ from factloom.benchmarks.race.timing import (
     tokens_a_second,
 )
 from factloom.benchmarks.tables import mean, table
-from factloom.console import Progress
+from factloom.console import Progress, counted
 from factloom.errors import UserError
 from factloom.material.building import build_material
 from factloom.material.items import Material
@@ -80,8 +80,8 @@ def run_race(choices: Choices) -> Comparison:
     corpus, _ = inputs("reporting")
     notes = [
         f"Model: {source.name}, on {describe_device(device)}. "
-        f"It is taught {len(corpus.documents):,} documents, and asked {len(corpus.questions):,} "
-        "questions."
+        f"It is taught {counted(len(corpus.documents), 'document')}, "
+        f"and asked {counted(len(corpus.questions), 'question')}."
     ]
     timings: dict[str, list[Timing]] = {arm: [] for arm in arms}
     tuned: dict[str, dict[str, float]] = {arm: {} for arm in arms}
