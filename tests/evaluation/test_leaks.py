@@ -12,6 +12,7 @@ from factloom.model.loading import open_model
 from factloom.run.folder import RunFiles
 
 BRIEF = {"epochs": 4, "evaluation.max_answer_tokens": 4, "evaluation.general_questions": False}
+BRIEF |= {"replay.share": 0, "weights.pinned": 0}
 
 
 @pytest.fixture

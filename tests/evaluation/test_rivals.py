@@ -102,8 +102,8 @@ def test_an_untrained_model_is_asked_its_general_questions_once(
 ):
     def times_asked(name, model, **settings):
         prompts.clear()
-        settings = BRIEF | {"steps": 1} | settings
-        run = factloom.teach(documents, model=model, settings=settings, out=tmp_path / name)
+        given = {"recipe": "base", "settings": {"evaluation.max_answer_tokens": 4} | settings}
+        run = factloom.teach(documents, model=model, out=tmp_path / name, **given)
         (record,) = RunFiles(run.path).read_general_answers()
         count = sum(record.question in each for each in prompts)
         return count, record.before, run.results.retention.loss_before
@@ -177,7 +177,8 @@ def test_a_local_judge_runs_and_a_dead_endpoint_stops_before_training(
     cli, tiny, chatty, documents, questions, batches, monkeypatch
 ):
     monkeypatch.setattr("factloom.model.generators.service.RETRIES", 0)
-    words = ["teach", documents, "--questions", questions, "--model", tiny, "--set", "steps=1"]
+    words = ["teach", documents, "--questions", questions, "--model", tiny, "--recipe", "plain"]
+    words += ["--set", "steps=1", "--set", "evaluation.max_answer_tokens=4"]
     failed = cli(*words, "--judge", f"mine@http://127.0.0.1:{free_port()}/v1")
     assert (failed.status, batches) == (2, [])
     assert cli(*words, "--judge", chatty, "--json").json["after"]["judged"] == 0

@@ -100,7 +100,9 @@ def test_eval_scores_a_threshold_and_takes_either_scorer(cli, tiny, jsonl):
 
 
 def test_a_run_may_have_only_unanswerable_questions(tiny, documents, tmp_path):
-    asked, settings = [Question("Why?", [], answerable=False)], {"steps": 1, "evaluation.probes": 1}
+    asked = [Question("Why?", [], answerable=False)]
+    settings = {"steps": 1, "evaluation.probes": 1, "evaluation.max_answer_tokens": 4}
+    settings |= {"replay.share": 0, "weights.pinned": 0}
     run = factloom.teach(
         documents, questions=asked, model=tiny, settings=settings, out=tmp_path / "r"
     )

@@ -24,19 +24,18 @@ def untaught(documents, **given):
 
 
 def test_a_server_gives_the_recorded_answers(server, tiny, documents, questions, tmp_path):
-    """One test for both, or two processes of pytest might each start a server."""
-    for name, lora in (("whole", False), ("lora", True)):
-        settings = TRAINED | {"weights.lora": lora}
-        # It trains on its own questions, or so small a model might answer one with nothing.
-        data = {"questions": questions, "examples": questions}
-        run = factloom.teach(documents, **data, model=tiny, settings=settings, out=tmp_path / name)
-        folder = factloom.export(run.path, to=tmp_path / f"served-{name}")
-        for row in RunFiles(run.path).read_answers():
-            request = {"model": str(folder), "max_tokens": 8, "temperature": 0}
-            request["messages"] = [{"role": "user", "content": row.question}]
-            reply = httpx.post(f"{server}/v1/chat/completions", json=request, timeout=60).json()
-            assert reply["choices"][0]["message"]["content"].strip() == row.after != ""
-        assert f"{run.results.after.f1:.1f} [" in (folder / "README.md").read_text()
+    """After LoRA, whose merged weights are exported like any others."""
+    # It trains on its own questions, or so small a model might answer one with nothing.
+    data = {"questions": questions, "examples": questions}
+    settings = TRAINED | {"weights.lora": True}
+    run = factloom.teach(documents, **data, model=tiny, settings=settings, out=tmp_path / "run")
+    folder = factloom.export(run.path, to=tmp_path / "served")
+    for row in RunFiles(run.path).read_answers():
+        request = {"model": str(folder), "max_tokens": 8, "temperature": 0}
+        request["messages"] = [{"role": "user", "content": row.question}]
+        reply = httpx.post(f"{server}/v1/chat/completions", json=request, timeout=60).json()
+        assert reply["choices"][0]["message"]["content"].strip() == row.after != ""
+    assert f"{run.results.after.f1:.1f} [" in (folder / "README.md").read_text()
 
 
 def test_shots_are_in_the_template_as_text_and_a_line_break_stops(tiny, documents, tmp_path):

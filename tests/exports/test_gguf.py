@@ -76,13 +76,14 @@ def taught(tmp_path_factory):
     return teach
 
 
-@pytest.fixture
-def rambler(tiny, tmp_path):
+@pytest.fixture(scope="module")
+def rambler(tiny, tmp_path_factory):
     """It learns the questions as one plain text, so it goes on from an answer to the next one."""
     text = "".join(f"Question: {each.question}\nAnswer: {each.answers[0]}\n" for each in ASKED)
     settings = QUICK | {"learning_rate": 0.01, "steps": 60, "evaluation.shots": 0}
+    out = tmp_path_factory.mktemp("run")
     return factloom.teach(
-        [Document(text * 2)], model=tiny, recipe="plain", settings=settings, out=tmp_path / "run"
+        Document(text * 2), model=tiny, recipe="plain", settings=settings, out=out
     )
 
 

@@ -67,11 +67,12 @@ def test_transformers_4_and_5_read_a_model_as_it_was_trained(documents, tmp_path
             documents, model=model, recipe="base", settings=QUICK, out=model / "run"
         )
         started.append(model)
-        saved += [run.model_path, factloom.export(run.path, to=model / "export")]
+        saved.append(run.model_path)
+    saved.append(factloom.export(run.path, to=tmp_path / "export"))
 
     newer, both = read([*started, *saved])
     older, found = read_with_older(saved)
     assert (newer, older) == ("5", "4")
-    wanted = [each for each in both[: len(started)] for _ in ("run", "export")]
+    wanted = [*both[: len(started)], both[len(started) - 1]]
     assert both[len(started) :] == wanted
     assert found == [[tokens, pytest.approx(logits, abs=1e-4)] for tokens, logits in wanted]

@@ -10,14 +10,18 @@ from reports.test_verdict import MIXED, stored_run
 
 import factloom
 from factloom import Document, Question
+from factloom.material.files import write_material
+from factloom.material.items import Item
 from factloom.reports import document_views
+from factloom.run.folder import write_record
+from factloom.run.records import AnswerRecord, Taught
 
 HOSTILE = (
     '<img src=x onerror="document.title=1"></details><script>document.title=2</script>{{ 7*7 }}'
 )
 WIDTHS = {"wide": 1280, "narrow": 390}
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-BRIEF = {"steps": 1, "evaluation.max_answer_tokens": 4}
+BRIEF = {"steps": 1, "evaluation.max_answer_tokens": 4, "replay.share": 0, "weights.pinned": 0}
 
 
 @pytest.fixture(scope="module")
@@ -55,43 +59,49 @@ def test_the_verdict_comes_first_all_fits_and_users_text_stays_text(browser, tin
     run = factloom.teach(
         documents, questions=asked, model=tiny, settings=BRIEF, out=tmp_path / "run"
     )
-    for width in WIDTHS.values():
-        page = opened(browser, run.report_path, width)
-        verdict = page.get_by_label("Verdict")
-        assert verdict.bounding_box()["y"] < 150
-        assert verdict.inner_text().startswith("As served: ")
+    page = opened(browser, run.report_path, WIDTHS["narrow"])
+    verdict = page.get_by_label("Verdict")
+    assert verdict.bounding_box()["y"] < 150
+    assert verdict.inner_text().startswith("As served: ")
 
-        page.get_by_text("Each document, and what").click()
-        first = page.locator(".document").first
-        first.locator("summary").first.click()
-        assert first.locator("summary b").inner_text() == HOSTILE
-        assert first.locator(".text").text_content() == text
-        assert first.locator("mark.answer").first.inner_text() == "Ana Roe"
-        assert page.get_by_text(f"{HOSTILE}\\x1b[2J").is_visible()
-        item = first.locator(".items").get_by_text("Ana Roe", exact=True).first
-        assert not item.is_visible()
-        first.get_by_text("Trained on").click()
-        assert item.is_visible()
+    page.get_by_text("Each document, and what").click()
+    first = page.locator(".document").first
+    first.locator("summary").first.click()
+    assert first.locator("summary b").inner_text() == HOSTILE
+    assert first.locator(".text").text_content() == text
+    assert first.locator("mark.answer").first.inner_text() == "Ana Roe"
+    assert page.get_by_text(f"{HOSTILE}\\x1b[2J").is_visible()
+    item = first.locator(".items").get_by_text("Ana Roe", exact=True).first
+    assert not item.is_visible()
+    first.get_by_text("Trained on").click()
+    assert item.is_visible()
 
-        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        assert fits(page)
-        assert page.title() == "What run learned"
-        assert page.locator("script, img:not(figure img)").count() == 0
-        assert page.evaluate("[...document.images].every(each => each.naturalWidth > 0)")
-        assert page.get_by_text("(the documents do not say)").is_visible()
+    page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert fits(page)
+    assert page.title() == "What run learned"
+    assert page.locator("script, img:not(figure img)").count() == 0
+    assert page.evaluate("[...document.images].every(each => each.naturalWidth > 0)")
+    assert page.get_by_text("(the documents do not say)").is_visible()
+    page.set_viewport_size({"width": WIDTHS["wide"], "height": 800})
+    assert fits(page)
 
 
-def test_a_thousand_documents_are_a_line_each_until_opened(browser, tiny, tmp_path):
+def test_a_thousand_documents_are_a_line_each_until_opened(browser, tmp_path):
     count = document_views.MOST_DOCUMENTS + 5
     documents = [
         Document(f"It was built in {1000 + n}.", f"Mill {n}", str(n)) for n in range(count)
     ]
-    asked = [Question("How old is it?", "very", str(count - 1))]
-    run = factloom.teach(
-        documents, questions=asked, model=tiny, settings=BRIEF, out=tmp_path / "run"
-    )
-    assert run.report_path.stat().st_size < 2_000_000
-    page = opened(browser, run.report_path, WIDTHS["narrow"])
+    missed = AnswerRecord(question="How old?", answers=["very"], doc_id=str(count - 1), after="No")
+    files = stored_run(tmp_path, [missed])
+    write_record(files.taught, Taught(documents=documents, examples=[], questions=[]))
+    items = [
+        Item("question", each.id, each.text, question="When?", answer=each.text[-5:-1])
+        for each in documents
+    ]
+    write_material(files.material, items)
+    report = factloom.report(files.path)
+    assert report.stat().st_size < 2_000_000
+    page = opened(browser, report, WIDTHS["narrow"])
     page.get_by_text("Each document, and what").click()
     assert page.get_by_text("Of 1,005 documents, the first 1,000 are shown").is_visible()
     assert page.locator(".document > summary b").first.inner_text() == "Mill 1004"

@@ -13,7 +13,6 @@ from factloom.material.files import read_stored
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import load_recipe
 
-pytestmark = pytest.mark.draws
 STORED = Path(__file__).parents[1] / "stored"
 
 
@@ -81,6 +80,7 @@ def test_a_newer_format_is_refused(run):
         factloom.report(run)
 
 
+@pytest.mark.draws
 def test_a_report_is_one_file_and_users_text_stays_text(run):
     set_answers(run, ["<img src=x onerror=alert(1)>"], question="<script>{{ 7 * 7 }}</script>")
     page = factloom.report(run).read_text()
@@ -91,6 +91,7 @@ def test_a_report_is_one_file_and_users_text_stays_text(run):
     assert all(source.startswith("data:image/svg") for source in sources)
 
 
+@pytest.mark.draws
 def test_several_runs_are_paired_with_the_first(run, tmp_path):
     other = shutil.copytree(run, tmp_path / "_$other^$")
     set_answers(run, ["Ana Roe", "no", "no", "no"])
