@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, cycle
@@ -90,7 +91,8 @@ def _smoothed(steps: Sequence[StepRecord], field: str) -> Points:
     updates = [step for step in steps if step.loss is not None]
     tokens = accumulate(step.tokens for step in updates)
     points = np.array(list(zip(tokens, (getattr(step, field) for step in updates), strict=True)))
-    return [chunk.mean(0) for chunk in np.array_split(points, _MOST_POINTS) if len(chunk)]
+    size = math.ceil(len(points) / _MOST_POINTS)
+    return [points[start : start + size].mean(0) for start in range(0, len(points), size)]
 
 
 def _end_of(label: str) -> str:
