@@ -12,9 +12,9 @@ from factloom.console import Progress
 from factloom.material.items import Item
 from factloom.material.updating.difference import Difference
 from factloom.material.updating.edits import Edit
+from factloom.model.generators.cache import cached_replies, erase_replies
 from factloom.model.generators.endpoint import Endpoint
 from factloom.model.generators.generator import Request
-from factloom.model.generators.memory import erase_replies, remembered_replies
 from factloom.read.corpus import Corpus
 from factloom.read.excerpts import find_excerpts
 from factloom.read.sources import gather_corpus
@@ -97,7 +97,7 @@ def test_a_statement_that_stands_twice_is_written_again_when_either_changes(chan
 
 def ask(endpoint, *texts):
     requests = [Request((each, "Yes?", "Go on."), 9) for each in texts]
-    replies = remembered_replies(Endpoint(endpoint.name), requests, Progress(quiet=True), "")
+    replies = cached_replies(Endpoint(endpoint.name), requests, Progress(quiet=True), "")
     return [each.text for each in replies]
 
 

@@ -14,6 +14,7 @@ import factloom
 from factloom.model.loading import open_model
 
 BRIEF = {"steps": 3, "evaluation.max_answer_tokens": 2, "evaluation.proxy": False}
+BRIEF |= {"replay.share": 0.0, "weights.pinned": 0.0, "evaluation.general_questions": False}
 ROW = torch.tensor([[5, 6, 7, 8]])
 
 

@@ -51,7 +51,7 @@ def test_chat_cannot_be_forced_on_a_model_with_no_template(tiny, documents, tmp_
 def test_a_taught_chat_model_answers_and_stops_in_plain_transformers(
     chatty, documents, questions, tmp_path
 ):
-    settings = {"learning_rate": 0.01, "steps": 200}
+    settings = {"learning_rate": 0.01, "steps": 200, "replay.share": 0.0}
     run = factloom.teach(
         documents, questions=questions, model=chatty, settings=settings, out=tmp_path / "run"
     )

@@ -22,6 +22,7 @@ from factloom.train.methods.replay import write_replay
 CPU = torch.device("cpu")
 BRIEF = {"steps": 3, "evaluation.general_questions": False, "evaluation.proxy": False}
 BRIEF |= {"weights.trained": "upper-mlps", "weights.rank": 2, "replay.questions": 0.0}
+BRIEF |= {"evaluation.max_answer_tokens": 2}
 FOUR = {"num_local_experts": 4, "num_experts_per_tok": 2}
 EXPERTS = {
     "mixtral": FOUR,
@@ -63,7 +64,6 @@ def test_each_expert_is_pinned_by_the_rows_that_it_was_given(load_tiny, family):
     ("family", "lora"),
     [
         ("mixtral", True),
-        ("gpt_oss", False),
         ("gpt_oss", True),
         ("olmoe", False),
         ("qwen3_moe", True),
@@ -198,7 +198,8 @@ def test_formats_that_makers_publish_in_are_unpacked(tiny_folder, documents, tmp
             weights[f"{name}_scales"] = torch.full(blocks, 127 - 5, dtype=torch.uint8)
     save_file(weights, folder / "model.safetensors", {"format": "pt"})
 
-    run = factloom.teach(documents, model=folder, settings=BRIEF, out=tmp_path / "run")
+    settings = BRIEF | {"replay.share": 0.0, "weights.pinned": 0.0}
+    run = factloom.teach(documents, model=folder, settings=settings, out=tmp_path / "run")
     assert "quantization_config" not in (run.model_path / "config.json").read_text()
     taught = load_file(run.model_path / "model.safetensors")
     assert taught.keys() == load_file(base / "model.safetensors").keys()

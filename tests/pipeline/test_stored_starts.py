@@ -119,7 +119,7 @@ def test_a_run_that_an_earlier_release_began_finishes(
 
 @pytest.mark.parametrize(
     ("target", "call"),
-    [("factloom.material.writer.remembered_replies", 2), ("factloom.material.files.to_line", 4)],
+    [("factloom.material.writer.cached_replies", 2), ("factloom.material.files.to_line", 4)],
 )
 def test_a_kill_before_training_resumes_bit_for_bit(target, call, given, tmp_path):
     run_until_killed(lambda: factloom.teach(**given, out=tmp_path / "killed"), target, call)

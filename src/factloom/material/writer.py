@@ -8,8 +8,8 @@ from typing import Protocol
 from factloom.console import Progress, counted
 from factloom.errors import TrainingError, UserError
 from factloom.material.items import Item
+from factloom.model.generators.cache import cached_replies
 from factloom.model.generators.generator import Reply, Request, TextGenerator
-from factloom.model.generators.memory import remembered_replies
 from factloom.read.corpus import Document
 from factloom.read.excerpts import Excerpt, Revision, find_excerpts, joined
 from factloom.read.matching import agree
@@ -89,7 +89,7 @@ class ModelWriter(ABC):
         """For each excerpt, the checked items that rest on it. One item may rest on several."""
 
     def _ask(self, label: str, requests: Sequence[Request]) -> list[Reply]:
-        replies = remembered_replies(self._generator, requests, self._progress, label)
+        replies = cached_replies(self._generator, requests, self._progress, label)
         self._failures += [each.failure for each in replies if each.failure]
         return replies
 

@@ -8,7 +8,7 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from factloom.errors import UserError
-from factloom.model.chat import ChatTemplate
+from factloom.model.chat_templates import ChatTemplate
 from factloom.model.prompts import PromptFormat, one_line
 
 _NO_SHOTS = PromptFormat()

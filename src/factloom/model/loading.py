@@ -22,8 +22,12 @@ from transformers import (
 
 from factloom.errors import UserError
 from factloom.model.adapters import base_under, merge_adapter, without_adapter
-from factloom.model.chat import ChatTemplate
-from factloom.model.chat_templates import settle_template, why_unreadable, why_untrainable
+from factloom.model.chat_templates import (
+    ChatTemplate,
+    settle_template,
+    why_unreadable,
+    why_untrainable,
+)
 from factloom.model.cpu_products import use_faster_products
 from factloom.model.encoding import Seq2SeqTokenizer, Tokenizer
 from factloom.model.ensemble import AnyModel, Ensemble
@@ -79,7 +83,7 @@ class ModelSource:
         freeze_all_but_text(network)
         return network
 
-    def speaking(self, *, chat: bool) -> "ModelSource":
+    def with_chat(self, *, chat: bool) -> "ModelSource":
         """The same model, asked through its chat template or in plain text."""
         backend = self.tokenizer.backend
         if chat == bool(self.tokenizer.chat):
@@ -169,7 +173,7 @@ def open_model(name_or_path: PathLike) -> ModelSource:
         both = revision_of(name, "adapter_config.json") + revision
         revision = hashlib.sha256(both.encode()).hexdigest()
     source = ModelSource(name, revision, config, tokenizer, prompt_format, base)
-    return _as_it_speaks(source) if backend.chat_template else source
+    return _with_settled_template(source) if backend.chat_template else source
 
 
 def _locate(name: str) -> tuple[str, PromptFormat | None]:
@@ -239,7 +243,7 @@ def _open_tokenizer(name: str) -> PreTrainedTokenizerBase:
     return tokenizer
 
 
-def _as_it_speaks(source: ModelSource) -> ModelSource:
+def _with_settled_template(source: ModelSource) -> ModelSource:
     """Settle a model's chat template, and use it if the model was trained to."""
     tokenizer, known = source.tokenizer.backend, source.prompt_format
     if source.tokenizer.feeds_an_encoder:
@@ -248,8 +252,8 @@ def _as_it_speaks(source: ModelSource) -> ModelSource:
         return replace(source, template_fault=fault)
     settle_template(tokenizer, keep_cue=bool(known and known.chat))
     if known:
-        return source.speaking(chat=known.chat)
-    return source.speaking(chat=_chats(source.base or source.name, source.tokenizer))
+        return source.with_chat(chat=known.chat)
+    return source.with_chat(chat=_chats(source.base or source.name, source.tokenizer))
 
 
 def _chats(name: str, tokenizer: Tokenizer) -> bool:

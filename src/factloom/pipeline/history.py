@@ -12,7 +12,7 @@ from yaml import YAMLError
 from factloom.evaluation.scores import right_before
 from factloom.material.updating.difference import Difference
 from factloom.material.updating.earlier import EarlierRun
-from factloom.model.generators.memory import erase_replies
+from factloom.model.generators.cache import erase_replies
 from factloom.model.hub import optional_file
 from factloom.read.files import PathLike, cache_folder
 from factloom.read.reader import Reader

@@ -72,7 +72,7 @@ def make_plan(
 ) -> Plan:
     require_tracker(recipe)
     check_evaluation(recipe)
-    source = source if recipe.chat == "auto" else source.speaking(chat=recipe.chat)
+    source = source if recipe.chat == "auto" else source.with_chat(chat=recipe.chat)
     if recipe.chat and recipe.stages:
         source.require_sound_template()
     tokenizer = source.tokenizer

@@ -14,8 +14,8 @@ from conftest import completion, free_port
 from factloom import TrainingError, UserError
 from factloom.console import Progress
 from factloom.model.generators import endpoint, service
+from factloom.model.generators.cache import cached_replies
 from factloom.model.generators.generator import Request
-from factloom.model.generators.memory import remembered_replies
 from factloom.model.generators.opening import open_generator
 
 
@@ -25,7 +25,7 @@ def refusal(status, message, param=None):
 
 def ask(mock, *texts):
     requests = [Request((text,), 10) for text in texts]
-    return remembered_replies(open_generator(mock.name, Progress()), requests, Progress(), "Asking")
+    return cached_replies(open_generator(mock.name, Progress()), requests, Progress(), "Asking")
 
 
 def test_throttling_is_waited_out(mock):

@@ -56,7 +56,7 @@ def test_replay_costs_nothing_until_the_model_changes_and_then_its_kl(load_tiny,
 
 @pytest.mark.parametrize("chat", [False, True])
 def test_own_answers_are_the_likeliest_and_end_where_a_taught_one_would(chatty, chat):
-    model = open_model(chatty).speaking(chat=chat).load(torch.device("cpu"))
+    model = open_model(chatty).with_chat(chat=chat).load(torch.device("cpu"))
     tokenizer, head = model.tokenizer, model.network.get_output_embeddings()
     ending = tokenizer.answer_end if chat else tokenizer.tokens("\n")[-1]
     bonus = torch.zeros(head.out_features).index_fill(0, torch.tensor(ending), 1.0)

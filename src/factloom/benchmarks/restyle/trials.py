@@ -10,8 +10,8 @@ from factloom.benchmarks.restyle.passages import BLANK
 from factloom.console import Progress
 from factloom.errors import TrainingError
 from factloom.evaluation.scores import score_answer
+from factloom.model.generators.cache import cached_replies
 from factloom.model.generators.generator import Request, TextGenerator
-from factloom.model.generators.memory import remembered_replies
 from factloom.run.records import Record
 
 T = TypeVar("T")
@@ -119,7 +119,7 @@ class Roles:
     ) -> list[str]:
         """`prompts` are keyed by their seeds."""
         requests = [Request((text,), most_tokens, 1.0, seed) for seed, text in prompts.items()]
-        replies = remembered_replies(generator, requests, self.progress, label) if requests else []
+        replies = cached_replies(generator, requests, self.progress, label) if requests else []
         if failure := next(filter(None, (each.failure for each in replies)), None):
             raise TrainingError(f"{failure} Run the command again to go on.")
         return [each.text for each in replies]

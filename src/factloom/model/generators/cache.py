@@ -20,7 +20,7 @@ _MOST_FAILURES_IN_A_ROW = 24
 _FILE, _PHRASE_WORDS = "replies.sqlite", 5
 
 
-def remembered_replies(
+def cached_replies(
     generator: TextGenerator, requests: Sequence[Request], progress: Progress, label: str
 ) -> list[Reply]:
     """A failure is not kept, so it is tried again next time."""
