@@ -56,7 +56,7 @@ class InPlaceLayer(DynamicLayer):  # type: ignore[misc]
         rows, length = len(beam_idx), self.get_seq_length()
         device = self._storage[0].device
         if rows > len(self._storage[0]):
-            self._storage = [each[send(beam_idx, device)] for each in self._storage]
+            self._storage = [each.index_select(0, send(beam_idx, device)) for each in self._storage]
         elif len(moved := (beam_idx != torch.arange(rows)).nonzero()[:, 0]):
             targets, sources = send(torch.stack([moved, beam_idx[moved]]), device)
             for each in self._storage:
