@@ -3,6 +3,7 @@
 import re
 
 from factloom.evaluation.proxy import find_facts
+from factloom.material.forecast import Forecast
 from factloom.material.items import Item
 from factloom.read.segments import split_sentences
 
@@ -18,8 +19,8 @@ def quiz(text, title):
 class StandInWriter:
     name = "small"
 
-    def __init__(self, progress=None, wordings=5):
-        self.wordings = wordings
+    def __init__(self, progress=None, wordings=2):
+        self.forecast = Forecast(wordings, restates=False)
 
     def seconds_for(self, documents, operations_per_second):
         return 0.0

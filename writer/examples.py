@@ -5,21 +5,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 FOLDER = Path(__file__).parent / "examples"
-YES_OR_NO = ("yes", "no")
-_WORDINGS, _MOST_RESTATEMENTS = 5, 2
+_WORDINGS = 3
 
 
 @dataclass
 class Example:
+    kind: str
     heading: str
     before: str
     text: str
-    restatements: list[str] = field(default_factory=list)
     facts: dict[str, list[str]] = field(default_factory=dict)
     """The wordings for each answer."""
 
     def takes(self, answer: str, wordings: list[str]) -> bool:
-        is_given = answer in self.text or answer in self.heading or answer in YES_OR_NO
+        is_given = answer in self.text or answer in self.heading
         is_whole = len(wordings) == _WORDINGS and all([answer, *wordings])
         return is_given and is_whole and answer not in self.facts
 
@@ -29,16 +28,14 @@ def read_examples(folder: Path = FOLDER) -> list[Example]:
 
 
 def _examples_in(file: Path) -> Iterator[Example]:
-    heading, last = None, None
+    kind, heading, last = file.stem.rpartition("-")[0], None, None
     for number, line in enumerate(file.read_text(encoding="utf-8").splitlines(), start=1):
         mark, _, rest = line.partition(" ")
         answer, *wordings = rest.split(" | ")
         if mark == "#":
             heading, last = rest, None
         elif mark == "T:" and heading:
-            yield (last := Example(heading, last.text if last else "", rest))
-        elif mark == "R:" and last and len(last.restatements) < _MOST_RESTATEMENTS:
-            last.restatements.append(rest)
+            yield (last := Example(kind, heading, last.text if last else "", rest))
         elif mark == "=" and last and last.takes(answer, wordings):
             last.facts[answer] = wordings
         elif line:

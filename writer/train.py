@@ -10,6 +10,7 @@ from random import Random
 from typing import Any
 
 import torch
+from choosing import WRITTEN_TO_BE_CLOSE, closest_facts, fullest_examples
 from peft import LoraConfig, get_peft_model, get_peft_model_state_dict
 from safetensors.torch import save_file
 from torch.nn.functional import cross_entropy
@@ -19,15 +20,16 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, Trainer, Training
 from examples import FOLDER, Example, read_examples
 from factloom.commands.cli.allocator import keep_freed_memory
 from factloom.material.small.generator import ADAPTER
-from factloom.material.small.prompt import BASE_MODEL, RESTATEMENTS, START, WORDINGS, Prompts
+from factloom.material.small.prompt import BASE_MODEL, START, WORDINGS, Prompts
 
-_STEPS, _ROWS_A_STEP, _RANK, _RATE = 800, 4, 16, 1.5e-3
-_SHARES = {"answers": 0.36, "wordings": 0.55, "restatements": 0.09}
+_STEPS, _ROWS_A_STEP, _RANK, _RATE = 900, 6, 16, 1.3e-3
+_SHARES = {"answers": 0.18, "wordings": 0.64, "reading": 0.18}
+_SHARE_OF_CLOSE_EXAMPLES = 0.65
 # The backward pass stops at the middle of the encoder.
 _ADAPTED = r"(decoder\.block\.\d+|encoder\.block\.([6-9]|1\d))\..*\.(q|k|v|o|wi_0|wi_1|wo)"
 _USUAL_WEIGHT = 0.05
 _SORTED_TOGETHER = 16 * _ROWS_A_STEP
-_WEIGHT_OF_LATER_PIECES = 0.5  # They follow the first, so that one must be right.
+_WEIGHT_OF_LATER_PIECES = 0.4  # They follow the first, so that one must be right.
 
 
 @dataclass
@@ -53,32 +55,54 @@ def row_of(tokenizer: Any, prompt: list[int], replies: list[dict[str, list[int]]
     return row
 
 
-def rows_of(example: Example, tokenizer: Any) -> Iterator[tuple[str, Row]]:
+def rows_of(kind: str, example: Example, tokenizer: Any) -> Iterator[Row]:
     prompts = Prompts(tokenizer, example.heading, example.before, example.text)
-    answers = [{START: prompts.answer_tokens(each)} for each in example.facts]
-    yield "answers", row_of(tokenizer, prompts.for_answers(), answers or [{START: []}])
-    tasks = [("wordings", prompts.for_wordings(a), WORDINGS, w) for a, w in example.facts.items()]
-    tasks.append(("restatements", prompts.for_restatements(), RESTATEMENTS, example.restatements))
-    for kind, prompt, markers, texts in tasks:
-        pieces = zip(markers, map(prompts.alphabet.tokens, texts), strict=False)
+    if kind == "answers":
+        answers = [{START: prompts.answer_tokens(each)} for each in example.facts]
+        yield row_of(tokenizer, prompts.for_answers(), answers or [{START: []}])
+        return
+    for answer, wordings in example.facts.items():
+        pieces = dict(zip(WORDINGS, map(prompts.alphabet.tokens, wordings), strict=True))
         # A piece may have a character that neither T5 nor the excerpt has.
-        reply = {marker: tokens for marker, tokens in pieces if prompts.alphabet.text(tokens)}
-        if START in reply:
-            yield kind, row_of(tokenizer, prompt, [reply])
+        if not all(map(prompts.alphabet.text, pieces.values())):
+            continue
+        if kind == "wordings":
+            yield row_of(tokenizer, prompts.for_wordings(answer), [pieces])
+        else:
+            reply = {START: prompts.answer_tokens(answer)}
+            yield row_of(tokenizer, prompts.for_reading(wordings[0]), [reply])
 
 
 def batches_of(examples: list[Example], tokenizer: Any, steps: int) -> Iterator[list[Row]]:
-    """A random sample of each kind of row. A batch's rows are of like length, to spare padding."""
-    every = [each for example in examples for each in rows_of(example, tokenizer)]
+    """The best rows of each kind. A batch's rows are of like length, to spare padding."""
+    facts = closest_facts(examples)
     for kind, share in _SHARES.items():
-        rows = [row for own, row in every if own == kind]
+        ranked = fullest_examples(examples) if kind == "answers" else facts
+        ranked = ranked[:: 3 if kind == "reading" else 1]
+        every = (row for each in cycle(ranked) for row in rows_of(kind, each, tokenizer))
+        rows = list(islice(every, round(share * steps) * _ROWS_A_STEP))
         Random(0).shuffle(rows)
-        rows = list(islice(cycle(rows), round(share * steps) * _ROWS_A_STEP))
         for first in range(0, len(rows), _SORTED_TOGETHER):
             pool = sorted(rows[first : first + _SORTED_TOGETHER], key=lambda row: len(row.prompt))
             for start in range(0, len(pool), 4 * _ROWS_A_STEP):
                 near = sorted(pool[start : start + 4 * _ROWS_A_STEP], key=lambda r: len(r.inputs))
                 yield from (near[n : n + _ROWS_A_STEP] for n in range(0, len(near), _ROWS_A_STEP))
+
+
+def lesson(
+    examples: list[Example], tokenizer: Any, steps: int, *, is_close: bool
+) -> list[list[Row]]:
+    own = [each for each in examples if (each.kind == WRITTEN_TO_BE_CLOSE) == is_close]
+    share = _SHARE_OF_CLOSE_EXAMPLES if is_close else 1 - _SHARE_OF_CLOSE_EXAMPLES
+    batches = list(batches_of(own, tokenizer, round(share * steps)))
+    Random(0).shuffle(batches)
+    return batches
+
+
+def curriculum(folder: Path, tokenizer: Any, steps: int) -> list[list[Row]]:
+    """The varied examples come first, and those in the wanted style last."""
+    examples = read_examples(folder)
+    return [b for last in (False, True) for b in lesson(examples, tokenizer, steps, is_close=last)]
 
 
 def tensors_of(rows: list[Row]) -> dict[str, torch.Tensor]:
@@ -132,9 +156,12 @@ def main() -> None:
         options.checkpoints,
         max_steps=options.steps,
         per_device_train_batch_size=1,
+        train_sampling_strategy="sequential",
+        lr_scheduler_type="warmup_stable_decay",
+        lr_scheduler_kwargs={"num_decay_steps": options.steps // 2, "decay_type": "linear"},
         warmup_steps=0.03,
         logging_steps=0.05,
-        save_steps=0.125,
+        save_steps=0.1,
         remove_unused_columns=False,
         dataloader_pin_memory=False,
         disable_tqdm=True,
@@ -142,7 +169,7 @@ def main() -> None:
     WeighingTrainer(
         network,
         settings,
-        train_dataset=list(batches_of(read_examples(options.examples), tokenizer, options.steps)),
+        train_dataset=curriculum(options.examples, tokenizer, options.steps),
         data_collator=lambda batches: tensors_of(*batches),
         optimizers=(optimizer_for(network), None),
     ).train()

@@ -12,10 +12,10 @@ from transformers import AutoModel, AutoTokenizer
 from factloom import Document
 from factloom.answer import index
 from factloom.answer.passages import passages_of
-from factloom.answer.reader import read
 from factloom.answer.search import Search
 from factloom.console import Progress
 from factloom.model import encoders
+from factloom.model.reader import read
 
 MANUAL = Document(
     "# Care\n\n" + "Keep it dry. " * 200 + "\n\n# Faults\n\nCode 17 means a lock. It is not "
@@ -122,7 +122,7 @@ def test_the_reader_gives_whole_words_and_its_margin(tiny_search, first, last, w
         logits[0, 0], logits[0, 1] = 4.5, 9  # "No answer", and a token of the question.
 
     reader.network.qa_outputs.register_forward_hook(point)
-    span = read(reader, "Which?", passage)
+    span = read(reader, "Which?", passage.text)
     assert passage.text[span.start : span.end].strip() == words
     assert passage.source(span.start, span.end).text == source
     assert (span.margin, span.confidence) == (-2, pytest.approx(1 / (1 + math.exp(2 / 8))))

@@ -2,12 +2,12 @@
 
 import pytest
 from conftest import DOCUMENTS, free_port
+from factloom.answer.reader import read
 
 import factloom
 from factloom import Document, Question
 from factloom.answer import recall
 from factloom.answer.knowledge import KnowledgeBase
-from factloom.answer.reader import read
 from factloom.console import Progress
 from factloom.evaluation.asking import answer_records
 from factloom.evaluation.judging import judge_answers

@@ -11,8 +11,8 @@ from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGene
 
 from factloom.console import Progress
 from factloom.errors import UserError
-from factloom.material.small import answers, quizzes
-from factloom.material.small.checking import Reading, checked_answer, confirms, goes_with
+from factloom.material.small import answers, decoding, quizzes
+from factloom.material.small.checking import Draft, Quiz, Reading, quiz_of
 from factloom.material.small.decoding import Task, complete
 from factloom.material.small.prompt import START, WORDINGS, Alphabet, Prompts
 from factloom.material.small.spelling import Speller
@@ -31,7 +31,10 @@ EXCERPTS = [
 @pytest.fixture(scope="module")
 def tokenizer():
     special = [START, "</s>", "<unk>", *(f"<extra_id_{n}>" for n in range(100))]
-    known = [*WORDINGS[1:], *"▁the ▁cat ▁in ▁Ida ▁Bra hm ), ▁ ó".split()]
+    known = [
+        *WORDINGS[1:],
+        *"▁what ▁how ▁do ▁is ▁flag ▁never ▁long ▁the ▁cat ▁in ▁Ida ▁Bra hm ), ▁ ó".split(),
+    ]
     known += [*string.ascii_letters, *string.digits, *"\"'()[],.:;-?>/_*"]
     pieces = Tokenizer(models.Unigram([(each, -1.0) for each in special + known], unk_id=2))
     pieces.normalizer = normalizers.NFKC()
@@ -53,7 +56,7 @@ def model(tokenizer):
     with torch.no_grad():
         network.lm_head.weight *= 12
         network.lm_head.bias[3:103] = -20  # Sentinels would make most pieces empty.
-        network.lm_head.bias[1] = 2.5
+        network.lm_head.bias[1] = 4
     return LanguageModel(network, Seq2SeqTokenizer(tokenizer, 512, 0))
 
 
@@ -95,24 +98,26 @@ def test_an_answer_loses_only_the_marks_around_it(span, answer):
     assert answers.trimmed(span) == answer
 
 
-def test_a_batch_writes_what_plain_decoding_does(model, tokenizer):
+def test_a_batch_writes_what_plain_decoding_does(model, tokenizer, monkeypatch):
+    monkeypatch.setattr(decoding, "_MOST_TOKENS_A_PIECE", 6)
+
     def plainly(task):
-        row, pieces = [], []
-        for marker in task.markers:
+        row, pieces = [], [""] * (1 + len(task.markers))
+        for place, marker in enumerate([START, *task.markers]):
             row.append(tokenizer.convert_tokens_to_ids(marker))
             start = len(row)
             while True:
                 inputs = torch.tensor([task.tokens]), None, torch.tensor([row])
                 if (token := int(model.network(*inputs).logits[0, -1].argmax())) == 1:
                     break
-                if len(row) - start == task.most_tokens:
-                    return [*pieces, ""]
+                if len(row) - start == 6:
+                    return pieces
                 row.append(token)
-            pieces.append(task.prompts.alphabet.text(row[start:]))
+            pieces[place] = task.prompts.alphabet.text(row[start:])
         return pieces
 
     prompts = [Prompts(tokenizer, *each) for each in EXCERPTS]
-    tasks = [Task(p, p.for_wordings(p.text[:n]), WORDINGS[:n], 6) for p in prompts for n in (1, 3)]
+    tasks = [Task(p, p.for_wordings(p.text[:n]), WORDINGS[1:n]) for p in prompts for n in (1, 3)]
     written = complete(model, tasks)
     assert written == list(map(plainly, tasks))
     assert any(len(each) > 1 and any(each) for each in written)
@@ -134,39 +139,46 @@ def test_a_name_that_was_begun_is_finished(tokenizer, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("written", "first", "second", "kept"),
+    ("written", "reader", "own", "kept"),
     [
-        ("1911", Reading("1911", 12), "1911", "1911"),
-        ("1911", Reading("1911", -9), "1911", None),
+        ("1911", Reading("1911", 12), "", "1911"),
+        ("1911", Reading("1911", -9), "1870", None),
         ("1911", Reading("1870", 14), "1870", "1870"),
-        ("1911", Reading("1870", 14), "1911", None),
-        ("1911", Reading("1870", 6), "1870", None),
-        ("--soak", Reading("-s, --soak MINUTES", 7), "-s", "--soak"),
-        ("--soak", Reading("hold", -10), "-s, --soak", "--soak"),
-        ("--soak", Reading("--fan", 7), "--vent", None),
-        ("hold the heat", Reading("kiln", 1), "hold the heat", "hold the heat"),
+        ("1911", Reading("1870", -2), "1870", None),
+        ("--soak", Reading("kiln", 10), "--soak", "--soak"),
+        ("-s", Reading("kiln", 10), "--soak", None),
         ("hold the heat", Reading("kiln", 1), "not hold the heat", None),
     ],
 )
-def test_readers_keep_mend_or_drop_an_answer(written, first, second, kept):
-    assert checked_answer(written, first, second, f"It is {written}.") == kept
+def test_readers_keep_mend_or_drop_an_answer(written, reader, own, kept):
+    assert Draft(written, ["?"], reader, own).checked_answer() == kept
 
 
-def test_a_later_wording_needs_the_same_answer_and_no_doubt():
-    first = Reading("1911", 15)
-    assert confirms(Reading("in 1911", 9), "1911", first, is_keywords=False)
-    assert not confirms(Reading("1911", 1), "1911", first, is_keywords=False)
-    assert not confirms(Reading("1870", 15), "1911", first, is_keywords=True)
+@pytest.mark.parametrize(
+    ("answer", "casual", "is_kept"),
+    [
+        ("--soak", "how do i hold the top temperature", True),
+        ("--soak", "what holds the top temperature", True),
+        ("--soak", "what is the kiln flag", False),
+        ("--soak", "what holds holds the top temperature", False),
+        ("--soak", "what holds the top temperature in saturn", False),
+        ("--soak", "what never holds the top temperature", False),
+        ("--soak", "how long holds the top temperature", False),
+        ("clay", "how do i hold the top temperature", False),
+    ],
+)
+def test_a_casual_wording_must_ask_what_the_first_does(tokenizer, answer, casual, is_kept):
+    first = "What holds the top temperature in the kiln?"
+    prompts = Prompts(tokenizer, "kiln", "", "`--soak` or clay holds the top temperature.")
+    quiz = quiz_of([Draft(answer, [first, casual], Reading(answer, 12))], prompts)
+    assert quiz.questions == [(first, answer), (casual, answer)][: 1 + is_kept]
 
 
-def test_on_a_flag_a_wording_may_go_by_the_first(tokenizer):
-    first, lost = "Which kiln flag holds the temperature?", Reading("kiln", -9)
-    entry = Prompts(tokenizer, "kiln", "", "`--soak` holds the top temperature.")
-    assert goes_with("what holds temperature in kiln", lost, first, entry)
-    assert not goes_with("what is the kiln flag", lost, first, entry)
-    assert not goes_with("what holds temperature in kiln", Reading("kiln", 9), first, entry)
-    prose = Prompts(tokenizer, "kiln", "", "Clay holds the top temperature.")
-    assert not goes_with("what holds temperature in kiln", lost, first, prose)
+def test_a_question_keeps_the_answer_that_needed_no_mending(tokenizer):
+    prompts = Prompts(tokenizer, "", "", "Ida Brahm came in 1911.")
+    mended = Draft("1911", ["Who came?"], Reading("Brahm", 12), "Brahm")
+    sound = Draft("Ida Brahm", ["Who came?"], Reading("Ida Brahm", 12))
+    assert quiz_of([mended, sound], prompts).questions == [("Who came?", "Ida Brahm")]
 
 
 def test_quizzes_become_items_and_are_written_once(monkeypatch, tmp_path):
@@ -177,7 +189,7 @@ def test_quizzes_become_items_and_are_written_once(monkeypatch, tmp_path):
         def write(self, excerpts, wordings):
             shown.extend(excerpts)
             pairs = [("Which flag?", text.split("`")[1]) for _, _, text in excerpts]
-            return [quizzes.Quiz([each, ("When?", "1870")]) for each in pairs]
+            return [Quiz([each, ("When?", "1870")]) for each in pairs]
 
     monkeypatch.setattr(quizzes, "open_quizzer", lambda *_: Quizzer())
     entries = [
@@ -209,6 +221,6 @@ def test_the_examples_keep_to_their_format(tmp_path):
     examples = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(examples)
     assert len(examples.read_examples()) > 2000
-    (tmp_path / "bad.txt").write_text("# Osk\nT: It opened in 1891.\n= 1892 | a | b | c | d | e\n")
+    (tmp_path / "bad.txt").write_text("# Osk\nT: It opened in 1891.\n= 1892 | a | b | c\n")
     with pytest.raises(ValueError, match="Line 3"):
         examples.read_examples(tmp_path)

@@ -41,7 +41,7 @@ def test_too_few_minutes_are_refused_before_any_writing_with_the_least_that_do(
     with pytest.raises(factloom.UserError, match="too few"):
         teach("run", 0.1, minutes=0.9 * least, writer="small")
     assert teach("run", 0.1, minutes=least, writer="small").results.train_steps >= 25
-    assert "each fact gets 3 wordings" in capfd.readouterr().err
+    assert "each fact gets one wording" in capfd.readouterr().err
 
 
 def test_the_measured_speed_corrects_the_steps_and_a_resume_keeps_them(

@@ -10,9 +10,17 @@ from factloom.answer.index import Hit
 from factloom.answer.knowledge import KnowledgeBase, Written
 from factloom.answer.marking import locate
 from factloom.answer.passages import Passage
-from factloom.answer.reader import Span
 from factloom.answer.search import rank_of
-from factloom.read.matching import exact_terms, is_yes_or_no, opposes, overlap, terms_of, words_of
+from factloom.model.reader import Span
+from factloom.read.matching import (
+    exact_terms,
+    is_yes_or_no,
+    opposes,
+    overlap,
+    share_in,
+    terms_of,
+    words_of,
+)
 
 _NEIGHBOURS, _OFFERED_BY_NEIGHBOURS = 12, 3
 _LIKELY_HOLDERS = 8
@@ -120,7 +128,7 @@ def _offered(
 
 
 def _picked(hit: Hit[Passage], span: Span) -> _Placed:
-    return _Placed(span.words_in(hit.entry), hit, span.start, span.end)
+    return _Placed(span.words_in(hit.entry.text), hit, span.start, span.end)
 
 
 def _agreement(one: str, other: str) -> float:
@@ -129,5 +137,4 @@ def _agreement(one: str, other: str) -> float:
 
 def _echo(answer: str, question: str) -> float:
     """The share of its words that the question has too."""
-    said = set(words_of(answer))
-    return len(said & set(words_of(question))) / len(said) if said else 1
+    return share_in(words_of(question), said) if (said := words_of(answer)) else 1

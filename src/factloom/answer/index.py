@@ -5,6 +5,7 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -50,17 +51,17 @@ class Index(Generic[Entry]):
     ) -> None:
         self.entries = entries
         texts = [each.text for each in entries]
-        self.ranking = Ranking(texts)
+        self.ranking, self.scores = Ranking(texts), lru_cache(maxsize=1)(self._scores)
         self._embedder = embedder if texts else None
         if self._embedder:
             self._vectors = _kept_vectors(self._embedder, texts, progress or Progress())
 
     def best(self, query: str, count: int) -> list[Hit[Entry]]:
-        scores = self._scores(query)
+        scores = self.scores(query)
         return [self._hit(query, place, scores) for place in best_places(scores, count)]
 
     def at(self, query: str, places: Sequence[int]) -> list[Hit[Entry]]:
-        scores = self._scores(query)
+        scores = self.scores(query)
         return [self._hit(query, place, scores) for place in places]
 
     def _scores(self, query: str) -> NDArray[np.float32]:

@@ -139,7 +139,7 @@ def with_own_test(items: list[Item], remarks: list[str]) -> list[Item]:
     rng = Random(0)
     rng.shuffle(spare)
     spare.sort(key=lambda wordings: len(wordings) < 3)
-    if not (held := {rng.choice(wordings) for wordings in spare[:count]}):
+    if not (held := {rng.choice(wordings[1:]) for wordings in spare[:count]}):
         return items
     remarks.append(f"Written questions that are held back to test the run: {len(held):,}.")
     return [replace(each, held_back=True) if each in held else each for each in items]

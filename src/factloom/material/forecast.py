@@ -17,6 +17,7 @@ class Forecast:
     """As many items as a writer usually makes, of the usual length."""
 
     wordings: int
+    restates: bool
 
     def write(self, documents: Sequence[Document], remarks: list[str]) -> Iterator[list[Item]]:
         numbers = count()  # Or they would be left out as repeats.
@@ -36,5 +37,5 @@ class Forecast:
             ]
             yield questions + [
                 Item("restatement", each.id, by=by, text=f"{number}{_RESTATEMENT}")
-                for number in range(size // _BYTES_A_RESTATEMENT)
+                for number in range(self.restates * size // _BYTES_A_RESTATEMENT)
             ]

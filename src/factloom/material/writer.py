@@ -7,6 +7,7 @@ from typing import Protocol
 
 from factloom.console import Progress, counted
 from factloom.errors import TrainingError, UserError
+from factloom.material.forecast import Forecast
 from factloom.material.items import Item
 from factloom.model.generators.cache import cached_replies
 from factloom.model.generators.generator import Reply, Request, TextGenerator
@@ -34,6 +35,7 @@ class Writer(Protocol):
 class ModelWriter(ABC):
     """A model writes a quiz, and then takes it as a reader."""
 
+    forecast: Forecast
     _shortest_excerpt: int
 
     def __init__(

@@ -122,6 +122,8 @@ def _batches(model: LanguageModel, rows: Sequence[Row], *, ragged: bool) -> Iter
     factor = _GPU_FACTOR if model.device.type == "cuda" else 1
     room = _MEMORY_SHARE * total_memory(model.device) / _cache_bytes_a_token(model)
     longest_limit = max((row.limit for row in rows), default=0)
+    # An encoder reads its prompts a few at a time, so their lengths do not matter either.
+    takes_any_lengths = ragged or model.tokenizer.feeds_an_encoder
     batch: list[Row] = []
     for row in sorted(rows, key=lambda row: len(row.prompt)):
         count, length = len(batch) + 1, len(row.prompt)
@@ -129,7 +131,7 @@ def _batches(model: LanguageModel, rows: Sequence[Row], *, ragged: bool) -> Iter
             count > factor * _MOST_ROWS
             or count * length > factor * _MOST_PROMPT_TOKENS
             or count * (length + longest_limit) > room
-            or (not ragged and length - len(batch[0].prompt) > _MOST_LENGTH_SPREAD)
+            or (not takes_any_lengths and length - len(batch[0].prompt) > _MOST_LENGTH_SPREAD)
         ):
             yield batch
             batch = []

@@ -9,7 +9,6 @@ from typing import Any
 
 from factloom.console import Progress, counted, duration
 from factloom.errors import UserError
-from factloom.material.forecast import Forecast
 from factloom.material.small.writer import SmallWriter
 from factloom.material.writer import ModelWriter, Writer
 from factloom.model.language_model import LanguageModel
@@ -27,7 +26,6 @@ from factloom.train.costs import seconds_per_token
 
 _LENGTH_SETTINGS = ("epochs", "steps")
 _USUAL_MINUTES = 30
-_WORDINGS, _FEWEST_WORDINGS = 5, 3
 _MARGIN = 0.97
 _WRITING_SHARE, _TRAINING_SHARE = 1 / 3, 2 / 3  # The most that a larger model may take.
 # Each is a share of the recipe's steps.
@@ -63,14 +61,14 @@ class Budget:
         self, writer: ModelWriter, plan_with: Callable[[Writer], Plan]
     ) -> ModelWriter:
         """Give the estimate from a forecast of the material, and return a writer that fits it."""
-        plan = plan_with(Forecast(_WORDINGS))
+        plan = plan_with(writer.forecast)
         documents, rate = plan.corpus.documents, training_rate(plan.device)
         if self.minutes and writer.name == SmallWriter.name:
             writing = writer.seconds_for(documents, rate)
             if on_first(self._length, plan, _expected_speed(plan), writing) < _SHORTEST_UNASKED:
-                self.progress.say(f"To save time, each fact gets {_FEWEST_WORDINGS} wordings.")
-                writer = SmallWriter(self.progress, _FEWEST_WORDINGS)
-                plan = plan_with(Forecast(_FEWEST_WORDINGS))
+                self.progress.say("To save time, each fact gets one wording.")
+                writer = SmallWriter(self.progress, wordings=1)
+                plan = plan_with(writer.forecast)
         on_first(self.announce, plan, writer.seconds_for(documents, rate))
         return writer
 

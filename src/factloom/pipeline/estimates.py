@@ -17,7 +17,7 @@ from factloom.train.methods.replay import ROWS_AT_ONCE
 # The usual sizes of the work, in tokens.
 _QUESTION, _ANSWER, _UNTRAINED_ANSWER, _GENERAL_TEXT = 18, 5, 10, 1500
 _TO_WRITE_AND_ANSWER, _TO_FIND_PINS = 34, 2000
-_QUIZ_ROWS, _QUESTIONS_FOR_PINS = 30, 80
+_QUESTIONS_FOR_PINS = 80
 _SEARCH_OPERATIONS = 100e9  # For a question, as it is served and by search alone.
 _SECONDS_FOR_THE_REPORT = 8
 
@@ -50,7 +50,7 @@ def _quiz(plan: Plan, speed: Speed, length: float) -> float:
     pins += speed.reading(_TO_FIND_PINS)
     return (
         _decoding(text, 1, ROWS_AT_ONCE, speed)
-        + _decoding(questions, _TO_WRITE_AND_ANSWER, _QUIZ_ROWS, speed)
+        + _decoding(questions, _TO_WRITE_AND_ANSWER, ROWS_AT_ONCE, speed)
         + speed.reading(questions * _QUESTION)
         + (pins if text and plan.recipe.weights.pinned else 0)
     )

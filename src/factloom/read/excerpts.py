@@ -92,7 +92,8 @@ def _cuts(lines: Sequence[Line], text: str, shortest: int) -> list[int]:
             rest = lines[place : min(block_end, place + shortest)]
             if min(_size(lines[cuts[-1] : place]), 2 * _size(rest)) >= shortest:
                 cuts.append(place)
-        if 2 * _size(lines[cuts[-1] : block_end]) >= shortest:
+        is_row = bool(lines) and text.startswith("|", lines[block_start].start)
+        if is_row or 2 * _size(lines[cuts[-1] : block_end]) >= shortest:
             cuts.append(block_end)
     return cuts if cuts[-1] == len(lines) else [*cuts, len(lines)]
 

@@ -21,6 +21,7 @@ YES_NO_OPENING = re.compile(
 )
 UNSURE = "I don't know"
 _REFUSAL = re.compile(r"\W*(?:(?:i['’]m )?sorry\W+(?:but )?)?i (?:don['’]?t|do not) know\b", re.I)
+QUESTION_WORD = regex.compile(r"(?i)\b(?:how(?: many| much| long| do i)?|wh(?:o|en|ere|y|at|ich))")
 _HELD_SHARE, _AGREEING_SHARE = 0.8, 0.6
 _STEM = 5
 _ENDING = re.compile(r"(?<=..)(?:ings?|i?e[ds]?|(?<![aeou])ys?|(?<!s)s)$")
@@ -138,6 +139,12 @@ def opposes(question: str, text: str) -> bool:
     return bool(opposites(asked - told) & (told - asked))
 
 
+def question_word(question: str) -> str:
+    """It tells what kind of answer is wanted. Empty if there is none in English."""
+    found = QUESTION_WORD.search(question)
+    return found[0].lower().replace("which", "what") if found else ""
+
+
 def key_of(question: str) -> tuple[str, ...]:
     return tuple(strict_words(question))
 
@@ -145,6 +152,11 @@ def key_of(question: str) -> tuple[str, ...]:
 def overlap(one: Collection[str], other: Collection[str]) -> float:
     """From 0 to 1, as F1 is."""
     return 2 * len(set(one) & set(other)) / max(len(set(one)) + len(set(other)), 1)
+
+
+def share_in(text: Collection[str], part: Collection[str]) -> float:
+    """The share of the part's words that the text has too."""
+    return len(set(part) & set(text)) / max(len(set(part)), 1)
 
 
 def holds(passage: Collection[str], answer: Sequence[str]) -> bool:

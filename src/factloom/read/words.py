@@ -8,6 +8,11 @@ import regex
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 """Scripts that put no spaces between words, and so are compared a letter at a time."""
 _WORD = regex.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")
+_LETTER = rf"[^\W{UNSPACED}]"
+# A sign, a flag's dashes and a number's point belong to the word.
+WHOLE_WORD = regex.compile(
+    rf"[{UNSPACED}]|(?:(?<![\w-])--?)?{_LETTER}+(?:(?<=\d)[.,]\d{_LETTER}*)*[+#]*"
+)
 _SHORTEST_QUOTATION = 3
 FUNCTION_WORDS = frozenset(
     """a about above across after again against all along also although among an and another any
@@ -24,6 +29,14 @@ FUNCTION_WORDS = frozenset(
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def whole_words(text: str, start: int, end: int) -> tuple[int, int]:
+    """Widen a span that begins or ends inside a word, as one of tokens may."""
+    for word in WHOLE_WORD.finditer(text):
+        start = word.start() if word.start() < start < word.end() else start
+        end = word.end() if word.start() < end < word.end() else end
+    return start, end
 
 
 def quoted_in(texts: Iterable[str], phrases: Sequence[str]) -> set[int]:

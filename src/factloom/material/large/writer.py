@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from random import Random
 
 from factloom.material import grounding
+from factloom.material.forecast import Forecast
 from factloom.material.items import Item
 from factloom.material.large import prompts
 from factloom.material.large.batches import SMALLEST_BATCH, in_batches, size_of
@@ -51,6 +52,7 @@ class _Quiz:
 
 
 class LargeModelWriter(ModelWriter):
+    forecast = Forecast(wordings=5, restates=True)
     _shortest_excerpt = 1  # Each statement is one, so that a source is no longer than it must be.
 
     def seconds_for(self, documents: Sequence[Document], operations_per_second: float) -> float:

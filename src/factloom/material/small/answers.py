@@ -9,15 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from factloom.answer.marking import whole_words
 from factloom.material.small.prompt import Prompts
 from factloom.model.caches import DecoderCache
 from factloom.model.language_model import LanguageModel
-from factloom.read.normalising import strict_words
+from factloom.read.matching import numbers_of, overlap, terms_of, words_of
+from factloom.read.words import whole_words
 
-_LEAST_CHANCE, _CHARACTERS_AN_ANSWER, _MOST_SHARED = 0.008, 27, 1 / 3
+_LEAST_CHANCE, _CHARACTERS_AN_ANSWER, _MOST_SHARED = 0.008, 27, 0.5
 _TEMPERATURE = 1.7  # For an answer's first token. The model is too fond of a few places.
-_VAGUE = frozenset("a an the he she it they him her them his its their this that i you no".split())
 _CODE = re.compile(r"`[^`]+`|(?<!\S)--?\w\S*")
 _CLOSING = {"(": ")", "[": "]", "“": "”"}
 
@@ -84,7 +83,7 @@ def find_answers(model: LanguageModel, prompts: Sequence[Prompts]) -> list[list[
 def trimmed(span: str) -> str:
     """Without the marks at its ends that belong to the text around it."""
     while True:
-        before, span = span, span.strip(" `").rstrip(",;:.").lstrip(",;")
+        before, span = span, span.strip(" `").rstrip(",;:.").lstrip(",;:")
         for opening, closing in _CLOSING.items():
             if span.count(opening) < span.count(closing):
                 span = span.removesuffix(closing)
@@ -109,13 +108,8 @@ def _distinct(chances: dict[str, float]) -> list[str]:
     """Of those that are much the same, the likeliest."""
     kept: list[str] = []
     for answer in sorted(chances, key=chances.__getitem__, reverse=True):
-        is_vague = set(strict_words(answer)) <= _VAGUE
-        if not is_vague and all(overlap(answer, each) < _MOST_SHARED for each in kept):
+        said = words_of(answer)
+        is_vague = not (terms_of(answer) or numbers_of(answer))
+        if not is_vague and all(overlap(said, words_of(each)) < _MOST_SHARED for each in kept):
             kept.append(answer)
     return kept
-
-
-def overlap(one: str, other: str) -> float:
-    """The words that both have, as a share of those that either has."""
-    first, second = set(strict_words(one)), set(strict_words(other))
-    return len(first & second) / max(1, len(first | second))

@@ -1,49 +1,50 @@
-"""Greedy replies of several pieces. `generate` would go on computing rows that have ended."""
+"""Greedy replies of several pieces, each begun by a marker in the place of the last one's end."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
+
 from factloom.material.small.prompt import Prompts
 from factloom.material.small.spelling import Speller
-from factloom.model.caches import DecoderCache
+from factloom.model.decoding import Row, decode
 from factloom.model.language_model import LanguageModel
 
-_MOST_IDLE_SHARE = 0.2  # To drop rows copies the cache, which costs about half a step.
+_MOST_TOKENS_A_PIECE = 36
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
     prompts: Prompts
-    tokens: Sequence[int]
-    markers: Sequence[str]
-    most_tokens: int
-    """For one piece."""
+    tokens: list[int]
+    markers: Sequence[str] = ()
+    """For the pieces after the first."""
     speller: Speller | None = None
 
 
 def complete(model: LanguageModel, tasks: Sequence[Task]) -> list[list[str]]:
-    """For each task, what follows each marker. A piece that is garbled or runs on is empty."""
-    if not tasks:
-        return []
-    marker_token = model.tokenizer.backend.convert_tokens_to_ids
-    cache = DecoderCache(model, [each.tokens for each in tasks])
-    rows = [[marker_token(each.markers[0])] for each in tasks]
+    """Each task's pieces. One that is garbled is empty, and so are all from one that runs on."""
+    end, marker_token = model.tokenizer.eos, model.tokenizer.backend.convert_tokens_to_ids
     pieces: list[list[str]] = [[] for _ in tasks]
-    begun = dict.fromkeys(range(len(tasks)), 1)
-    held = list(begun)
-    while begun:
-        if len(begun) < (1 - _MOST_IDLE_SHARE) * len(held):
-            cache.keep([place for place, n in enumerate(held) if n in begun])
-            held = list(begun)
-        for n, logits in zip(held, cache.logits([rows[n] for n in held]).cpu(), strict=True):
-            task, speller = tasks[n], tasks[n].speller
-            token = speller.choose(rows[n], logits) if speller else int(logits.argmax())
-            has_ended = token == model.tokenizer.eos
-            if n in begun and (has_ended or len(rows[n]) - begun[n] == task.most_tokens):
-                pieces[n].append(task.prompts.alphabet.text(rows[n][begun[n] :] * has_ended))
-                if has_ended and (rest := task.markers[len(pieces[n]) :]):
-                    token, begun[n] = marker_token(rest[0]), len(rows[n]) + 1
-                else:
-                    del begun[n]
-            rows[n].append(token)
+    begun = [0] * len(tasks)
+
+    def next_token(row: Row, logits: torch.Tensor) -> int:
+        task, done, piece = tasks[row.index], pieces[row.index], row.written[begun[row.index] :]
+        token = task.speller.choose(piece, logits) if task.speller else int(logits.argmax())
+        if token != end:
+            return token if len(piece) < _MOST_TOKENS_A_PIECE else end
+        done.append(task.prompts.alphabet.text(piece))
+        begun[row.index] = len(row.written) + 1
+        return (
+            int(marker_token(task.markers[len(done) - 1])) if task.markers[len(done) - 1 :] else end
+        )
+
+    def choose(rows: Sequence[Row], logits: torch.Tensor) -> torch.Tensor:
+        return torch.tensor(list(map(next_token, rows, logits.cpu())))
+
+    sizes = [1 + len(each.markers) for each in tasks]
+    limits = (size * (_MOST_TOKENS_A_PIECE + 1) for size in sizes)
+    rows = list(map(Row, range(len(tasks)), (each.tokens for each in tasks), limits))
+    for row in decode(model, rows, choose, lambda row: row.written[-1] == end):
+        pieces[row.index] += [""] * (sizes[row.index] - len(pieces[row.index]))
     return pieces

@@ -9,8 +9,8 @@ from factloom.console import Progress
 from factloom.model.generators.generator import Reply, Request, TextGenerator
 
 ADAPTER = Path(__file__).parent / "adapter"
-_VERSION = 1  # Raise it when the code would write something else, so that old replies go unused.
-_EXCERPTS_A_BATCH = 20
+_VERSION = 2  # Raise it when the code would write something else, so that old replies go unused.
+_EXCERPTS_A_BATCH = 32
 
 
 class QuizGenerator(TextGenerator):

@@ -6,15 +6,17 @@ which is given to the model, and goes on until the model ends it.
 
 from collections.abc import Sequence
 from functools import cache
+from textwrap import shorten
 from typing import Any
 
 import regex
 
 BASE_MODEL = "google/flan-t5-base"
-START, KEYWORDS = "<pad>", "▁Search"
-WORDINGS = (START, KEYWORDS, "▁Chat", "▁Other", "▁Turn")
-RESTATEMENTS = (START, "▁Also")
+START, CASUAL = "<pad>", "▁Chat"
+WORDINGS = (START, "▁Search", CASUAL)
+"""In the text's own words, as keywords, and casually. Its keywords are too poor to be asked for."""
 
+_CHARACTERS_BEFORE, _LONGEST_HEADING = 140, 160
 _SENTINELS = 100
 _UNKNOWN = "{"
 
@@ -68,7 +70,9 @@ class Prompts:
     """What the encoder is given for one excerpt."""
 
     def __init__(self, tokenizer: Any, heading: str, before: str, text: str) -> None:
-        self.heading, self.before, self.text = heading, before, text
+        # It is read again for each fact, and its opening most often names the subject.
+        before = shorten(before, _CHARACTERS_BEFORE, placeholder=".", break_on_hyphens=False)
+        self.heading, self.before, self.text = heading[-_LONGEST_HEADING:], before, text
         self.alphabet = Alphabet(tokenizer, f"{text} {heading} {before}")
         self._end = tokenizer.eos_token_id
 
@@ -79,14 +83,8 @@ class Prompts:
         """The answer goes to the encoder, where Flan-T5 heeds it even before it is trained."""
         return self._prompt(f'Write a question with the answer "{answer}".', self.before)
 
-    def for_restatements(self) -> list[int]:
-        """Only trained on. The adapter's restatements are too often false to be taught."""
-        return self._prompt("Paraphrase the text.", self.before)
-
     def for_reading(self, question: str) -> list[int]:
-        """For Flan-T5 without the adapter. If it may say "unanswerable", it mostly does."""
-        given = f"{self.heading}: {self.before} {self.text}"
-        return [*self.alphabet.tokens(f"{given} Answer this question: {question}"), self._end]
+        return self._prompt(f"Answer this question: {question}", self.before)
 
     def _prompt(self, task: str, before: str) -> list[int]:
         parts = {"Title": self.heading, "Before": before, "Text": self.text}

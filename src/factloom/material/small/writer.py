@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from textwrap import shorten
 
 import regex
 
 from factloom.console import Progress, counted
+from factloom.material.forecast import Forecast
 from factloom.material.items import Item
 from factloom.material.small.generator import QuizGenerator
 from factloom.material.writer import NOT_IN_THE_TEXT, ModelWriter
@@ -16,8 +16,7 @@ from factloom.read.corpus import Document
 from factloom.read.excerpts import Excerpt, joined
 from factloom.read.matching import is_in
 
-_OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.7e9, 0.4e9
-_CHARACTERS_BEFORE, _LONGEST_HEADING = 120, 160
+_OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.6e9, 0.4e9
 _FENCE_OR_ESCAPE = regex.compile(r"```\w* ?|(`[^`]*`)|(?<!:)\\([-+.()\[\]{}#!*_])")
 _ENTRY = regex.compile(r"[`|]|[-*+] |--?\w")
 
@@ -26,14 +25,14 @@ class SmallWriter(ModelWriter):
     name = "small"
     _shortest_excerpt = 80  # In a longer one, the model mixes up neighbouring facts.
 
-    def __init__(self, progress: Progress, wordings: int = 5) -> None:
-        """`wordings` is from 1 to 5."""
+    def __init__(self, progress: Progress, wordings: int = 2) -> None:
+        """`wordings` is 1 or 2."""
         super().__init__(QuizGenerator(progress, wordings), progress)
-        self._wordings = wordings
+        self.forecast = Forecast(wordings, restates=False)
 
     def seconds_for(self, documents: Sequence[Document], operations_per_second: float) -> float:
         size = sum(len(each.text.encode()) for each in documents if _is_legible(each.text))
-        a_byte = _OPERATIONS_A_BYTE + self._wordings * _OPERATIONS_A_BYTE_AND_WORDING
+        a_byte = _OPERATIONS_A_BYTE + self.forecast.wordings * _OPERATIONS_A_BYTE_AND_WORDING
         return size * a_byte / operations_per_second
 
     def _items(self, excerpts: Sequence[Excerpt]) -> list[list[Item]]:
@@ -75,9 +74,7 @@ def _shown(excerpt: Excerpt) -> list[str]:
     # The entry before, in a list or a table, would only be taken for this one.
     if _ENTRY.match(excerpt.document.text, excerpt.lines[0].start) and not before.endswith(":"):
         before = ""
-    # It is read again for each fact, and its opening most often names the subject.
-    before = shorten(before, _CHARACTERS_BEFORE, placeholder=".", break_on_hyphens=False)
-    shown = heading[-_LONGEST_HEADING:], before, joined(excerpt.lines)
+    shown = heading, before, joined(excerpt.lines)
     return [_FENCE_OR_ESCAPE.sub(r"\1\2", each).strip() for each in shown]
 
 
