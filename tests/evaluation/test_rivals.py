@@ -2,7 +2,6 @@
 
 import pytest
 from conftest import DOCUMENTS, free_port
-from factloom.answer.reader import read
 
 import factloom
 from factloom import Document, Question
@@ -17,6 +16,7 @@ from factloom.evaluation.summary import summarise
 from factloom.material.files import write_material
 from factloom.material.items import Item
 from factloom.model.loading import open_model
+from factloom.model.reader import read
 from factloom.read.matching import UNSURE
 from factloom.read.questions import read_questions
 from factloom.read.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
