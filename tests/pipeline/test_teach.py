@@ -175,6 +175,7 @@ def test_the_default_path_teaches_a_real_model_two_sentences(
     (tmp_path / "bridge.md").write_text(f"# Vell Bridge\n\n{text}")
     questions = jsonl("questions.jsonl", QUESTIONS[:2])
     brief = "--set", "epochs=5", "--set", "evaluation.max_answer_tokens=12"
+    brief += "--set", "replay.share=0.5"  # Or so small a step has no room for a general question.
     taught = cli("teach", "bridge.md", "--questions", questions, *brief, "--json")
     run = factloom.Run(tmp_path / taught.json["run"])
     assert taught.stderr.count("This should take about") == 1
