@@ -34,11 +34,12 @@ def call(function: str, flags: Mapping[str, Any]) -> Any:
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
-    """Read each value as TOML, and a bare word as a string."""
+    """Read each value as TOML, and a bare word as a string. Python's True and False will do."""
     settings: dict[str, Any] = _parse_pairs(pairs or [], "--set takes KEY=VALUE")
     for key, value in settings.items():
+        spelt = value.lower() if value in ("True", "False") else value
         with suppress(tomllib.TOMLDecodeError):
-            settings[key] = tomllib.loads(f"value = {value}")["value"]
+            settings[key] = tomllib.loads(f"value = {spelt}")["value"]
     return settings
 
 
