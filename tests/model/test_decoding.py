@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from factloom.material.small.branching import BranchingCache
 from factloom.model import caches, decoding
 from factloom.model.caches import DecoderCache
 from factloom.model.decoding import decode_greedily, draw
@@ -84,11 +85,12 @@ def test_a_callers_bf16_does_not_fail_the_trial_of_packing(load_tiny):
 
 
 @torch.no_grad()
-def test_a_decoders_rows_may_branch_end_and_change_places(load_tiny, monkeypatch):
+@pytest.mark.parametrize("kind", [DecoderCache, BranchingCache])
+def test_a_decoders_rows_may_branch_end_and_change_places(load_tiny, monkeypatch, kind):
     monkeypatch.setattr(caches, "_SPARE_TOKENS", 2)
     model, rng = load_tiny("t5"), Random(0)
     prompts = [[rng.randrange(1, 250) for _ in range(length)] for length in (3, 9, 5, 2, 7)]
-    cache, rows = DecoderCache(model, prompts), [[0] for _ in prompts]
+    cache, rows = kind(model, prompts), [[0] for _ in prompts]
     for count in (8, 3, 6, 6, 9, 1, 2):
         for prompt, row, logits in zip(prompts, rows, cache.logits(rows), strict=True):
             whole = model.network(torch.tensor([prompt]), decoder_input_ids=torch.tensor([row]))

@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from factloom.material.small.branching import BranchingCache
 from factloom.material.small.prompt import Prompts
-from factloom.model.caches import DecoderCache
 from factloom.model.language_model import LanguageModel
 from factloom.read.matching import numbers_of, overlap, terms_of, words_of
 from factloom.read.words import whole_words
@@ -50,8 +50,8 @@ class _Path:
 def find_answers(model: LanguageModel, prompts: Sequence[Prompts]) -> list[list[str]]:
     """For each excerpt, the likeliest first."""
     found: list[dict[str, float]] = [defaultdict(float) for _ in prompts]
-    cache, end = DecoderCache(model, [each.for_answers() for each in prompts]), model.tokenizer.eos
-    start = (model.tokenizer.bos,)
+    cache = BranchingCache(model, [each.for_answers() for each in prompts])
+    start, end = (model.tokenizer.bos,), model.tokenizer.eos
     going = [_Path(n, n, start, 1, list(_openings(each))) for n, each in enumerate(prompts)]
     while going:
         paths, going = going, []
