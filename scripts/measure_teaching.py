@@ -14,12 +14,10 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 import factloom
 from factloom.benchmarks.documents.corpora import read_kinds, take_part
-from factloom.benchmarks.documents.findings import mean_of, scores_of
-from factloom.reports.tables import measure_with_interval, with_interval
+from factloom.evaluation.summary import summarise_change
+from factloom.reports.tables import with_interval
 from factloom.run.folder import RunFiles
 
 data, out, flags = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
@@ -49,14 +47,14 @@ minutes = (time.monotonic() - started) / 60
 if teaching.returncode:
     sys.exit(teaching.returncode)
 
-results, answers = factloom.Run(run).results, [RunFiles(run).read_answers()]
-ours, rivals = (scores_of(answers, each, "strict")["f1"] for each in ("best_guess", "with_search"))
+results = factloom.Run(run).results
+lead = summarise_change(RunFiles(run).read_answers(), since="with_search", until="best_guess")
 size = sum(len(each.text.encode()) for each in corpus.documents)
 print(
     f"{name}: {size:,} bytes in {minutes:.1f} min, with {estimate}",
     f"F1 on {results.after.n} questions: served {with_interval(results.served.best_guess, 'f1')}, "
     f"search {with_interval(results.search.scores, 'f1')}, "
-    f"paired {measure_with_interval(mean_of(np.subtract(ours, rivals)))}, "
+    f"paired {with_interval(lead, 'f1')}, "
     f"the model alone {with_interval(results.after, 'f1')}",
     f"served {results.served.counts}; search {results.served.search_counts}",
     sep="\n",

@@ -40,12 +40,15 @@ def summarise(
 
 
 def summarise_change(
-    records: Sequence[AnswerRecord], scorer: Scorer = "strict", since: Moment = "before"
+    records: Sequence[AnswerRecord],
+    scorer: Scorer = "strict",
+    since: Moment = "before",
+    until: Moment = "after",
 ) -> Scores | None:
-    """What training added, question by question."""
+    """Question by question. By default, it is what training added."""
     if not records or getattr(records[0], since) is None:
         return None
-    gaps = _gaps(score_rows(records, "after", scorer), score_rows(records, since, scorer))
+    gaps = _gaps(score_rows(records, until, scorer), score_rows(records, since, scorer))
     return _means({0: records}, [gaps], scorer)
 
 
