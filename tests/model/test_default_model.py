@@ -36,15 +36,15 @@ def choose(monkeypatch):
 @pytest.mark.parametrize(
     ("machine", "name", "reason"),
     [
-        ((1000, 6500), "360M", "0.6B-Base would take roughly 33 min"),
-        ((1000, 6600), "135M", "360M would take roughly 20 min"),
+        ((1000, 6800), "360M", "0.6B-Base would take roughly 24 min"),
+        ((1000, 7000), "135M", "360M would take roughly 15 min"),
         ((1000, 6500, 8), "135M", "360M needs 10 GiB"),
-        ((1000, 6500, 64, "cpu", "中文"), "135M", "roughly 57 min"),
-        ((100, 10), "135M", "360M would take roughly 32 min"),
+        ((1000, 6500, 64, "cpu", "中文"), "135M", "roughly 41 min"),
+        ((100, 10), "135M", "360M would take roughly 23 min"),
         ((100, 10**6), "135M", "360M would take"),
         ((700_000, 10**4, 79, "cuda"), "1.7B", "the largest"),
         ((700_000, 10**4, 23, "cuda"), "0.6B", "needs 42 GiB"),
-        ((700_000, 10**6, 79, "cuda"), "360M", "0.6B-Base would take roughly 23 min"),
+        ((700_000, 10**6, 79, "cuda"), "360M", "0.6B-Base would take roughly 16 min"),
         ((1000, 6500, 64, "cpu", "word", ["360M"]), "135M", "could not be downloaded"),
     ],
 )
@@ -56,7 +56,7 @@ def test_the_model_is_the_largest_that_fits_time_and_memory(choose, capsys, mach
 
 
 def test_noise_does_not_change_the_choice_but_a_faster_machine_does(choose):
-    chosen = [choose(gflops, 6600) for gflops in (1000, 1100, 1500, 400)]
+    chosen = [choose(gflops, 7000) for gflops in (1000, 1100, 1500, 400)]
     assert [name[-4:] for name in chosen] == ["135M", "135M", "360M", "360M"]
     (cache_folder() / "matrix-rates.json").write_text("[")
     assert choose(400, 6600).endswith("135M")

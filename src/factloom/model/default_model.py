@@ -13,7 +13,7 @@ from factloom.model.loading import open_model
 from factloom.model.speed import Speed, training_rate
 from factloom.read.corpus import Document
 
-_LONGEST_SECONDS = 20 * 60
+_LONGEST_SECONDS = 15 * 60
 _TIMES_THE_TOKENS = 90  # What the default recipe trains on, for each token of the documents.
 _FEWEST_TOKENS = 60_000  # However short the documents, a run takes its least number of steps.
 _TESTS_AND_QUIZ = 40_000  # As the tokens of training that take as long.

@@ -13,7 +13,7 @@ from factloom.read.files import cache_folder
 from factloom.run import atomic
 
 _NOTABLY_FASTER = 1.25
-_OPERATIONS_TO_READ, _OPERATIONS_TO_TRAIN = 2, 4.5  # For a weight and a token. Some are frozen.
+_OPERATIONS_TO_READ, _OPERATIONS_TO_TRAIN = 2, 3.2  # For a weight and a token. Some are frozen.
 # However few its rows, a pass takes a CPU through all the weights, and a GPU through all its calls.
 _IDLE_ROWS_ON_A_CPU, _SECONDS_A_PASS_ON_A_GPU = 30, 0.03
 _PASSES_AN_UPDATE = 4
