@@ -1,4 +1,4 @@
-"""Measure `update` against fresh runs: a deletion, then changes to a tenth of the documents.
+"""Measure `update` against fresh runs: changes to a tenth of the documents, and then a deletion.
 
 With --crowd it also gives a run's score, time and memory among more and more documents.
 """
@@ -8,18 +8,24 @@ import os
 import re
 import resource
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+from measure_answers import mean
+
 import factloom
 from factloom.benchmarks.documents.corpora import join_kinds, read_kinds, take_parts
+from factloom.commands.cli.allocator import keep_freed_memory
 from factloom.commands.cli.calling import parse_settings
+from factloom.evaluation.scores import score_answer
 from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import open_model
 from factloom.read.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.reports.tables import with_interval
-from factloom.run.folder import RunFiles
+
+MODES = ("memory", "checked")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("out", type=Path, help="A new folder for the runs.")
@@ -34,89 +40,113 @@ parser.add_argument("--set", action="append")
 given = parser.parse_args()
 
 
-def timed(name, documents, questions, earlier=None):
-    """A fresh run gets an empty cache, and an update gets that of the first run."""
+def timed(name, documents, earlier=None):
+    """With no test questions, which would add to its time. Only an update gets a used cache."""
     os.environ["FACTLOOM_CACHE"] = str(given.out / f"cache-{'first' if earlier else name}")
-    common = {"questions": questions, "writer": given.writer, "out": given.out / name}
-    started, settings = time.monotonic(), parse_settings(given.set)
+    started, common = time.monotonic(), {"writer": given.writer, "out": given.out / name}
     if earlier:
         run = factloom.update(earlier.path, documents, **common)
     else:
+        settings = parse_settings(given.set)
         run = factloom.teach(documents, model=given.model, settings=settings, **common)
-    seconds, results = time.monotonic() - started, run.results
-    update = RunFiles(run.path).read_manifest().update
     print(
-        f"{name}: {len(documents)} documents, {seconds:.0f} s"
-        f"{', from the base' if update and update.changes.removes_text else ''}, "
+        f"{name}: {len(documents)} documents, {time.monotonic() - started:.0f} s, "
+        f"{run.results.train_seconds:.0f} s of them training, "
         f"peak so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB, "
-        f"F1 {with_interval(results.after, 'f1')} on {results.after.n} questions, "
-        f"served {with_interval(results.served.scores, 'f1')}, "
-        f"general {with_interval(results.general_knowledge.after, 'contains')}",
+        f"general {with_interval(run.results.general_knowledge.after, 'contains')}",
         flush=True,
     )
     return run
 
 
+def answers(run, questions, mode):
+    predictor = factloom.load(run.path, mode=mode, min_confidence=0)
+    return [each.text for each in predictor.answers([each.question for each in questions])]
+
+
+def scores(said, questions, metric="f1"):
+    return [score_answer(text, q.answers)[metric] for text, q in zip(said, questions, strict=True)]
+
+
+def compare(run, fresh, questions, modes=MODES, fresh_questions=None):
+    """`fresh_questions` are the same ones, with the answers that `fresh` was taught."""
+    for mode in modes:
+        ours, theirs = (
+            scores(answers(each, asked, mode), asked)
+            for each, asked in ((run, questions), (fresh, fresh_questions or questions))
+        )
+        gaps = [one - other for one, other in zip(ours, theirs, strict=True)]
+        print(
+            f"  F1 in {mode} on {len(questions)}: {run.path.name} {mean(ours)}, "
+            f"{fresh.path.name} {mean(theirs)}, paired {mean(gaps)}",
+            flush=True,
+        )
+
+
 def change_a_tenth(documents, questions, rng):
-    """In each chosen document, three short answers end in another number or name."""
-    chosen, old, new = a_tenth(documents, rng), [], {}
-    texts = {each.id: each.text for each in chosen}
-    for each in (each for each in questions if each.doc_id in texts and each.answerable):
-        answer, text = each.answers[0], texts[each.doc_id]
+    """In each chosen document, up to three short answers end in another number or name."""
+    texts, changeable, new = {each.id: each.text for each in documents}, defaultdict(list), {}
+    for each in questions:
+        answer = each.answers[0]
         last = re.search(r"\b(\d+|[A-Z]\w+)$", answer)
-        taken = sum(other.doc_id == each.doc_id for other in old)
-        if last and taken < 3 and len(answer.split()) < 4 and text.count(answer) == 1:
+        if last and len(answer.split()) < 4 and texts[each.doc_id].count(answer) == 1:
+            changeable[each.doc_id].append((each, last))
+    for doc_id in rng.sample(sorted(changeable), max(1, len(documents) // 10)):
+        for each, last in rng.sample(changeable[doc_id], min(3, len(changeable[doc_id]))):
             name = "".join(rng.choice("bdklmrt") + rng.choice("aeiou") for _ in range(3)).title()
+            answer = each.answers[0]
             value = answer[: last.start()] + (str(int(last[0]) + 7) if last[0].isdigit() else name)
-            texts[each.doc_id] = text.replace(answer, value)
-            old.append(each)
-            new[each] = replace(each, answers=[value])
-    documents = [replace(each, text=texts.get(each.id, each.text)) for each in documents]
-    return documents, [new.get(each, each) for each in questions], old, list(new.values())
+            if answer in texts[doc_id]:  # Several questions may have one answer.
+                texts[doc_id] = texts[doc_id].replace(answer, value)
+                same = (q for q in questions if q.doc_id == doc_id and answer in q.answers)
+                new |= {q: replace(q, answers=[value]) for q in same}
+    return [replace(each, text=texts[each.id]) for each in documents], new
 
 
-def a_tenth(documents, rng):
-    return rng.sample(documents, max(1, len(documents) // 10))
+def measure_updates(first, documents, first_questions):
+    run, questions, held = first, first_questions, defaultdict(list)
+    for number in range(1, given.updates + 1):
+        documents, new = change_a_tenth(documents, questions, rng)
+        questions = [new.get(each, each) for each in questions]
+        run = timed(f"update-{number}", documents, run)
+        for mode in MODES:
+            said = answers(run, new, mode)
+            held[f"new value in {mode}"] += scores(said, new.values(), "contains")
+            held[f"old value in {mode}"] += scores(said, new, "contains")
+        if number == 1:
+            compare(run, first, questions, fresh_questions=first_questions)
+    for what, each in held.items():
+        print(f"  Of {len(each)} changed facts, {mean(each)} give the {what}", flush=True)
+    return run, documents, questions
 
 
-def show_alone(what, run, questions, metric):
-    if answerable := [each for each in questions if each.answerable]:
-        scores = factloom.evaluate(run.path, answerable, mode="memory", quiet=True)
-        print(f"  {what}: {metric} {with_interval(scores, metric)} on {scores.n}", flush=True)
-
-
-def measure_deletion(first, documents, questions, gone):
+def measure_deletion(last, documents, questions):
     """A sentence may be stored with escapes, so the search is for runs of plain words."""
-    ids = {each.id for each in gone}
-    kept = [d for d in documents if d.id not in ids], [q for q in questions if q.doc_id not in ids]
-    for name, earlier in (("deletion", first), ("never-taught", None)):
-        asked = [each for each in questions if each.doc_id in ids]
-        show_alone("the deleted documents", timed(name, *kept, earlier), asked, "f1")
-    factloom.export(given.out / "deletion", to=given.out / "export")
-    phrases = {phrase for d in gone for phrase in re.findall(r"(?a)\w+(?: \w+){4}", d.text)}
-    own = [each.encode() for each in phrases if not any(each in d.text for d in kept[0])]
+    gone = {each.id: each.text for each in rng.sample(documents, max(1, len(documents) // 10))}
+    kept = [each for each in documents if each.id not in gone]
+    deletion = timed("deletion", kept, last)
+    factloom.export(deletion.path, to=given.out / "export")
+    phrases = {each for text in gone.values() for each in re.findall(r"(?a)\w+(?: \w+){4}", text)}
+    own = [each.encode() for each in phrases if not any(each in d.text for d in kept)]
     folders = (given.out / name for name in ("deletion", "export", "cache-first"))
     stored = (file.read_bytes() for each in folders for file in each.rglob("*") if file.is_file())
     traces = sum(any(each in content for each in own) for content in stored)
-    print(f"  {traces} files hold any of their {len(own)} own phrases", flush=True)
+    print(f"  {traces} files hold any of the deleted text's {len(own)} own phrases", flush=True)
+    fresh = timed("fresh", kept)
+    compare(deletion, fresh, [each for each in questions if each.doc_id in gone], ["memory"])
+    compare(last, fresh, [each for each in questions if each.doc_id not in gone])
 
 
+keep_freed_memory()
 corpus, rng = gather_corpus(SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS), Random(0)
 if given.data:
     tokenizer = open_model(given.model).tokenizer
     corpus = join_kinds(take_parts(read_kinds(given.data), "reporting", None, tokenizer))
-documents, questions = corpus.documents, corpus.questions
-first = run = timed("first", documents, questions)
+documents, questions = corpus.documents, [each for each in corpus.questions if each.answerable]
+first = timed("first", documents)
 for size in sorted(given.sizes) if given.crowd else ():
     crowd = gather_corpus(given.crowd).documents[: max(0, size - len(documents))]
-    timed(f"among-{size}", [*documents, *crowd], questions)
+    compare(timed(f"among-{size}", [*documents, *crowd]), first, questions)
+updated = measure_updates(first, documents, questions)
 if not given.no_deletion:
-    measure_deletion(first, documents, questions, a_tenth(documents, rng))
-
-for number in range(1, given.updates + 1):
-    documents, questions, old, new = change_a_tenth(documents, questions, rng)
-    run = timed(f"update-{number}", documents, questions, run)
-    show_alone("the new values", run, new, "contains")
-    show_alone("the old values", run, old, "contains")
-    if number in (1, given.updates):
-        timed(f"fresh-{number}", documents, questions)
+    measure_deletion(*updated)

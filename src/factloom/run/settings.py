@@ -46,7 +46,7 @@ class Stage(Settings):
     data: Literal["documents", "examples", "mixed"] = "mixed"
     """`"documents"`, `"examples"`, or both shuffled together."""
     epochs: PositiveCount | Auto = "auto"
-    """Auto is 4, or enough for 100 steps."""
+    """Auto is 4, or enough for 100 steps, or for 40 in an update."""
     steps: PositiveCount | Auto = "auto"
     """An exact length, which overrules `epochs`."""
     batch_size: PositiveCount | Auto = "auto"

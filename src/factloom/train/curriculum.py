@@ -13,12 +13,13 @@ from factloom.material.items import Material, examples_in
 from factloom.read.corpus import Blocks
 from factloom.run.settings import Stage
 from factloom.train.epochs import Entry, gather_entries
+from factloom.train.rehearsal import Rehearsal
 from factloom.train.wording import Text, text_of
 
 _MAX_AUTO_BATCH = 256
 _AUTO_EPOCHS, _FEWEST_AUTO_STEPS = 4, 100
+_FEWEST_STEPS_OF_AN_UPDATE = 40  # Its model has already learned the form of an answer.
 _GPU_STEP_TOKENS, _FEWEST_GROWN_STEPS = 8192, 300
-_REHEARSED_SHARE = 0.25
 _KINDS = ("passage", "restatement", "question", "example")
 
 
@@ -32,19 +33,26 @@ class Curriculum:
         self.seed = seed
         self._examples = examples_in(material) if stage.reads_examples else []
         self._turns = gather_entries(stage, [each for each in material if not each.earlier], fits)
-        earlier = gather_entries(stage, [each for each in material if each.earlier], fits)
-        self._earlier = [entry for turns in earlier for entry in turns[0]]
-        self._earlier += examples_in(material, earlier=True) if stage.reads_examples else ()
-        Random(f"{seed}/earlier").shuffle(self._earlier)
+        self._rehearsal = Rehearsal(stage, material, fits, seed)
         self.growth = 1.0
         """How many times the automatic batch has grown, to fill a GPU."""
         self._shuffled: tuple[int, list[Entry]] = (-1, [])
 
     @cached_property
+    def _new(self) -> list[Entry]:
+        """What an epoch teaches anew. Paraphrases take turns, so the first one counts."""
+        return [*(entry for turns in self._turns for entry in turns[0]), *self._examples]
+
+    @cached_property
     def counts(self) -> Counter[str]:
-        """The texts of each kind in an epoch. Paraphrases take turns, so the first one counts."""
-        first_turns = (entry for turns in self._turns for entry in turns[0])
-        return Counter(each.kind for each in chain(first_turns, self._examples, self._rehearsed(0)))
+        """The texts of each kind in an epoch."""
+        return Counter(each.kind for each in chain(self._new, self._rehearsed(0)))
+
+    @property
+    def new_share(self) -> float:
+        """How much is new, of all that the model should know after this stage."""
+        known = len(self._rehearsal)
+        return len(self._new) / (len(self._new) + known) if known else 1.0
 
     @cached_property
     def batch_size(self) -> int:
@@ -69,7 +77,8 @@ class Curriculum:
     def epochs(self) -> int:
         if self.stage.epochs != "auto":
             return self.stage.epochs
-        return max(_AUTO_EPOCHS, math.ceil(_FEWEST_AUTO_STEPS / self.steps_per_epoch))
+        fewest = _FEWEST_STEPS_OF_AN_UPDATE if self.new_share < 1 else _FEWEST_AUTO_STEPS
+        return max(_AUTO_EPOCHS, math.ceil(fewest / self.steps_per_epoch))
 
     @property
     def steps(self) -> int:
@@ -124,10 +133,7 @@ class Curriculum:
         return self._shuffled[1]
 
     def _rehearsed(self, epoch: int) -> list[Entry]:
-        """This epoch's part of what was taught before. It goes on from where the last stopped."""
-        count = math.ceil(_REHEARSED_SHARE * len(self._earlier))
-        places = range(epoch * count, (epoch + 1) * count)
-        return [self._earlier[place % len(self._earlier)] for place in places]
+        return self._rehearsal.part(epoch, len(self._new))
 
 
 class BlockCurriculum(Curriculum):

@@ -18,6 +18,8 @@ _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
 # Pins allow a higher rate, as far as the batch is large enough to steady it.
 _SMALL_BATCH, _LARGEST_FACTOR_FOR_PINS = 14, 2.5
 _RATE_FACTOR_FOR_LORA, _RATE_FACTOR_FOR_AIMED_LORA = 5, 2
+# Each step disturbs all that the model knows, however little is new, and updates add up.
+_LEAST_FACTOR_FOR_AN_UPDATE = 0.4
 _REFERENCE_WIDTH = 576
 
 
@@ -88,4 +90,5 @@ def _usual_rate(curriculum: Curriculum, width: int, weights: Weights) -> float:
     elif weights.pinned and weights.trained == "upper-mlps":
         steadiness = (curriculum.batch_size / growth / _SMALL_BATCH) ** 0.5
         rate *= min(max(steadiness, 1), _LARGEST_FACTOR_FOR_PINS)
+    rate *= max(curriculum.new_share**0.5, _LEAST_FACTOR_FOR_AN_UPDATE)
     return float(f"{rate * growth**0.5 * _REFERENCE_WIDTH / width:.2g}")
