@@ -10,6 +10,7 @@ import resource
 import time
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from random import Random
 
@@ -24,11 +25,12 @@ from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import open_model
 from factloom.read.sources import SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS, gather_corpus
 from factloom.reports.tables import with_interval
+from factloom.run.folder import RunFiles
 
 MODES = ("memory", "checked")
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("out", type=Path, help="A new folder for the runs.")
+parser.add_argument("out", type=Path, help="For the runs. Finished ones are not made again.")
 parser.add_argument("--data", nargs="+", help="As for `bench documents`. By default, the demo's.")
 parser.add_argument("--crowd", help="Other documents, to be taught beside those that are tested.")
 parser.add_argument("--sizes", type=int, nargs="*", default=[200, 1720], help="With the crowd.")
@@ -43,6 +45,8 @@ given = parser.parse_args()
 def timed(name, documents, earlier=None):
     """With no test questions, which would add to its time. Only an update gets a used cache."""
     os.environ["FACTLOOM_CACHE"] = str(given.out / f"cache-{'first' if earlier else name}")
+    if RunFiles(given.out / name).results.exists():
+        return factloom.Run(given.out / name)
     started, common = time.monotonic(), {"writer": given.writer, "out": given.out / name}
     if earlier:
         run = factloom.update(earlier.path, documents, **common)
@@ -108,15 +112,17 @@ def measure_updates(first, documents, first_questions):
     for number in range(1, given.updates + 1):
         documents, new = change_a_tenth(documents, questions, rng)
         questions = [new.get(each, each) for each in questions]
-        run = timed(f"update-{number}", documents, run)
+        earlier, run = run, timed(f"update-{number}", documents, run)
         for mode in MODES:
-            said = answers(run, new, mode)
-            held[f"new value in {mode}"] += scores(said, new.values(), "contains")
+            before, said = (answers(each, new, mode) for each in (earlier, run))
+            knew, right = scores(before, new, "contains"), scores(said, new.values(), "contains")
             held[f"old value in {mode}"] += scores(said, new, "contains")
+            held[f"new value in {mode}"] += right
+            held[f"new value in {mode}, of those that had the old"] += compress(right, knew)
         if number == 1:
             compare(run, first, questions, fresh_questions=first_questions)
     for what, each in held.items():
-        print(f"  Of {len(each)} changed facts, {mean(each)} give the {what}", flush=True)
+        print(f"  {what}: {mean(each)} of {len(each)} questions", flush=True)
     return run, documents, questions
 
 
