@@ -60,7 +60,7 @@ class Alphabet:
         # The model knows quotation marks, and they set code apart as well as backticks do.
         seen = (each if knows(self._tokenizer, each) else _UNKNOWN for each in quoted(text))
         found = self._tokenizer(
-            "".join(seen), add_special_tokens=False, return_offsets_mapping=True
+            "".join(seen), add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
         places = zip(found["input_ids"], found["offset_mapping"], strict=True)
         return [(token, start, end) for token, (start, end) in places]
