@@ -39,7 +39,7 @@ def test_too_few_minutes_are_refused_before_any_writing_with_the_least_that_do(
         teach("run", 0.1, minutes=1, writer="small")
     least = int(re.search(r"is --minutes (\d+)", str(refusal.value))[1])
     with pytest.raises(factloom.UserError, match="too few"):
-        teach("run", 0.1, minutes=0.9 * least, writer="small")
+        teach("run", 0.1, minutes=0.85 * least, writer="small")
     assert teach("run", 0.1, minutes=least, writer="small").results.train_steps >= 25
     assert "each fact gets one wording" in capfd.readouterr().err
 
@@ -56,7 +56,7 @@ def test_the_measured_speed_corrects_the_steps_and_a_resume_keeps_them(
     quick, slow = teach("quick", 0.1, **given), teach("slow", 0.1, measured=0.3, **given)
     assert quick.results.train_steps == 48
     assert 6 < slow.results.train_steps < 48
-    assert 5 * 60 < 0.3 * slow.results.train_tokens < 20 * 60
+    assert 4 * 60 < 0.3 * slow.results.train_tokens < 20 * 60
 
     with monkeypatch.context() as patch:
         after_step(patch, 3, press_ctrl_c)

@@ -26,7 +26,7 @@ from factloom.train.costs import seconds_per_token
 
 _LENGTH_SETTINGS = ("epochs", "steps")
 _USUAL_MINUTES = 30
-_MARGIN = 0.97
+_MARGIN = 0.9  # The pass that is timed has no replay, and a machine's speed varies.
 _WRITING_SHARE, _TRAINING_SHARE = 1 / 3, 1 / 2  # The most that a larger model may take.
 # Each is a share of the recipe's steps.
 _SHORTEST, _SHORTEST_UNASKED, _LONGEST = 0.25, 0.5, 2.0
