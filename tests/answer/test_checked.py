@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from factloom import Answer, Document, Predictor
 from factloom.answer.candidates import span_candidates
+from factloom.answer.index import Hit
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.marking import places_of
 from factloom.material.items import Item
@@ -242,3 +243,30 @@ def test_a_question_in_two_parts_says_which_part_is_left_open(real):
     found = check("Who built Vell Bridge, and what did it cost?", "Ana Roe", real)
     assert found.text == "Who built Vell Bridge? Ana Roe\nwhat did Vell Bridge cost? I don't know"
     assert [is_source for is_source, _ in found.passages] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "answer"),
+    [
+        ("Der Turm ist alt und kostet zwölf Euro.", "Was kostet der Turm?", "zwölf Euro"),
+        ("A ponte é feita de pedra, que não arde.", "Do que é feita a ponte?", "pedra"),
+        ("Most jest otwarty do maja oraz nie dłużej.", "Do kiedy most jest otwarty?", "do maja"),
+    ],
+)
+def test_a_foreign_question_word_is_not_taken_for_an_english_verb(text, question, answer):
+    knowledge = KnowledgeBase([Document(text, id="a")])
+    assert check(question, answer, knowledge, threshold=0).text == answer
+    assert knowledge.search.find(question).guess(question).text == text
+
+
+def test_a_foreign_name_leaves_a_question_english():
+    knowledge = KnowledgeBase([Document("Ana van der Roe built Vell Bridge.", id="a")])
+    question = "Was Vell Bridge built by Ana van der Roe?"
+    assert knowledge.search.find(question).guess(question).text == "yes"
+
+
+def test_the_only_written_question_does_not_answer_one_that_is_unlike_it():
+    knowledge = KnowledgeBase(DOCUMENTS, WRITTEN[-1:])
+    # As an embedder finds it, which gives every text some score.
+    knowledge.written.best = lambda *_: [Hit(knowledge.written.entries[0], 0.05, 0.02)]
+    assert "7731" in check("Which port does Quillon listen on?", "", knowledge, threshold=0).text

@@ -196,7 +196,10 @@ def test_quizzes_become_items_and_are_written_once(monkeypatch, tmp_path):
         "`--soak` holds the top temperature for some minutes\\.",
         "`--fan` turns on the fan while the kiln cools down.",
     ]
-    documents = [Document("\n\n".join(entries), "kiln", "a"), Document("窑炉很热。", None, "b")]
+    documents = [
+        Document("\n\n".join(entries), "kiln", "a"),
+        Document("窑炉 (Brennofen) 很热。", None, "b"),
+    ]
     for _ in range(2):
         remarks = []
         english, chinese = SmallWriter(Progress(quiet=True)).write(documents, remarks)

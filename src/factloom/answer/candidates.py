@@ -26,6 +26,8 @@ _NEIGHBOURS, _OFFERED_BY_NEIGHBOURS = 12, 3
 _LIKELY_HOLDERS = 8
 _AGREEING = 0.5
 _SHARPNESS_OF_VOTES = 4
+_BLANK_VOTE_BEHIND = 0.5
+"""One vote is for no answer. Its score is this far under the best passage's."""
 _BARELY_ALIKE = 0.6
 
 
@@ -58,6 +60,8 @@ def span_candidates(knowledge: KnowledgeBase, question: str, said: Answer) -> li
     by_reader = [_picked(read[passage], span) for passage, span in spans.items()]
     readers_best = max(by_reader, key=lambda each: rank_of(spans[each.hit.entry], each.hit))
     votes = [math.exp(_SHARPNESS_OF_VOTES * each.score) for each in neighbours]
+    # Where little was written, even the nearest question is about something else.
+    turnout = sum(votes) + math.exp(_SHARPNESS_OF_VOTES * (hits[0].score - _BLANK_VOTE_BEHIND))
 
     def candidate(placed: _Placed) -> Candidate:
         passage, span = placed.hit.entry, spans[placed.hit.entry]
@@ -65,7 +69,7 @@ def span_candidates(knowledge: KnowledgeBase, question: str, said: Answer) -> li
         margin = span.margin_within(placed.start, placed.end)
         reader = _agreement(placed.text, readers_best.text)
         agreeing = [_agreement(placed.text, each.entry.answer) for each in neighbours]
-        voted = sum(map(math.prod, zip(votes, agreeing, strict=True))) / (sum(votes) or 1)
+        voted = sum(map(math.prod, zip(votes, agreeing, strict=True))) / turnout
         backers = [n for n, share in zip(neighbours, agreeing, strict=True) if share >= _AGREEING]
         # Written questions lend their words to their own answer alone.
         lent = " ".join(each.entry.text for each in backers)

@@ -6,7 +6,7 @@ from factloom.answer.decision import decide
 from factloom.answer.knowledge import KnowledgeBase
 from factloom.answer.quoted import definition, procedure
 from factloom.answer.yes_no import yes_no_candidates
-from factloom.read.matching import UNSURE, YES_NO_OPENING
+from factloom.read.matching import UNSURE, asks_yes_or_no
 
 THRESHOLD = 0.5
 
@@ -24,7 +24,8 @@ def candidates_for(
     knowledge: KnowledgeBase, question: str, said: Answer
 ) -> tuple[str, list[Candidate]]:
     """With the name of the weights that suit them."""
-    if YES_NO_OPENING.match(question):
+    nearest = knowledge.nearest(question)
+    if asks_yes_or_no(question, nearest.text if nearest else ""):
         return "yes or no", yes_no_candidates(knowledge, question, said)
     case = "span" if knowledge.search.models.reader else "span, by words"
     return case, span_candidates(knowledge, question, said)

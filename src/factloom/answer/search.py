@@ -11,7 +11,7 @@ from factloom.console import Progress
 from factloom.model.encoders import load_encoders, names_for
 from factloom.model.reader import LEAST_MARGIN, Span, read
 from factloom.read.corpus import Document
-from factloom.read.matching import UNSURE, YES_NO_OPENING, is_negated, terms_of, words_of
+from factloom.read.matching import UNSURE, asks_yes_or_no, is_negated, terms_of, words_of
 from factloom.run.recipes import load_recipe
 from factloom.run.records import SearchModels
 
@@ -41,7 +41,7 @@ class Found:
     def guess(self, question: str) -> Answer:
         """What scores best in a test. No passage holds a "yes", so that is guessed from a "not"."""
         source = self.answer.source
-        if not (source and YES_NO_OPENING.match(question)):
+        if not (source and asks_yes_or_no(question, self.passages[0].text)):
             return self.answer
         denied = is_negated(words_of(source.text)) != is_negated(words_of(question))
         return Answer("no" if denied else "yes", self.answer.confidence, source=source)

@@ -19,6 +19,10 @@ YES_NO_OPENING = re.compile(
     r"(?:is|are|was|were|do|does|did|can|could|will|would|should|must|may|has|have|had) (?!.* or )",
     re.IGNORECASE,
 )
+# German "Was", and Portuguese, Polish or Czech "Do", open questions of another kind.
+_FOREIGN = frozenset(
+    "der das und ist wird wurde von für ein eine que não uma são się jest nie oraz že je se".split()
+)
 UNSURE = "I don't know"
 _REFUSAL = re.compile(r"\W*(?:(?:i['’]m )?sorry\W+(?:but )?)?i (?:don['’]?t|do not) know\b", re.I)
 QUESTION_WORD = regex.compile(r"(?i)\b(?:how(?: many| much| long| do i)?|wh(?:o|en|ere|y|at|ich))")
@@ -188,6 +192,12 @@ def is_negated(words: Iterable[str]) -> bool:
 def has_negation(text: str) -> bool:
     """With the words in their order, "not only" and its like are seen to be none."""
     return bool(_NEGATION.search(text))
+
+
+def asks_yes_or_no(question: str, passage: str) -> bool:
+    """A short question may not show its language, so the passage that it is about helps."""
+    foreign = _FOREIGN.intersection(f"{question} {passage}".split())
+    return bool(YES_NO_OPENING.match(question)) and len(foreign) < 2  # One may be in a name.
 
 
 def is_yes_or_no(answer: str) -> bool:

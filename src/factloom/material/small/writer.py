@@ -15,6 +15,7 @@ from factloom.model.generators.generator import Request
 from factloom.read.corpus import Document
 from factloom.read.excerpts import Excerpt, joined
 from factloom.read.matching import is_in
+from factloom.read.words import words
 
 _OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.6e9, 0.4e9
 _FENCE_OR_ESCAPE = regex.compile(r"```\w* ?|(`[^`]*`)|(?<!:)\\([-+.()\[\]{}#!*_])")
@@ -79,4 +80,6 @@ def _shown(excerpt: Excerpt) -> list[str]:
 
 
 def _is_legible(text: str) -> bool:
-    return 2 * len(regex.findall(r"\p{Latin}", text)) >= len(regex.findall(r"\p{L}", text))
+    """By words, since a few Latin names have more letters than the Chinese sentence around them."""
+    lettered = [each for each in words(text) if regex.search(r"\p{L}", each)]
+    return 2 * sum(bool(regex.search(r"\p{Latin}", each)) for each in lettered) >= len(lettered)
