@@ -2,7 +2,9 @@
 
 import re
 import time
+from itertools import pairwise
 from queue import SimpleQueue
+from types import SimpleNamespace as Namespace
 
 import pytest
 from pipeline.test_resume import after_step, outcome, press_ctrl_c
@@ -11,6 +13,8 @@ import factloom
 from factloom import console
 from factloom.model.loading import open_model
 from factloom.pipeline import budget, estimates
+from factloom.run.folder import RunFiles
+from factloom.train import deadline
 
 
 @pytest.fixture
@@ -39,7 +43,7 @@ def test_too_few_minutes_are_refused_before_any_writing_with_the_least_that_do(
         teach("run", 0.1, minutes=1, writer="small")
     least = int(re.search(r"is --minutes (\d+)", str(refusal.value))[1])
     with pytest.raises(factloom.UserError, match="too few"):
-        teach("run", 0.1, minutes=0.85 * least, writer="small")
+        teach("run", 0.1, minutes=0.9 * least, writer="small")
     assert teach("run", 0.1, minutes=least, writer="small").results.train_steps >= 25
     assert "each fact gets one wording" in capfd.readouterr().err
 
@@ -53,10 +57,10 @@ def test_the_measured_speed_corrects_the_steps_and_a_resume_keeps_them(
         "[[stages]]\nsteps = 24\nreplay.share = 0.0"
     )
     given = {"minutes": 20, "recipe": recipe}
-    quick, slow = teach("quick", 0.1, **given), teach("slow", 0.1, measured=0.3, **given)
+    quick, slow = teach("quick", 0.05, **given), teach("slow", 0.1, measured=0.3, **given)
     assert quick.results.train_steps == 48
     assert 6 < slow.results.train_steps < 48
-    assert 4 * 60 < 0.3 * slow.results.train_tokens < 20 * 60
+    assert 5 * 60 < 0.3 * slow.results.train_tokens < 20 * 60
 
     with monkeypatch.context() as patch:
         after_step(patch, 3, press_ctrl_c)
@@ -65,6 +69,30 @@ def test_the_measured_speed_corrects_the_steps_and_a_resume_keeps_them(
     stored = tmp_path / "stopped/recipe.toml"
     resumed = teach("stopped", 0.001, resume=True, **given)
     assert outcome(resumed.path) == outcome(teach("again", 9.0, recipe=stored).path)
+
+
+def test_steps_that_turn_out_slow_are_thinned_out_to_end_on_time(
+    teach, tmp_path, monkeypatch, capfd
+):
+    recipe = tmp_path / "mine.toml"
+    recipe.write_text("evaluation.general_questions = false\n[[stages]]\nsteps = 24")
+    now, append = [0.0], RunFiles.append_step
+
+    def taking_40_seconds(files, record):
+        now[0] += 40 * bool(record.tokens)
+        append(files, record)
+
+    monkeypatch.setattr(RunFiles, "append_step", taking_40_seconds)
+    monkeypatch.setattr(deadline, "time", Namespace(monotonic=lambda: time.monotonic() + now[0]))
+    run = teach("run", 0.001, minutes=20, recipe=recipe)
+
+    steps = RunFiles(run.path).read_steps()
+    taken = [each.step for each in steps if each.tokens]
+    assert len(steps) == taken[-1] == 48
+    assert 18 * 60 < now[0] < 21 * 60
+    assert max(after - before for before, after in pairwise(taken)) == 2
+    assert run.results.train_steps == len(taken)
+    assert f"skipped to end on time: {48 - len(taken)}." in capfd.readouterr().err
 
 
 def test_a_slow_machine_halves_the_default_at_most_and_never_a_length_that_was_set(teach, capfd):

@@ -15,7 +15,7 @@ from factloom.model.language_model import LanguageModel
 from factloom.model.processes import on_first
 from factloom.model.speed import Speed, training_rate
 from factloom.pipeline.estimates import seconds_by_phase
-from factloom.pipeline.evaluating import BEFORE
+from factloom.pipeline.evaluating import AFTER, BEFORE
 from factloom.pipeline.model_setup import QUIZ
 from factloom.pipeline.plan import Plan, with_steps
 from factloom.pipeline.training import TRAINING
@@ -23,10 +23,11 @@ from factloom.read.files import PathLike
 from factloom.run.folder import RunFiles
 from factloom.train.checkpoints import latest_checkpoint
 from factloom.train.costs import seconds_per_token
+from factloom.train.deadline import Deadline
 
 _LENGTH_SETTINGS = ("epochs", "steps")
 _USUAL_MINUTES = 30
-_MARGIN = 0.9  # The pass that is timed has no replay, and a machine's speed varies.
+_MARGIN = 0.97
 _WRITING_SHARE, _TRAINING_SHARE = 1 / 3, 1 / 2  # The most that a larger model may take.
 # Each is a share of the recipe's steps.
 _SHORTEST, _SHORTEST_UNASKED, _LONGEST = 0.25, 0.5, 2.0
@@ -112,7 +113,11 @@ class Budget:
                 f"{why}." + (" More --minutes would teach more." if length < 1 else "")
             )
         self.progress.expect(phases)
-        return plan
+        if not self.minutes:
+            return plan
+        deadline = Deadline(self.started + _MARGIN * self.seconds - phases[AFTER], plan.steps)
+        timed = [replace(each, deadline=deadline) for each in plan.schedules]
+        return replace(plan, schedules=timed)
 
     @property
     def _spent(self) -> float:

@@ -116,7 +116,7 @@ def _store_results(
         confidence=separation(answers),
         earlier=kept,
         retention=outputs.retention,
-        train_steps=plan.steps,
+        train_steps=plan.steps - sum(each.step > 0 and not each.tokens for each in steps),
         train_tokens=sum(step.tokens for step in steps),
         train_seconds=sum(step.seconds for step in steps),
         scorer=scorer,

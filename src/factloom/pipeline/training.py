@@ -98,7 +98,8 @@ def _train_stages(
                 record = record.model_copy(update={"answers": [each.text for each in said]})
             on_first(files.append_step, record)
             track(record)
-            advance(record.step, f"loss {record.loss:.3f}")
+            if record.loss is not None:
+                advance(record.step, f"loss {record.loss:.3f}")
             due = time.monotonic() - saved_at >= plan.recipe.checkpoint_seconds
             flags = processes.gather((interrupted.is_set(), due))
             stopping, due = map(any, zip(*flags, strict=True))
@@ -110,6 +111,8 @@ def _train_stages(
                 break
     if stopping or interrupted.is_set():
         raise KeyboardInterrupt
+    if (deadline := schedules and schedules[0].deadline) and deadline.skipped:
+        progress.say(f"Steps that were skipped to end on time: {deadline.skipped:,}.")
     # One that was trained over another adapter would fit no model that peft can load.
     if plan.recipe.weights.lora and not plan.source.base:
         model.adapter = copy_adapter(model.network, plan.source.name)

@@ -31,11 +31,13 @@ _Batch = tuple[list[int], list[MicroBatch]]
 
 @dataclass(frozen=True)
 class Update:
-    loss: float
-    gradient_norm: float
-    learning_rate: float
-    tokens: int
-    seconds: float
+    """Of a step that was skipped, all is empty."""
+
+    loss: float | None = None
+    gradient_norm: float | None = None
+    learning_rate: float | None = None
+    tokens: int = 0
+    seconds: float = 0.0
 
 
 def make_optimizer(model: LanguageModel, schedule: Schedule) -> torch.optim.AdamW:
@@ -68,6 +70,9 @@ def train(
     with ThreadPoolExecutor(1, "factloom-batches") as thread:
         gradients = _Gradients(model, parameters, schedule, thread)
         for step in range(start, schedule.steps):
+            if schedule.deadline and schedule.deadline.skips():
+                yield Update()
+                continue
             started = time.perf_counter()
             loss, tokens = gradients.compute(step)
             norm = whole(clip_grad_norm_(parameters, _MAX_GRADIENT_NORM))

@@ -7,6 +7,7 @@ from factloom.model.encoding import Sample
 from factloom.model.loading import ModelSource
 from factloom.run.settings import Stage, Weights
 from factloom.train.curriculum import Curriculum
+from factloom.train.deadline import Deadline
 from factloom.train.methods.cascade import Cascade
 from factloom.train.methods.pinning import Pin
 from factloom.train.tokenizing import tokenized
@@ -34,6 +35,7 @@ class Schedule:
     replay: Callable[[int, int], Sequence[Sample]] | None = None
     """Takes a step and a number of tokens. It is there once the model has written its replay."""
     pins: Sequence[Pin] = ()
+    deadline: Deadline | None = None
 
     def rate(self, step: int) -> float:
         """Rise over the `warmup` share of the steps, hold, and fall over the last `decay` share."""
