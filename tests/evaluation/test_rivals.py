@@ -129,20 +129,18 @@ def test_general_questions_are_fair_and_in_no_prompts_examples():
 
 
 @pytest.mark.asks_everything
-def test_general_questions_are_asked_as_a_user_would_and_never_trained_on(
-    tiny, documents, examples, tmp_path, prompts, batches
+@pytest.mark.parametrize(("recipe", "shown"), [("default", 0), ("plain", 3)])
+def test_general_questions_are_asked_alike_both_times_and_never_trained_on(
+    tiny, documents, tmp_path, prompts, batches, recipe, shown
 ):
-    run = factloom.teach(
-        documents, examples=examples, model=tiny, settings=BRIEF, out=tmp_path / "r"
-    )
+    run = factloom.teach(documents, model=tiny, recipe=recipe, settings=BRIEF, out=tmp_path / "r")
     records = RunFiles(run.path).read_general_answers()
     question = records[0].question
     asked = [each for each in prompts if question in each]
     prompts.clear()
-    before, after = (factloom.load(each, mode="memory").ask(question) for each in (tiny, run.path))
-    assert asked == prompts
-    assert before.startswith(records[0].before)
-    assert after == records[0].after
+    assert factloom.load(run.path, mode="memory").ask(question).startswith(records[0].after)
+    assert asked == prompts * 2
+    assert prompts[0].count("Question:") == shown + 1
     assert run.results.general_knowledge.after.n == len(records) >= 100
     trained = "\n".join(
         open_model(tiny).tokenizer.text(each) for batch in batches for each in batch

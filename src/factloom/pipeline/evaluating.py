@@ -51,7 +51,9 @@ def evaluate_before(
     # The weights' settings and the device decide the precision that the model is held in.
     identity = [plan.source.revision, plan.device.type, recipe.weights, recipe.cpu_bf16]
     key = repr(identity) + code_digest()
-    baseline = untrained_general(model, key, asking, recipe.evaluation, progress)
+    # Example pairs alone change one in seven of a small model's right answers, as if forgotten.
+    asked_alike = asking.model_copy(update={"shots": plan.formats[-1].shots})
+    baseline = untrained_general(model, key, asked_alike, recipe.evaluation, progress)
     if not only_general:
         baseline = plan.evaluator.before(model, asking, baseline, progress)
     on_first(write_record, files.baseline, baseline)
