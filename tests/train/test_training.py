@@ -136,8 +136,8 @@ def test_a_pass_reads_each_opening_once_and_makes_logits_only_where_there_is_los
     samples = samples_that_begin_alike(model.tokenizer)
     assert model.attends_by_text
     assert model.has_plain_head
-    rows = []
-    model.network.lm_head.register_forward_hook(lambda _, __, logits: rows.append(logits.shape[1]))
+    rows, head = [], model.network.lm_head.forward
+    model.network.lm_head.forward = lambda states: rows.append(len(states)) or head(states)
     (micro_batch,) = lay_out(samples, model, 512)
     add_gradient(model, [micro_batch])
     openings = [
@@ -147,7 +147,7 @@ def test_a_pass_reads_each_opening_once_and_makes_logits_only_where_there_is_los
     ]
     read = micro_batch.inputs["input_ids"].numel()
     assert read == len(dict(openings)) < len(openings)
-    assert sum(rows) == len({opening for opening, weight in openings if weight}) < read
+    assert sum(rows) == sum(bool(weight) for _, weight in openings) < len(openings)
 
 
 @pytest.mark.parametrize("rho", [0.0, 0.5])

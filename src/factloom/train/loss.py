@@ -58,7 +58,7 @@ def _weighted_loss(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tenso
         most = max(most, total_memory(model.device) // _GPU_BYTES_A_LOGIT)
     rows = max(1, most // model.network.config.get_text_config().vocab_size)
     loss_of = partial(_loss_of, micro_batch)
-    if len(micro_batch.targets) > rows and model.has_plain_head:
+    if model.has_plain_head:
         head = model.network.get_output_embeddings()
         with head_giving_loss(head, partial(_supervised, micro_batch), loss_of, rows):
             return _outputs(model, micro_batch).sum()
