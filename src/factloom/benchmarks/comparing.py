@@ -75,7 +75,7 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
                     place = pending.index((name, seed)) + 1
                     progress.say(f"Run {place} of {len(pending)}: {name}, seed {seed}")
                     keep = keep_models or name in starts
-                    _run_arm(study, plan, RunFiles(run), progress, keep=keep)
+                    _run_arm(study, name, plan, RunFiles(run), progress, keep=keep)
             comparison = _compare(study, files, provenance)
             write_comparison(files, comparison)
     except KeyboardInterrupt:
@@ -84,9 +84,11 @@ def run_study(study: Study, folder: Path, progress: Progress, *, keep_models: bo
     return comparison
 
 
-def _run_arm(study: Study, plan: Plan, files: RunFiles, progress: Progress, *, keep: bool) -> None:
+def _run_arm(
+    study: Study, name: str, plan: Plan, files: RunFiles, progress: Progress, *, keep: bool
+) -> None:
     """As `teach` does, less what other arms give: the answers before training, and search."""
-    model, served = load_for_training(plan), study.served and bool(plan.curricula)
+    model, served = load_for_training(plan), study.arms[name].served and bool(plan.curricula)
     with running(plan, files, describe_run(plan), progress, resume=True):
         evaluate_before(plan, model, files, progress, only_general=True)
         taught = train_model(plan, model, files, progress, save=keep)

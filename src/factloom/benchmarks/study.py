@@ -39,6 +39,8 @@ class Arm:
     """These two stand in for the study's. Each seed may have a model of its own."""
     narrow: Callable[[Material], Material] | None = None
     """Takes the part of the material that this arm trains on."""
+    served: bool = False
+    """Whether it is also tested in the mode `checked`, if it trains."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,6 @@ class Study:
     remarks: list[str] = field(default_factory=list)
     """On the material, once it is built."""
     judge: TextGenerator | None = None
-    served: bool = False
-    """Whether the arms that train are also tested in the mode `checked`."""
     _prepared: dict[tuple[int, Writer | None], tuple[Corpus, Material]] = field(
         default_factory=dict
     )

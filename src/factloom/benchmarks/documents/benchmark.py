@@ -82,7 +82,6 @@ def run_documents(choices: Choices) -> Comparison:
         notes=notes,
         findings=partial(find, kinds, sizes, arms[DEFAULT].recipe.evaluation.scorer),
         writer=writer,
-        served=True,
         judge=open_judge(choices.roles.get("judge"), corpus.questions, choices.progress),
     )
     return choices.run(study)
@@ -100,4 +99,5 @@ def _arm(name: str, preset: Preset, choices: Choices) -> Arm:
         equal=choices.equal or "compute",
         seeds=(choices.seeds or 1) if recipe.stages else 1,
         narrow=variant.narrow,
+        served=name not in ABLATIONS,
     )
