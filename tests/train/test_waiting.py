@@ -145,7 +145,8 @@ def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(ti
         patch.setattr(curriculum, "_GPU_STEP_TOKENS", wanted)
         _, _, filled = planned("cuda")
     assert estimated_tokens(filled) / filled.steps == pytest.approx(wanted, rel=0.1)
-    assert planned("cuda", epochs=2)[1].batch_size == usual.batch_size
-    assert planned("cuda", **{"drills.per_fact": 0})[1].batch_size == usual.batch_size
+    assert planned("cuda", epochs=1)[1].batch_size == usual.batch_size
+    on_cpu, on_gpu = (planned(each, **{"drills.per_fact": 0})[1] for each in ("cpu", "cuda"))
+    assert on_gpu.batch_size == on_cpu.batch_size
     assert planned("cuda", batch_size=7)[1].batch_size == 7
     assert planned("cpu", stored)[2].samples(5) == schedule.samples(5), "it resumes anywhere"

@@ -37,15 +37,15 @@ def test_a_question_keeps_every_word_in_any_language(words, formatting):
     assert asked == [words] * 6
 
 
-def test_an_epoch_has_each_wording_and_restatement_once_and_each_fact_three_times():
+def test_an_epoch_has_each_wording_once_each_fact_three_times_and_a_quarter_of_restatements():
     wordings = [f"When was it sold{'?' * n}" for n in range(5)]
-    restated = Item("restatement", "a", by="a model", text="In 1901 the mill was sold.")
-    items = [*map(written, wordings), written("Who sold it?", "Ana Roe"), restated]
-    once = {*wordings, f"The mill\n{TEXT}", f"The mill\n{restated.text}"}
-    texts = texts_of(curriculum_for(*items))
-    assert Counter(each.text for each in texts) == dict.fromkeys(once, 2) | {"Who sold it?": 6}
+    restated = [Item("restatement", "a", text=f"Sale {n} was in 1901.") for n in range(9)]
+    items = [*map(written, wordings), written("Who sold it?", "Ana Roe"), *restated]
+    expected = dict.fromkeys([*wordings, f"The mill\n{TEXT}"], 4) | {"Who sold it?": 12}
+    expected |= {f"The mill\n{each.text}": 1 for each in restated}
+    assert Counter(each.text for each in texts_of(curriculum_for(*items, epochs=4))) == expected
     plain = texts_of(curriculum_for(*items, paraphrases=False))
-    assert not any(restated.text in each.text for each in plain)
+    assert not any("Sale" in each.text for each in plain)
 
 
 def test_an_answers_first_two_tokens_weigh_most_and_its_question_nothing(tiny):

@@ -89,7 +89,7 @@ class Stage(Settings):
 class Weights(Settings):
     trained: Literal["all", "upper-mlps", "auto"] = "auto"
     """`"all"` or `"upper-mlps"`. Auto takes the latter in a causal model of 8 layers or more."""
-    pinned: ShareBelowOne = 0.1
+    pinned: ShareBelowOne = 0.2
     """The share of each trained layer's input directions that is pinned."""
     lora: bool | Auto = "auto"
     """Auto takes LoRA only if nothing else fits in memory."""

@@ -12,14 +12,14 @@ from factloom.errors import UserError
 from factloom.material.items import Material, examples_in
 from factloom.read.corpus import Blocks
 from factloom.run.settings import Stage
-from factloom.train.epochs import Entry, gather_entries
+from factloom.train.epochs import USUAL_EPOCHS, Entry, gather_entries
 from factloom.train.rehearsal import Rehearsal
 from factloom.train.wording import Text, text_of
 
 _MAX_AUTO_BATCH = 256
-_AUTO_EPOCHS, _FEWEST_AUTO_STEPS = 4, 100
+_FEWEST_AUTO_STEPS = 100
 _FEWEST_STEPS_OF_AN_UPDATE = 40  # Its model has already learned the form of an answer.
-_GPU_STEP_TOKENS, _FEWEST_GROWN_STEPS = 8192, 300
+_GPU_STEP_TOKENS, _FEWEST_GROWN_STEPS = 8192, 700
 _KINDS = ("passage", "restatement", "question", "example")
 
 
@@ -59,7 +59,10 @@ class Curriculum:
         """Small corpora need many steps from few texts. Large ones can afford steadier ones."""
         if self.stage.batch_size != "auto":
             return self.stage.batch_size
-        return min(math.ceil(0.75 * math.sqrt(self.counts.total())), _MAX_AUTO_BATCH)
+        texts = self.counts.total()
+        # Facts have little in common, so a large batch of questions steadies less than it slows.
+        size = 1.5 * math.cbrt(texts) if self.stage.reads_questions else 0.75 * math.sqrt(texts)
+        return min(math.ceil(size), _MAX_AUTO_BATCH)
 
     def grow_batch(self, tokens_a_step: float) -> None:
         """Short questions leave a GPU idle. Fill it, but keep enough steps to learn the facts."""
@@ -78,7 +81,7 @@ class Curriculum:
         if self.stage.epochs != "auto":
             return self.stage.epochs
         fewest = _FEWEST_STEPS_OF_AN_UPDATE if self.new_share < 1 else _FEWEST_AUTO_STEPS
-        return max(_AUTO_EPOCHS, math.ceil(fewest / self.steps_per_epoch))
+        return max(USUAL_EPOCHS, math.ceil(fewest / self.steps_per_epoch))
 
     @property
     def steps(self) -> int:

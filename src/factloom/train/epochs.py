@@ -11,6 +11,9 @@ from factloom.read.passages import heading_of, split_at_headings, split_document
 from factloom.run.settings import Stage
 from factloom.train.methods.linking import find_groups, has_an_order, join, join_under_name
 
+USUAL_EPOCHS = 4
+"""Each restatement comes once in as many. More prose than that slows the learning of answers."""
+
 
 @dataclass(frozen=True, slots=True)
 class Passage:
@@ -34,7 +37,7 @@ class Passage:
 Entry = Passage | Item
 """An item here is a question or an example."""
 Turns = list[list[Entry]]
-"""The entries of one document, in each of its paraphrases. Epochs take them in turn."""
+"""The entries of one document, in each paraphrase, or the restatements. Epochs take turns."""
 
 
 def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]) -> list[Turns]:
@@ -50,12 +53,11 @@ def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]
         texts = [_passages(stage, each.document, fits) if each.passages else [] for each in group]
         if group[0].doc_id in taking_turns:
             alone[group[0].doc_id], texts = texts, [[] for _ in group]
-        entries.append(
-            [
-                [*text, *_restatements(stage, each, fits), *_questions(stage, each)]
-                for text, each in zip(texts, group, strict=True)
-            ]
-        )
+        paired = zip(texts, group, strict=True)
+        entries.append([[*text, *_questions(stage, each)] for text, each in paired])
+    if restated := [r for group in groups for e in group for r in _restatements(stage, e, fits)]:
+        turns = min(USUAL_EPOCHS, len(restated))
+        entries.append([[*restated[turn::turns]] for turn in range(turns)])
     for members in linked:
         joined = _joined_passages(stage, members, fits)
         parts = [text for each in members for text in alone.get(each.id, ())]

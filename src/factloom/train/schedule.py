@@ -17,7 +17,7 @@ _RATE_WITH_QUESTIONS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
 _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
 # Pins allow a higher rate, as far as the batch is large enough to steady it.
-_SMALL_BATCH, _LARGEST_FACTOR_FOR_PINS = 14, 2.5
+_SMALL_BATCH, _LARGEST_FACTOR_FOR_PINS = 11, 2.5
 _RATE_FACTOR_FOR_LORA, _RATE_FACTOR_FOR_AIMED_LORA = 5, 2
 # Each step disturbs all that the model knows, however little is new, and updates add up.
 _LEAST_FACTOR_FOR_AN_UPDATE = 0.4
@@ -90,7 +90,7 @@ def _usual_rate(curriculum: Curriculum, width: int, weights: Weights) -> float:
     if weights.lora:
         rate *= _RATE_FACTOR_FOR_AIMED_LORA if weights.pinned else _RATE_FACTOR_FOR_LORA
     elif weights.pinned and weights.trained == "upper-mlps":
-        steadiness = (curriculum.batch_size / growth / _SMALL_BATCH) ** 0.5
+        steadiness = curriculum.batch_size / growth / _SMALL_BATCH
         rate *= min(max(steadiness, 1), _LARGEST_FACTOR_FOR_PINS)
     rate *= max(curriculum.new_share**0.5, _LEAST_FACTOR_FOR_AN_UPDATE)
     return float(f"{rate * growth**0.5 * _REFERENCE_WIDTH / width:.2g}")

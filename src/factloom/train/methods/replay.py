@@ -17,7 +17,7 @@ from factloom.model.language_model import LanguageModel
 
 _TEXT_TOKENS, _CHAT_TOKENS = 48, 96
 _KEPT_CHOICES = 64
-_WEIGHT = 8.0  # Of a replayed token in the loss, where a taught one has 1.
+_WEIGHT = 3.0  # Of a replayed token in the loss, where a taught one has 1.
 ROWS_AT_ONCE = 96
 
 
