@@ -144,8 +144,9 @@ def make_plan(
 
 
 def with_steps(plan: Plan, steps: Sequence[int]) -> Plan:
-    """The same plan with stages of other lengths, just as its stored recipe will give it again."""
-    recipe = change(plan.recipe, {f"stages.{n}.steps": count for n, count in enumerate(steps)})
+    """The same plan with stages of other lengths. A rate that was "auto" follows them."""
+    asked = plan.recipe.model_copy(update={"stages": [each.stage for each in plan.curricula]})
+    recipe = change(asked, {f"stages.{n}.steps": count for n, count in enumerate(steps)})
     new = make_plan(recipe, plan.corpus, plan.material, plan.source, plan.device, plan.seed)
     return replace(plan, recipe=new.recipe, curricula=new.curricula, schedules=new.schedules)
 

@@ -8,6 +8,7 @@ from factloom.model.loading import ModelSource
 from factloom.run.settings import Stage, Weights
 from factloom.train.curriculum import Curriculum
 from factloom.train.deadline import Deadline
+from factloom.train.epochs import USUAL_EPOCHS
 from factloom.train.methods.cascade import Cascade
 from factloom.train.methods.pinning import Pin
 from factloom.train.tokenizing import tokenized
@@ -16,8 +17,9 @@ from factloom.train.tokenizing import tokenized
 _RATE_WITH_QUESTIONS, _RATE_FOR_DOCUMENTS = 3e-4, 2e-4
 _RATE_FOR_EXAMPLES = _RATE_FOR_DOCUMENTS / 6  # The ratio of the two rates in Zhu et al.
 _RATE_FACTOR_FOR_UPPER_MLPS = 2  # Fewer weights must each move further.
-# Pins allow a higher rate, as far as the batch is large enough to steady it.
-_SMALL_BATCH, _LARGEST_FACTOR_FOR_PINS = 11, 2.5
+# Pins allow a higher rate, as far as the batch is large enough to steady it. Forgetting grows with
+# the steps and the square of the rate, so a brief run can go faster.
+_SMALL_BATCH, _LARGEST_FACTOR_FOR_PINS = 14, 2.5
 _RATE_FACTOR_FOR_LORA, _RATE_FACTOR_FOR_AIMED_LORA = 5, 2
 # Each step disturbs all that the model knows, however little is new, and updates add up.
 _LEAST_FACTOR_FOR_AN_UPDATE = 0.4
@@ -91,6 +93,7 @@ def _usual_rate(curriculum: Curriculum, width: int, weights: Weights) -> float:
         rate *= _RATE_FACTOR_FOR_AIMED_LORA if weights.pinned else _RATE_FACTOR_FOR_LORA
     elif weights.pinned and weights.trained == "upper-mlps":
         steadiness = curriculum.batch_size / growth / _SMALL_BATCH
-        rate *= min(max(steadiness, 1), _LARGEST_FACTOR_FOR_PINS)
+        brevity = USUAL_EPOCHS * curriculum.steps_per_epoch / curriculum.steps
+        rate *= min(max(steadiness * brevity, 1) ** 0.5, _LARGEST_FACTOR_FOR_PINS)
     rate *= max(curriculum.new_share**0.5, _LEAST_FACTOR_FOR_AN_UPDATE)
     return float(f"{rate * growth**0.5 * _REFERENCE_WIDTH / width:.2g}")
