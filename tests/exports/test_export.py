@@ -27,7 +27,7 @@ def test_a_server_gives_the_recorded_answers(server, tiny, documents, questions,
     """After LoRA, whose merged weights are exported like any others."""
     # It trains on its own questions, or so small a model might answer one with nothing.
     data = {"questions": questions, "examples": questions}
-    settings = TRAINED | {"weights.lora": True}
+    settings = TRAINED | {"weights.lora": True, "steps": 80}
     run = factloom.teach(documents, **data, model=tiny, settings=settings, out=tmp_path / "run")
     folder = factloom.export(run.path, to=tmp_path / "served")
     for row in RunFiles(run.path).read_answers():

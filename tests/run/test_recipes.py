@@ -176,7 +176,7 @@ def test_formatting_changes_an_examples_question_and_never_its_answer():
     assert len({each.text for each in eachs}) > 5
 
 
-@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 105), (500, 45, 312)])
+@pytest.mark.parametrize(("count", "batch", "steps"), [(5, 5, 105), (500, 23, 612)])
 def test_the_default_sizes_itself(count, batch, steps):
     """A document gives a passage and six drills."""
     documents = [

@@ -14,7 +14,7 @@ from train.test_training import mixed_samples, schedule_of
 from factloom.console import Progress
 from factloom.model.loading import open_model
 from factloom.pipeline.model_setup import load_for_training, prepare_schedules
-from factloom.pipeline.plan import make_plan
+from factloom.pipeline.plan import make_plan, with_steps
 from factloom.read.sources import gather_corpus
 from factloom.run.recipes import load_recipe
 from factloom.train import curriculum, loss, memory
@@ -118,6 +118,22 @@ def test_each_batch_is_made_during_the_step_before_it(load_tiny):
     with pytest.raises(ValueError, match="no such batch"):
         next(updates)
     assert not makers[2].is_alive()
+
+
+def test_a_run_that_is_cut_to_a_quarter_doubles_a_rate_that_was_not_set(tiny):
+    pairs = [{"question": f"What follows {n}?", "answer": str(n + 1)} for n in range(1000)]
+    corpus = gather_corpus([{"text": "Numbers go on."}], examples=pairs)
+
+    def rates(**settings):
+        recipe = load_recipe("default", {"weights.trained": "upper-mlps", **settings})
+        material = material_of(corpus, *recipe.stages)
+        whole = make_plan(recipe, corpus, material, open_model(tiny), torch.device("cpu"), seed=0)
+        cut = with_steps(whole, [whole.steps // 4])
+        return [each.recipe.stages[0].learning_rate for each in (whole, cut)]
+
+    whole, cut = rates()
+    assert cut == pytest.approx(2 * whole, rel=0.07)
+    assert rates(learning_rate=0.001) == [0.001, 0.001]
 
 
 def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(tiny, monkeypatch):
