@@ -17,6 +17,7 @@ _OPERATIONS_TO_READ, _OPERATIONS_TO_TRAIN = 2, 3.2  # For a weight and a token. 
 # However few its rows, a pass takes a CPU through all the weights, and a GPU through all its calls.
 _IDLE_ROWS_ON_A_CPU, _SECONDS_A_PASS_ON_A_GPU = 30, 0.03
 _PASSES_AN_UPDATE = 4
+_OPERATIONS_TO_PIN = 8  # For a weight and a direction: two products, before the update and after.
 _DECODING_OVER_READING = 1.3  # Each token also costs its logits.
 
 
@@ -32,8 +33,12 @@ class Speed:
         return tokens * _OPERATIONS_TO_TRAIN * self.weights / self.operations_per_second
 
     def updates(self, steps: int) -> float:
-        """What steps cost beside their tokens: the optimizer, the pins, and a GPU's calls."""
+        """What steps cost beside their tokens: the optimizer, and a GPU's calls."""
         return steps * _PASSES_AN_UPDATE * self.decoding(0, 1)
+
+    def pinning(self, directions: float) -> float:
+        """In one step."""
+        return directions * _OPERATIONS_TO_PIN * self.weights / self.operations_per_second
 
     def reading(self, tokens: float) -> float:
         return tokens * _OPERATIONS_TO_READ * self.weights / self.operations_per_second

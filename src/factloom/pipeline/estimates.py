@@ -31,6 +31,8 @@ def seconds_by_phase(plan: Plan, speed: Speed, length: float = 1.0) -> dict[str,
     served = len(plan.corpus.questions) or min(held_back, MOST_HELD_BACK)
     searching = served * _SEARCH_OPERATIONS / speed.operations_per_second
     training = speed.training(sum(plan.tokens) / processes.count()) + speed.updates(plan.steps)
+    if not (weights := plan.recipe.weights).lora:  # LoRA's matrices are thin.
+        training += plan.steps * speed.pinning(weights.pinned * plan.source.width)
     return {
         BEFORE: _asking(always, _UNTRAINED_ANSWER, speed),
         QUIZ: _quiz(plan, speed, length),
