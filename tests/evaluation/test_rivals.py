@@ -138,9 +138,11 @@ def test_general_questions_are_asked_alike_both_times_and_never_trained_on(
     question = records[0].question
     asked = [each for each in prompts if question in each]
     prompts.clear()
-    assert factloom.load(run.path, mode="memory").ask(question).startswith(records[0].after)
+    assert factloom.load(run.path, mode="memory").ask(question) == records[0].after
     assert asked == prompts * 2
     assert prompts[0].count("Question:") == shown + 1
+    if shown:  # As an untrained model is asked by any user.
+        assert factloom.load(tiny, mode="memory").ask(question).startswith(records[0].before)
     assert run.results.general_knowledge.after.n == len(records) >= 100
     trained = "\n".join(
         open_model(tiny).tokenizer.text(each) for batch in batches for each in batch
