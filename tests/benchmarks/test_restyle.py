@@ -36,7 +36,9 @@ def test_every_passage_has_one_blank_and_not_its_answer():
 
 
 def test_a_spoiled_rewrite_is_retried_and_the_default_judge_is_f1(monkeypatch, tmp_path):
-    writer = Scripted("No blank.", "____ is CANBERRA.", r"A town called \_\_\_\_\_.")
+    writer = Scripted(
+        "No blank.", "____ is CANBERRA.", Reply("In ____ a", cut=True), r"A town called \_\_\_\_\_."
+    )
     reader = Scripted("Canberra", "Canberra city", "canberra.", "Perth")
     means = run_scripted(monkeypatch, tmp_path, writer=writer, reader=reader)
     assert means["original"]["score"] == 100

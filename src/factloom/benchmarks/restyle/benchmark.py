@@ -66,7 +66,7 @@ def _find(trials: Sequence[Trial]) -> Findings:
     )
     caption = (
         f"Scores from 0 to 100, with 95% intervals over passages. {lost.value:.0f} of {lost.n} "
-        f"passages are left out: {ATTEMPTS} rewrites lost the blank or gave the answer away."
+        f"passages are left out: {ATTEMPTS} rewrites had no end, no blank, or the answer."
     )
     each = [[t.answer, str(len(t.rejected)), t.story or ABSENT] for t in trials]
     stories = StoredTable(

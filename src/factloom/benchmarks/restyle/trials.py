@@ -11,17 +11,18 @@ from factloom.console import Progress
 from factloom.errors import TrainingError
 from factloom.evaluation.scores import score_answer
 from factloom.model.generators.cache import cached_replies
-from factloom.model.generators.generator import Request, TextGenerator
+from factloom.model.generators.generator import Reply, Request, TextGenerator
 from factloom.run.records import Record
 
 T = TypeVar("T")
 
 ATTEMPTS = 4
 VERSIONS = ("original", "story")
-_STORY_TOKENS, _FILL_TOKENS = 256, 12
+_STORY_TOKENS, _FILL_TOKENS = 512, 12
 _REWRITE = (
-    "Retell this passage as a short bedtime story for a child. Keep the blank " + BLANK + " once, "
-    "where the missing word belongs, and never say that word.\n\n{passage}"
+    "{passage}\n\nRetell this passage as a bedtime story for a child, in about 150 words. Keep all "
+    f"its facts. It has a blank, {BLANK}. Do not fill that in, and do not guess the missing word: "
+    f"write {BLANK} in the story too, exactly where the word would stand."
 )
 _FILL = "{text}\n\nWhich word belongs in the blank " + BLANK + "? Reply with that word alone."
 _JUDGE = (
@@ -72,7 +73,7 @@ class Roles:
             for version, text in zip(VERSIONS, (passage, story), strict=True)
         ] * fills
         prompts = {seed: _FILL.format(text=text) for seed, (_, _, text) in enumerate(blanks)}
-        texts = self._sample(self.reader, "Filling in", prompts, _FILL_TOKENS)
+        texts = [e.text for e in self._sample(self.reader, "Filling in", prompts, _FILL_TOKENS)]
         scores = self._scores([answer for answer, _, _ in blanks], texts)
         filled: dict[str, list[Fill]] = {answer: [] for answer in passages}
         for (answer, version, _), text, score in zip(blanks, texts, scores, strict=True):
@@ -101,7 +102,7 @@ class Roles:
         tasks: Sequence[tuple[str, Callable[[str], T | None]]],
         most_tokens: int,
     ) -> tuple[list[T | None], list[list[str]]]:
-        """Ask until each reply can be read. Also return the replies that could not."""
+        """Ask until each reply is whole and can be read. Also return the replies that were not."""
         usable: list[T | None] = [None] * len(tasks)
         rejected: list[list[str]] = [[] for _ in tasks]
         for attempt in range(ATTEMPTS):
@@ -109,20 +110,20 @@ class Roles:
             prompts = {place * ATTEMPTS + attempt: tasks[place][0] for place in places}
             replies = self._sample(generator, label, prompts, most_tokens)
             for place, reply in zip(places, replies, strict=True):
-                usable[place] = tasks[place][1](reply)
+                usable[place] = None if reply.cut else tasks[place][1](reply.text)
                 if usable[place] is None:
-                    rejected[place].append(reply)
+                    rejected[place].append(reply.text)
         return usable, rejected
 
     def _sample(
         self, generator: TextGenerator, label: str, prompts: Mapping[int, str], most_tokens: int
-    ) -> list[str]:
+    ) -> list[Reply]:
         """`prompts` are keyed by their seeds."""
         requests = [Request((text,), most_tokens, 1.0, seed) for seed, text in prompts.items()]
         replies = cached_replies(generator, requests, self.progress, label) if requests else []
         if failure := next(filter(None, (each.failure for each in replies)), None):
             raise TrainingError(f"{failure} Run the command again to go on.")
-        return [each.text for each in replies]
+        return list(replies)
 
 
 def _usable_story(reply: str, answer: str) -> str | None:
