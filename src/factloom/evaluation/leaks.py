@@ -29,7 +29,7 @@ def find_repeats(
 
     quoted = quoted_in(passages, [each.question for each in questions])
     repeats = {place: questions[place].question for place in quoted}
-    for trained, answer in pairs if questions else ():
+    for trained, answer in dict.fromkeys(pairs) if questions else ():
         for place in same.get(tuple(words(trained)), ()):
             repeats[place] = trained
         bag, taught = _bag(trained), _bag(answer)

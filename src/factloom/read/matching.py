@@ -5,6 +5,7 @@ The word lists are English, and in part German and Chinese. Digits and flags cou
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 import regex
 
@@ -28,6 +29,7 @@ _REFUSAL = re.compile(r"\W*(?:(?:i['’]m )?sorry\W+(?:but )?)?i (?:don['’]?t|
 QUESTION_WORD = regex.compile(r"(?i)\b(?:how(?: many| much| long| do i)?|wh(?:o|en|ere|y|at|ich))")
 _HELD_SHARE, _AGREEING_SHARE = 0.8, 0.6
 _STEM = 5
+_TEXTS_KEPT = 2048  # One question goes through the same passages many times.
 _ENDING = re.compile(r"(?<=..)(?:ings?|i?e[ds]?|(?<![aeou])ys?|(?<!s)s)$")
 _NAME = regex.compile(r"(?<=[\w,;] )(?!I\b)\p{Lu}[\w+#]*(?:\.\w+)*|(?<=\p{Han} ?)\p{Lu}\p{Latin}+")
 # German gives every noun a capital. One that follows a determiner is taken for no name.
@@ -99,9 +101,15 @@ _OPPOSITES = {"more": "less", "less": "more", "earlier": "later", "later": "earl
 
 def words_of(text: str) -> list[str]:
     """With numbers in digits."""
-    return [_DIGITS.get(word, word) for word in strict_words(text)]
+    return list(_words_of(text))
 
 
+@lru_cache(_TEXTS_KEPT)
+def _words_of(text: str) -> tuple[str, ...]:
+    return tuple(_DIGITS.get(word, word) for word in strict_words(text))
+
+
+@lru_cache(_TEXTS_KEPT)
 def terms_of(text: str) -> frozenset[str]:
     """The stems of the words that say what a text is about."""
     return frozenset(_stem(word) for word in strict_words(text) if word not in FUNCTION_WORDS)

@@ -1,8 +1,10 @@
 """Grade a run's answers, and say why each one that is not right went amiss."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum
+from functools import cache, partial
 
 from factloom.evaluation.scores import grade, is_right
 from factloom.evaluation.summary import Moment
@@ -97,19 +99,23 @@ def grade_answers(
 
 def _uncovered(missed: Mapping[int, AnswerRecord], texts: Texts, ids: Set[str | None]) -> set[int]:
     """The places of the questions whose answer no text holds, in their own document if any."""
-    sought = {
-        place: (each.doc_id if each.doc_id in ids else None, list(map(words_of, each.answers)))
-        for place, each in missed.items()
-    }
-    for doc_id, text in texts:
-        own = [
-            n for n, (wanted, _) in sought.items() if None in (wanted, doc_id) or wanted == doc_id
-        ]
-        words = set(words_of(text)) if own else set()
-        for place in own:
-            if any(holds(words, answer) for answer in sought[place][1]):
-                del sought[place]
-    return set(sought)
+    by_document: dict[str | None, set[frozenset[str]]] = defaultdict(set)
+    for doc_id, text in texts if missed else ():
+        by_document[doc_id].add(frozenset(words_of(text)))
+    everywhere = set[frozenset[str]]().union(*by_document.values())
+
+    def is_among(held: Set[frozenset[str]], answer: str) -> bool:
+        said = words_of(answer)
+        return any(holds(words, said) for words in held)
+
+    in_no_document = cache(partial(is_among, by_document[None]))
+
+    def is_covered(doc_id: str | None, answer: str) -> bool:
+        if doc_id is None or doc_id not in ids:
+            return is_among(everywhere, answer)
+        return is_among(by_document[doc_id], answer) or in_no_document(answer)
+
+    return {n for n, e in missed.items() if not any(is_covered(e.doc_id, a) for a in e.answers)}
 
 
 def _paragraphs(documents: Sequence[Document]) -> Texts:
