@@ -162,6 +162,7 @@ def main() -> None:
         warmup_steps=0.03,
         logging_steps=0.05,
         save_steps=0.1,
+        bf16=torch.cuda.is_available(),
         remove_unused_columns=False,
         dataloader_pin_memory=False,
         disable_tqdm=True,

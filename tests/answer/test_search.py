@@ -122,7 +122,7 @@ def test_the_reader_gives_whole_words_and_its_margin(tiny_search, first, last, w
         logits[0, 0], logits[0, 1] = 4.5, 9  # "No answer", and a token of the question.
 
     reader.network.qa_outputs.register_forward_hook(point)
-    span = read(reader, "Which?", passage.text)
+    (span,) = read(reader, [("Which?", passage.text)])
     assert passage.text[span.start : span.end].strip() == words
     assert passage.source(span.start, span.end).text == source
     assert (span.margin, span.confidence) == (-2, pytest.approx(1 / (1 + math.exp(2 / 8))))

@@ -58,7 +58,9 @@ def test_the_rival_is_the_arm_and_the_mode_search_and_the_report_names_it(
     common = {"questions": [Question(question, "40 metres")], "model": tiny, "settings": BRIEF}
     arm = factloom.teach(documents, recipe="search", out=tmp_path / "arm", **common)
     readings = []
-    monkeypatch.setattr("factloom.answer.search.read", lambda *a: readings.append(a[2]) or read(*a))
+    monkeypatch.setattr(
+        "factloom.answer.search.read", lambda *a: readings.append(a[1][0][1]) or read(*a)
+    )
     run = factloom.teach(documents, out=tmp_path / "run", **common)
     assert len(readings) == len(set(readings)) > 0
     assert not any("Tarsk" in each for each in prompts)

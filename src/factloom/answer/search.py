@@ -62,7 +62,7 @@ class Search:
         self._reader, self.read = reader, lru_cache(_READINGS_KEPT)(self._read)
 
     def _read(self, question: str, passage: Passage) -> Span:
-        span = read(self._reader, question, passage.text) if self._reader else None
+        (span,) = read(self._reader, [(question, passage.text)]) if self._reader else [None]
         return span or _best_statement(question, passage)
 
     def worth_reading(self, question: str, count: int = PASSAGES_READ) -> list[Hit[Passage]]:

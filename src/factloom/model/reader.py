@@ -1,15 +1,17 @@
 """Pick the words of a passage that answer a question."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
+from tokenizers import Encoding
 
 from factloom.model.encoders import Encoder
 from factloom.read.words import whole_words
 
 _LONGEST_TOKENS = 30
+_PAIRS_A_PASS_ON_A_GPU = 128
 _MARGIN_SCALE = 8
 """Margins run from -20 to 20, so their plain sigmoid would put nearly all at 0 or 1."""
 LEAST_MARGIN = -25.0
@@ -37,14 +39,24 @@ class Span:
         return said.replace("`", "").replace("**", "").strip() or said
 
 
-def read(reader: Encoder, question: str, text: str) -> Span | None:
-    """With a model that was trained on SQuAD 2.0, whose first token stands for "no answer"."""
-    tokens, output = reader.run(question, text)
-    starts, ends = output.start_logits[0].cpu(), output.end_logits[0].cpu()
+def read(reader: Encoder, pairs: Sequence[tuple[str, str]]) -> Iterator[Span | None]:
+    """A span for each question and text. The model's first token stands for "no answer"."""
+    # A pass takes a GPU as long for many as for one. A CPU would only pay for the padding.
+    together = _PAIRS_A_PASS_ON_A_GPU if reader.network.device.type == "cuda" else 1
+    for first in range(0, len(pairs), together):
+        questions, texts = map(list, zip(*pairs[first : first + together], strict=True))
+        tokens, output = reader.run(questions, texts)
+        starts, ends = output.start_logits.cpu(), output.end_logits.cpu()
+        yield from map(_best_span, texts, tokens.encodings, starts, ends)
+
+
+def _best_span(
+    text: str, tokens: Encoding, starts: torch.Tensor, ends: torch.Tensor
+) -> Span | None:
     # An answer begins and ends in the passage, and not on white space.
     places = [
         place if side else (0, 0)
-        for place, side in zip(tokens[0].offsets, tokens.sequence_ids(), strict=True)
+        for place, side in zip(tokens.offsets, tokens.sequence_ids, strict=True)
     ]
     usable = torch.tensor([bool(text[start:end].strip()) for start, end in places])
     allowed = (usable[:, None] & usable).triu().tril(_LONGEST_TOKENS - 1)

@@ -6,7 +6,7 @@ reads its own question where that one leaves a doubt.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from factloom.material import grounding
@@ -74,12 +74,12 @@ class Quiz:
     """A reason for each item."""
 
 
-def reading_of(reader: Encoder, question: str, prompts: Prompts) -> Reading:
-    text = f"{prompts.heading}\n{prompts.before} {prompts.text}"
-    if not (span := read(reader, question, text)):
-        return Reading("", LEAST_MARGIN)
-    # A span may run on from the heading into the text.
-    return Reading(trimmed(text[span.start : span.end].rpartition("\n")[2]), span.margin)
+def readings_of(reader: Encoder, asked: Sequence[tuple[str, Prompts]]) -> Iterator[Reading]:
+    pairs = [(question, f"{own.heading}\n{own.before} {own.text}") for question, own in asked]
+    for (_, text), span in zip(pairs, read(reader, pairs), strict=True):
+        # A span may run on from the heading into the text.
+        said = text[span.start : span.end].rpartition("\n")[2] if span else ""
+        yield Reading(trimmed(said), span.margin if span else LEAST_MARGIN)
 
 
 def quiz_of(drafts: Sequence[Draft], prompts: Prompts) -> Quiz:

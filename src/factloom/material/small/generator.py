@@ -10,7 +10,7 @@ from factloom.model.generators.generator import Reply, Request, TextGenerator
 
 ADAPTER = Path(__file__).parent / "adapter"
 _VERSION = 2  # Raise it when the code would write something else, so that old replies go unused.
-_EXCERPTS_A_BATCH = 32
+_EXCERPTS_A_BATCH, _EXCERPTS_A_BATCH_ON_A_GPU = 32, 160
 
 
 class QuizGenerator(TextGenerator):
@@ -27,11 +27,13 @@ class QuizGenerator(TextGenerator):
         if not requests:
             return
         from factloom.material.small.quizzes import open_quizzer  # It takes seconds to import.
+        from factloom.model.devices import find_device
 
         quizzer = open_quizzer(ADAPTER, requests[0].turns[0], self._progress)
         # Excerpts of like size need less padding.
         places = sorted(range(len(requests)), key=lambda n: len("".join(requests[n].turns)))
-        count = -(-len(places) // _EXCERPTS_A_BATCH)
+        on_gpu = find_device().type == "cuda"
+        count = -(-len(places) // (_EXCERPTS_A_BATCH_ON_A_GPU if on_gpu else _EXCERPTS_A_BATCH))
         for n in range(count):
             batch = places[n * len(places) // count : (n + 1) * len(places) // count]
             quizzes = quizzer.write([requests[each].turns[1:] for each in batch], self._wordings)

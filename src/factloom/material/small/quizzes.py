@@ -11,7 +11,7 @@ import transformers
 from factloom.console import Progress
 from factloom.errors import UserError
 from factloom.material.small.answers import find_answers
-from factloom.material.small.checking import Draft, Quiz, quiz_of, reading_of
+from factloom.material.small.checking import Draft, Quiz, quiz_of, readings_of
 from factloom.material.small.decoding import Task, complete
 from factloom.material.small.prompt import BASE_MODEL, CASUAL, Prompts
 from factloom.material.small.spelling import Speller
@@ -47,8 +47,11 @@ class Quizzer:
             for own, answer in facts
         ]
         drafts: dict[Prompts, list[Draft]] = {each: [] for each in prompts}
-        for (own, answer), written in zip(facts, complete(self.writer, tasks), strict=True):
-            drafts[own].append(Draft(answer, written, reading_of(self.reader, written[0], own)))
+        written = complete(self.writer, tasks)
+        asked = [(first, own) for (first, *_), (own, _) in zip(written, facts, strict=True)]
+        readings = readings_of(self.reader, asked)
+        for (own, answer), wordings_of_fact, reading in zip(facts, written, readings, strict=True):
+            drafts[own].append(Draft(answer, wordings_of_fact, reading))
         return drafts
 
 
