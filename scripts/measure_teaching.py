@@ -1,6 +1,6 @@
-"""Time `factloom teach` on the reporting half of a set, and set its answers against search's.
+"""Time `factloom teach` on the reporting half of some sets, and set its answers against search's.
 
-    python scripts/measure_teaching.py SET OUT [FLAGS_FOR_TEACH...]
+    python scripts/measure_teaching.py SET[,SET...] OUT [FLAGS_FOR_TEACH...]
 
 The command starts with an empty cache, as a new user's does. Download the models beforehand.
 """
@@ -15,14 +15,17 @@ from dataclasses import asdict
 from pathlib import Path
 
 import factloom
-from factloom.benchmarks.documents.corpora import read_kinds, take_part
+from factloom.benchmarks.documents.corpora import join_kinds, read_kinds, take_part
 from factloom.evaluation.summary import summarise_change
 from factloom.reports.tables import with_interval
 from factloom.run.folder import RunFiles
 
 data, out, flags = sys.argv[1], Path(sys.argv[2]), sys.argv[3:]
-((name, whole),) = read_kinds([data]).items()
-corpus = take_part(name, whole, "reporting", None, lambda each: len(each.text))
+kinds = {
+    name: take_part(name, whole, "reporting", None, lambda each: len(each.text))
+    for name, whole in read_kinds(data.split(",")).items()
+}
+corpus = join_kinds(kinds)
 out.mkdir(parents=True)
 documents, questions, run = out / "documents.jsonl", out / "questions.jsonl", out / "run"
 rows = {
@@ -43,7 +46,7 @@ with subprocess.Popen(
         print(f"{seconds:5.0f} s  {line}", end="", file=sys.stderr)
         if found := re.search(r"should take about (.+?) in all", line):
             estimate = f"an estimate of {found[1]} after {seconds:.0f} s"
-minutes = (time.monotonic() - started) / 60
+seconds = time.monotonic() - started
 if teaching.returncode:
     sys.exit(teaching.returncode)
 
@@ -51,7 +54,8 @@ results = factloom.Run(run).results
 lead = summarise_change(RunFiles(run).read_answers(), since="with_search", until="best_guess")
 size = sum(len(each.text.encode()) for each in corpus.documents)
 print(
-    f"{name}: {size:,} bytes in {minutes:.1f} min, with {estimate}",
+    f"{size:,} bytes in {seconds:.0f} s, {results.train_seconds:.0f} of them training, "
+    f"with {estimate}",
     f"F1 on {results.after.n} questions: served {with_interval(results.served.best_guess, 'f1')}, "
     f"search {with_interval(results.search.scores, 'f1')}, "
     f"paired {with_interval(lead, 'f1')}, "

@@ -32,6 +32,7 @@ MODES = ("memory", "checked")
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("out", type=Path, help="For the runs. Finished ones are not made again.")
 parser.add_argument("--data", nargs="+", help="As for `bench documents`. By default, the demo's.")
+parser.add_argument("--half", choices=["reporting", "tuning"], default="reporting")
 parser.add_argument("--crowd", help="Other documents, to be taught beside those that are tested.")
 parser.add_argument("--sizes", type=int, nargs="*", default=[200, 1720], help="With the crowd.")
 parser.add_argument("--updates", type=int, default=10)
@@ -147,7 +148,7 @@ keep_freed_memory()
 corpus, rng = gather_corpus(SAMPLE_DOCUMENTS, SAMPLE_QUESTIONS), Random(0)
 if given.data:
     tokenizer = open_model(given.model).tokenizer
-    corpus = join_kinds(take_parts(read_kinds(given.data), "reporting", None, tokenizer))
+    corpus = join_kinds(take_parts(read_kinds(given.data), given.half, None, tokenizer))
 documents, questions = corpus.documents, [each for each in corpus.questions if each.answerable]
 first = timed("first", documents)
 for size in sorted(given.sizes) if given.crowd else ():

@@ -46,7 +46,7 @@ def test_batches_and_losses_are_as_recorded(case, model, tmp_path, monkeypatch):
         loop, "lay_out", lambda samples, *rest: batches.append(samples) or lay_out(samples, *rest)
     )
     # A model with random weights asks itself no questions.
-    monkeypatch.setattr("factloom.pipeline.model_setup.write_questions", lambda *_: ["Red?", "Up?"])
+    monkeypatch.setattr("factloom.pipeline.reminders.write_questions", lambda *_: ["Red?", "Up?"])
     recipe, settings = CASES[case]
     given = {"material": HERE / "material.jsonl"} if recipe == "default" else {"examples": EXAMPLES}
     run = factloom.teach(

@@ -13,7 +13,7 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoTokenizer
 import factloom
 from factloom.model.experts import fused_experts, inner_states
 from factloom.model.loading import open_model
-from factloom.pipeline import model_setup
+from factloom.pipeline import model_setup, reminders
 from factloom.run.folder import RunFiles
 from factloom.train import memory, parallel
 from factloom.train.methods.expert_pinning import find_expert_pins, recording_routes
@@ -34,7 +34,7 @@ EXPERTS = {
 
 @pytest.fixture(autouse=True)
 def little_replay(monkeypatch):
-    monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 480)
+    monkeypatch.setattr(reminders, "_FEWEST_WRITTEN", 480)
 
 
 def changed(before, run):

@@ -15,7 +15,7 @@ import factloom
 from factloom.pipeline import training
 from factloom.run import claims
 from factloom.run.folder import RunFiles
-from factloom.train import checkpoints, loop
+from factloom.train import checkpoints, graphs
 
 # Two stages of 16 and 8 steps, with SAM and formatting.
 SETTINGS = {"epochs": 8, "evaluation.max_answer_tokens": 12, "evaluation.probes": 4}
@@ -119,10 +119,10 @@ def test_a_crash_before_any_checkpoint_starts_over_with_a_clean_log(teach, tmp_p
 
 
 def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(teach, tmp_path, monkeypatch):
-    add_gradient = loop.add_gradient
+    add_gradient = graphs.add_gradient
 
     def poison():
-        monkeypatch.setattr(loop, "add_gradient", lambda *args: add_gradient(*args) / 0)
+        monkeypatch.setattr(graphs, "add_gradient", lambda *args: add_gradient(*args) / 0)
 
     after_step(monkeypatch, 3, poison)
     with pytest.raises(factloom.TrainingError, match="not finite"):

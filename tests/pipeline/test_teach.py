@@ -12,7 +12,7 @@ from factloom import Document, Question
 from factloom.evaluation.summary import learning_curve
 from factloom.material.files import read_stored
 from factloom.model.loading import open_model
-from factloom.pipeline import model_setup
+from factloom.pipeline import reminders
 from factloom.run.folder import RunFiles
 from factloom.train.methods.self_quiz import write_questions
 
@@ -169,8 +169,8 @@ def test_the_default_path_teaches_a_real_model_two_sentences(
         quiz.extend(written := write_questions(*arguments))
         return written
 
-    monkeypatch.setattr(model_setup, "write_questions", recording)
-    monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 960)
+    monkeypatch.setattr(reminders, "write_questions", recording)
+    monkeypatch.setattr(reminders, "_FEWEST_WRITTEN", 960)
     text = "Vell Bridge was built in 1888 by Ana Roe. It is 40 metres long, and crosses the Orn."
     (tmp_path / "bridge.md").write_text(f"# Vell Bridge\n\n{text}")
     questions = jsonl("questions.jsonl", QUESTIONS[:2])

@@ -17,6 +17,7 @@ import factloom
 from factloom import Question, UserError
 from factloom.material.files import read_stored
 from factloom.model.loading import open_model
+from factloom.pipeline import reminders
 from factloom.run.folder import RunFiles
 
 BRIEF = {"steps": 2, "evaluation.max_answer_tokens": 2, "replay.share": 0.0, "weights.pinned": 0.0}
@@ -273,3 +274,29 @@ def test_a_later_run_that_an_older_release_began_goes_on_as_it_began(first, tmp_
         RunFiles(factloom.teach(shorter, **common).path).results.unlink()
     files = RunFiles(factloom.teach(shorter, resume=True, **common).path)
     assert files.read_manifest().model == str(first.model_path)
+
+
+def test_an_update_replays_what_the_base_predicts_for_as_long_as_there_is_one(
+    docs, base, tmp_path, monkeypatch
+):
+    written, write_replay = [], reminders.write_replay
+
+    def recording(model, _tokens, seed, _advance):
+        written.append((model.network.lm_head.weight.clone(), seed))
+        return write_replay(model, 96, seed)
+
+    def head_of(model):
+        return load_file(model / "model.safetensors")["lm_head.weight"]
+
+    monkeypatch.setattr(reminders, "write_replay", recording)
+    original, settings = head_of(base), BRIEF | {"replay.share": 0.25, "replay.questions": 0.0}
+    runs = [factloom.teach(docs, model=base, settings=settings, out=tmp_path / "0")]
+    for number in (1, 2, 3):
+        if number == 3:
+            shutil.rmtree(base)
+        write(docs, {f"{number}.md": f"# Pier {number}\n\nPier {number} is owned by Uma Dace."})
+        runs.append(factloom.update(runs[-1].path, out=tmp_path / str(number)))
+    heads, seeds = zip(*written, strict=True)
+    assert [each.equal(original) for each in heads] == [True, True, True, False]
+    assert heads[3].equal(head_of(runs[2].model_path))
+    assert len(set(seeds)) == 4, "a model holds on to texts that come again, and forgets the rest"

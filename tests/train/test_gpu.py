@@ -10,9 +10,11 @@ from train.test_training import gradient, mixed_samples, schedule_of
 import factloom
 from factloom.model.devices import find_device, total_memory
 from factloom.model.loading import open_model
+from factloom.model.weights import compile_blocks, recompute_activations
 from factloom.run.folder import RunFiles
 from factloom.train import loss
 from factloom.train.batches import lay_out
+from factloom.train.graphs import Backward
 from factloom.train.loop import make_optimizer, train
 from factloom.train.loss import add_gradient
 from factloom.train.methods.replay import write_replay
@@ -86,6 +88,43 @@ def test_chunking_leaves_the_gradient_close_to_the_cpus(tiny_folder, monkeypatch
     given = add_gradient(fast, lay_out(samples, fast, 512))
     assert given.item() == pytest.approx(expected.item(), rel=0.02)
     assert torch.cosine_similarity(gradient(plain.network), gradient(fast.network).cpu(), 0) > 0.99
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="graphs are CUDA's")
+@pytest.mark.parametrize("how", ["as it is", "compiled", "checkpointed"])
+def test_a_graph_gives_each_new_pass_its_own_gradient(tiny_folder, monkeypatch, how):
+    source = open_model(tiny_folder("qwen2", num_key_value_heads=1, initializer_range=0.2))
+    plain, fast = source.load(torch.device("cpu")), source.load(find_device())
+    if how == "compiled":
+        compile_blocks(fast.network)
+        fast.is_compiled = True
+    elif how == "checkpointed":
+        recompute_activations(fast.network)
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda g: replays.append(g) or replay(g))
+    texts, backward = mixed_samples(plain.tokenizer), Backward(fast)
+    soft = write_replay(plain, 48, 0).draw(20, Random(0))
+    for samples in (texts[:2], [*texts, *soft], texts[1:], soft):
+        plain.network.zero_grad(), fast.network.zero_grad()
+        expected = add_gradient(plain, lay_out(samples, plain, 512))
+        given = backward(lay_out(samples, fast, 512))
+        assert given.item() == pytest.approx(expected.item(), rel=0.02, abs=0.01)
+        if samples is not soft:  # A model's gradient towards its own predictions is only rounding.
+            both = gradient(plain.network), gradient(fast.network).cpu()
+            assert torch.dist(*both) < 0.1 * both[0].norm()
+    assert [each is replays[-1] for each in replays] == [False, True, True, True]
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="graphs are CUDA's")
+def test_a_model_that_waits_for_the_gpu_trains_without_a_graph(tiny):
+    model = open_model(tiny).load(find_device())
+    passes = lay_out(mixed_samples(model.tokenizer), model, 512)
+    add_gradient(model, passes)
+    expected = gradient(model.network)
+    model.network.zero_grad()
+    model.network.model.norm.register_forward_pre_hook(lambda _, x: x[0].sum().item() and None)
+    Backward(model)(passes)
+    assert torch.dist(gradient(model.network), expected) < 0.02 * expected.norm()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="the limit is CUDA's")

@@ -22,7 +22,7 @@ from factloom.model.loading import open_model
 from factloom.model.weights import add_lora, merge_lora, recompute_activations
 from factloom.run.folder import RunFiles
 from factloom.run.recipes import load_recipe
-from factloom.train import loop, loss, memory
+from factloom.train import graphs, loop, loss, memory
 from factloom.train.batches import lay_out
 from factloom.train.checkpoints import latest_checkpoint
 from factloom.train.dithering import dither
@@ -111,7 +111,7 @@ def test_a_pass_that_runs_out_of_memory_is_halved(load_tiny, monkeypatch):
             raise torch.OutOfMemoryError
         return total
 
-    monkeypatch.setattr(loop, "add_gradient", add_gradient)
+    monkeypatch.setattr(graphs, "add_gradient", add_gradient)
     list(loop.train(cramped, torch.optim.SGD(cramped.network.parameters()), schedule))
     assert_close(weights(cramped.network), weights(roomy.network))
     assert len(refused) == 3, "512, 256 and 128 fail once, though the next batch was made at 512"

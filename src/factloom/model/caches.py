@@ -23,7 +23,7 @@ from factloom.model.language_model import LanguageModel
 
 Rows = Sequence[Sequence[int]]
 _ENCODED_TOGETHER_ON_A_CPU = 4  # More are no faster there, and need more padding.
-_PASS_TOKENS = 2048
+_PASS_TOKENS, _PASS_TOKENS_ON_A_GPU = 2048, 16_384
 _SPARE_TOKENS = 32
 
 
@@ -171,7 +171,8 @@ class RaggedCache(CausalCache):
         tokens, real = padded(rows, torch.device("cpu"))
         names = np.full(tokens.shape, -1)
         names[real.numpy() > 0] = one_row(rows)[1]
-        width = max(1, _PASS_TOKENS // len(rows))
+        most = _PASS_TOKENS_ON_A_GPU if self._model.device.type == "cuda" else _PASS_TOKENS
+        width = max(1, most // len(rows))
         for first in range(0, tokens.shape[1], width):
             columns = slice(first, first + width)
             self._pass(tokens[:, columns], names[:, columns], logits_to_keep=1)

@@ -98,6 +98,17 @@ def autocast(device: torch.device, *, on_cpu: bool = False) -> AbstractContextMa
     return torch.autocast(device.type, dtype=torch.bfloat16) if enabled else nullcontext()
 
 
+@contextmanager
+def quick_products() -> Iterator[None]:
+    """On a CUDA GPU, multiply in TF32: finer than bf16, and several times as fast as fp32."""
+    matmul = torch.backends.cuda.matmul
+    usual, matmul.fp32_precision = matmul.fp32_precision, "tf32"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = usual
+
+
 def cpu_has_bf16() -> bool:
     """Whether the processor has instructions for it. Emulated bf16 is far slower than fp32."""
     return torch.cpu._is_avx512_bf16_supported()

@@ -32,6 +32,8 @@ class LanguageModel:
     """Whether each process holds a part. Then all of them must make every pass together."""
     cpu_bf16: bool = False
     """This holds for training alone. Questions are asked as any other program would."""
+    is_compiled: bool = False
+    """This holds for training alone, too."""
     adapter: Adapter | None = None
     """What LoRA learned, to be saved beside the model that it is merged into."""
 

@@ -128,6 +128,20 @@ def recompute_activations(network: torch.nn.Module) -> None:
             block.forward = partial(_in_training, checkpointed, block.forward)
 
 
+def compile_blocks(network: torch.nn.Module) -> None:
+    """For training alone. Blocks are alike, so the code for one serves them all."""
+    for blocks in stacks_of_blocks(network):
+        for block in blocks:
+            block.forward = partial(_in_training, compiled(block.forward), block.forward)
+
+
+def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """It runs as it is where it cannot be compiled, as on a machine with no C compiler."""
+    fused = torch.compile(function, dynamic=True)
+    lenient: Callable[..., Any] = torch._dynamo.config.patch(suppress_errors=True)(fused)
+    return lenient
+
+
 def _in_training(
     chosen: Callable[..., Any], usual: Callable[..., Any], *arguments: Any, **keywords: Any
 ) -> Any:
@@ -135,4 +149,5 @@ def _in_training(
 
 
 def _checkpointed(forward: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-    return checkpoint(partial(forward, **keywords), *arguments, use_reentrant=False)
+    given = partial(forward, **keywords)
+    return checkpoint(given, *arguments, use_reentrant=False, preserve_rng_state=False)

@@ -7,19 +7,19 @@ from factloom.material.items import held_back_in
 from factloom.model import processes
 from factloom.model.speed import Speed
 from factloom.pipeline.evaluating import AFTER, BEFORE
-from factloom.pipeline.model_setup import QUIZ, replay_size
+from factloom.pipeline.model_setup import QUIZ
 from factloom.pipeline.plan import Plan
+from factloom.pipeline.reminders import replay_size
 from factloom.pipeline.training import TRAINING
 from factloom.read.questions import read_questions
 from factloom.read.sources import GENERAL_KNOWLEDGE
-from factloom.train.methods.replay import ROWS_AT_ONCE
 
 # The usual sizes of the work, in tokens.
 _QUESTION, _ANSWER, _UNTRAINED_ANSWER, _GENERAL_TEXT = 18, 5, 10, 1500
-_TO_WRITE_AND_ANSWER, _TO_FIND_PINS = 34, 2000
-_QUESTIONS_FOR_PINS = 80
+_TO_WRITE_AND_ANSWER, _TO_FIND_PINS = 34, 6000
 _SEARCH_OPERATIONS = 100e9  # For a question, as it is served and by search alone.
 _SECONDS_FOR_THE_REPORT = 8
+_ROWS_AT_ONCE = 96
 
 
 def seconds_by_phase(plan: Plan, speed: Speed, length: float = 1.0) -> dict[str, float]:
@@ -43,21 +43,19 @@ def seconds_by_phase(plan: Plan, speed: Speed, length: float = 1.0) -> dict[str,
 
 def _asking(questions: int, answer_tokens: int, speed: Speed) -> float:
     reading = speed.reading(_GENERAL_TEXT + questions * _QUESTION)
-    return reading + _decoding(questions, answer_tokens, ROWS_AT_ONCE, speed)
+    return reading + _decoding(questions, answer_tokens, speed)
 
 
 def _quiz(plan: Plan, speed: Speed, length: float) -> float:
     text, questions = replay_size(plan, length)
-    pins = speed.decoding(_QUESTION, min(questions, _QUESTIONS_FOR_PINS))
-    pins += speed.reading(_TO_FIND_PINS)
     return (
-        _decoding(text, 1, ROWS_AT_ONCE, speed)
-        + _decoding(questions, _TO_WRITE_AND_ANSWER, ROWS_AT_ONCE, speed)
+        _decoding(text, 1, speed)
+        + _decoding(questions, _TO_WRITE_AND_ANSWER, speed)
         + speed.reading(questions * _QUESTION)
-        + (pins if text and plan.recipe.weights.pinned else 0)
+        + (speed.reading(_TO_FIND_PINS) if text and plan.recipe.weights.pinned else 0)
     )
 
 
-def _decoding(rows: int, length: int, at_once: int, speed: Speed) -> float:
-    batches = math.ceil(rows / at_once)
+def _decoding(rows: int, length: int, speed: Speed) -> float:
+    batches = math.ceil(rows / _ROWS_AT_ONCE)
     return batches * speed.decoding(rows / batches, length) if rows else 0.0

@@ -22,6 +22,7 @@ FREE_TO_CHANGE = (
     "micro_batch_tokens",
     "checkpoint_seconds",
     "cpu_bf16",
+    "compile",
     "log_to",
     "weights.shard",
     "evaluation.scorer",

@@ -3,16 +3,15 @@
 All of it follows from the starting weights and the seed, so a resumed run just does it again.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, groupby
 from random import Random
 
 import torch
 
 from factloom.console import Progress
-from factloom.evaluation.leaks import find_repeats
 from factloom.model.cpu_products import copy_frozen_to_bf16
 from factloom.model.devices import autocast
 from factloom.model.encoding import Sample
@@ -21,6 +20,7 @@ from factloom.model.language_model import LanguageModel
 from factloom.model.processes import on_first
 from factloom.model.weights import (
     add_lora,
+    compile_blocks,
     expert_lora,
     linear_layers,
     recompute_activations,
@@ -28,25 +28,17 @@ from factloom.model.weights import (
     trained_parameters,
 )
 from factloom.pipeline.plan import Plan
-from factloom.read.corpus import Question
-from factloom.read.questions import read_questions
-from factloom.read.sources import GENERAL_KNOWLEDGE, GENERAL_QUESTIONS
+from factloom.pipeline.reminders import replay_for, replay_size
 from factloom.train.curriculum import Curriculum
 from factloom.train.memory import base_dtype, needs_gradient_checkpointing
 from factloom.train.methods.expert_pinning import find_expert_pins, recording_routes
 from factloom.train.methods.lora_aiming import find_aims, take_aim
 from factloom.train.methods.pinning import MOST_INPUTS, find_pins, recording_inputs
-from factloom.train.methods.replay import Replay, write_replay
-from factloom.train.methods.self_quiz import own_answers, write_questions
+from factloom.train.methods.replay import Replay
 from factloom.train.parallel import replicate, reshard, shard
 from factloom.train.schedule import Schedule
 
 QUIZ = "The model quizzes itself"
-# As much is written as will be replayed: a model holds on to a small pool and forgets the rest.
-_FEWEST_WRITTEN, _MOST_WRITTEN = 3072, 250_000
-_TOKENS_A_PAIR = 25
-# A few questions that come often hold only themselves, so a short run meets each about once.
-_ENOUGH_TO_REPEAT, _MOST_REPEATS, _MOST_PAIRS = 500, 4, 3000
 
 
 def load_for_training(plan: Plan) -> LanguageModel:
@@ -57,6 +49,9 @@ def load_for_training(plan: Plan) -> LanguageModel:
         copy_frozen_to_bf16(model.network)
     if needs_gradient_checkpointing(plan.recipe, plan.source, plan.device):
         recompute_activations(model.network)
+    elif plan.recipe.compile and not weights.shard and model.attends_by_text:
+        compile_blocks(model.network)
+        model.is_compiled = True
     if weights.shard:
         shard(model, plan.device)
     else:
@@ -79,22 +74,16 @@ def prepare_schedules(plan: Plan, model: LanguageModel, progress: Progress) -> S
     """Return the plan's schedules with their replay and pins. The model must be untrained."""
     weights = plan.recipe.weights
     pinned = weights.pinned
-    tokens, questions = replay_size(plan)
-    if not tokens:
+    if not any(replay_size(plan)):
         return plan.schedules
     progress.begin(QUIZ)
-    answers = _general_answers(model, questions, plan.seed) if questions else []
-    reshard(model)
-    layers, experts = _pinnable(model.network) if pinned else ([], [])
-    with (
-        recording_inputs(layers) as inputs,
-        recording_routes(experts) as routes,
-        progress.track("The model writes text to be reminded of", tokens) as advance,
-    ):
-        _read_some(model, answers if pinned else [])
-        replay = replace(write_replay(model, tokens, plan.seed, advance), answers=answers)
+    replay = replay_for(plan, model, progress)
     reshard(model)
     progress.begin("Finding the pins")
+    layers, experts = _pinnable(model.network) if pinned else ([], [])
+    with recording_inputs(layers) as inputs, recording_routes(experts) as routes:
+        _read(model, _first_of(replay) if pinned else [])
+    reshard(model)
     pins = [*find_pins(inputs, pinned)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
     del inputs, routes  # Aiming needs as much memory again.
@@ -108,28 +97,25 @@ def prepare_schedules(plan: Plan, model: LanguageModel, progress: Progress) -> S
     ]
 
 
-def replay_size(plan: Plan, length: float = 1.0) -> tuple[int, int]:
-    """The tokens of text and the questions that the model writes, for `length` times the steps."""
-    replays = [each.stage.replay for each in plan.curricula]
-    if not (any(each.share for each in replays) or (replays and plan.recipe.weights.pinned)):
-        return 0, 0
-    replayed = [length * n * each.share for n, each in zip(plan.tokens, replays, strict=True)]
-    asked = sum(n * each.questions for n, each in zip(replayed, replays, strict=True))
-    drawn = round(asked) // _TOKENS_A_PAIR
-    questions = min(drawn, max(_ENOUGH_TO_REPEAT, drawn // _MOST_REPEATS), _MOST_PAIRS)
-    text = min(max(round(sum(replayed) - asked), _FEWEST_WRITTEN), _MOST_WRITTEN)
-    return text, max(1, questions) if asked else 0
+def _first_of(replay: Replay) -> list[Sample]:
+    """What the pins are found from. Half is questions, so that they hold what those share."""
+    answers, texts = (Random(0).sample(e, len(e)) for e in (replay.answers, replay.texts))
+    return _enough(chain(_enough(answers, MOST_INPUTS // 2), texts), MOST_INPUTS)
 
 
 def _first_samples(schedules: Sequence[Schedule]) -> list[Sample]:
     """The texts that training begins with. They are shuffled, so they stand for the rest."""
-    samples, tokens = [], 0
     batches = (schedule.batch(step) for schedule in schedules for step in range(schedule.steps))
-    for sample in chain.from_iterable(batches):
-        samples.append(sample)
-        if (tokens := tokens + len(sample)) >= MOST_INPUTS:
+    return _enough(chain.from_iterable(batches), MOST_INPUTS)
+
+
+def _enough(samples: Iterable[Sample], tokens: int) -> list[Sample]:
+    taken = []
+    for sample in samples:
+        taken.append(sample)
+        if (tokens := tokens - len(sample)) <= 0:
             break
-    return samples
+    return taken
 
 
 def _pinnable(network: torch.nn.Module) -> tuple[list[torch.nn.Module], list[torch.nn.Module]]:
@@ -142,22 +128,12 @@ def _pinnable(network: torch.nn.Module) -> tuple[list[torch.nn.Module], list[tor
     return layers, [each for each in fused if each in adapted or trained_parameters(each)]
 
 
-def _general_answers(model: LanguageModel, count: int, seed: int) -> list[Sample]:
-    """To the model's own questions, less any like one by which its forgetting is measured."""
-    written = write_questions(model, read_questions(GENERAL_QUESTIONS), count, seed)
-    # They all get one answer, so that the questions alone decide what is alike.
-    tests = ((each.question, "any") for each in read_questions(GENERAL_KNOWLEDGE))
-    alike = find_repeats([Question(each, "any") for each in written], tests, ())
-    return list(own_answers(model, [each for n, each in enumerate(written) if n not in alike]))
-
-
-@torch.no_grad()
-def _read_some(model: LanguageModel, answers: Sequence[Sample]) -> None:
-    """Half of what the pins are found from, so that they also hold what all questions share."""
-    for sample in Random(0).sample(answers, min(len(answers), MOST_INPUTS // 2 // _TOKENS_A_PAIR)):
-        tokens = torch.tensor([sample.tokens], device=model.device)
-        with autocast(model.device, on_cpu=model.cpu_bf16):
-            model.network(input_ids=tokens, use_cache=False, logits_to_keep=1)
+def _read(model: LanguageModel, samples: Sequence[Sample]) -> None:
+    """Texts of one length share a pass, since padding would be taken for input."""
+    for _, alike in groupby(sorted(samples, key=len), key=len):
+        rows = torch.tensor([each.tokens[:-1] for each in alike], device=model.device)
+        with model.predicting(), autocast(model.device, on_cpu=model.cpu_bf16):
+            model.network(input_ids=rows, use_cache=False, logits_to_keep=1)
 
 
 def _draw(replay: Replay, curriculum: Curriculum, step: int, tokens: int) -> list[Sample]:

@@ -10,6 +10,7 @@ import torch
 from factloom.errors import UserError
 from factloom.evaluation.evaluator import Evaluator
 from factloom.material.items import Material, examples_in, held_back_in
+from factloom.model import processes
 from factloom.model.encoding import Tokenizer
 from factloom.model.experts import has_other_experts
 from factloom.model.loading import ModelSource
@@ -26,6 +27,9 @@ from factloom.train.curriculum import Curriculum, build_curricula
 from factloom.train.memory import fit_pass_tokens, fit_weights, trains_in_cpu_bf16
 from factloom.train.methods.cascade import Cascade, doubling
 from factloom.train.schedule import Schedule, make_schedule
+
+_WORK_THAT_REPAYS_COMPILING = 3e15
+"""Tokens times weights: a minute or two on a large GPU."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +114,7 @@ def make_plan(
         "window": window,
         "micro_batch_tokens": pass_tokens,
         "cpu_bf16": trains_in_cpu_bf16(recipe, source, device),
+        "compile": device.type == "cuda" and _compiles(recipe, source, schedules),
         "chat": bool(tokenizer.chat),
         "weights": weights,
         "evaluation": settings,
@@ -149,6 +154,13 @@ def with_steps(plan: Plan, steps: Sequence[int]) -> Plan:
     recipe = change(asked, {f"stages.{n}.steps": count for n, count in enumerate(steps)})
     new = make_plan(recipe, plan.corpus, plan.material, plan.source, plan.device, plan.seed)
     return replace(plan, recipe=new.recipe, curricula=new.curricula, schedules=new.schedules)
+
+
+def _compiles(recipe: Recipe, source: ModelSource, schedules: Sequence[Schedule]) -> bool:
+    if recipe.compile != "auto":
+        return recipe.compile
+    tokens = sum(map(estimated_tokens, schedules)) / processes.count()
+    return tokens * source.weights > _WORK_THAT_REPAYS_COMPILING
 
 
 def _cascade(recipe: Recipe, window: int, tokenizer: Tokenizer) -> Cascade | None:

@@ -138,6 +138,8 @@ class Recipe(Settings):
     """The time between checkpoints."""
     cpu_bf16: bool | Auto = "auto"
     """Trains in bf16 on a CPU that can. Auto does so from a width of 256."""
+    compile: bool | Auto = "auto"
+    """Fuses training's kernels on a CUDA GPU. Auto does so if the run is long enough to gain."""
     log_to: Literal["none", "tensorboard", "wandb"] = "none"
     """`"tensorboard"` (in `RUN/logs`) or `"wandb"` (untested). Install it yourself."""
     chat: bool | Auto = "auto"

@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from factloom.model.language_model import LanguageModel
 from factloom.train.batches import lay_out
-from factloom.train.loss import add_gradient
+from factloom.train.graphs import Backward
 from factloom.train.parallel import reshard
 from factloom.train.schedule import Schedule
 
@@ -34,10 +34,10 @@ def seconds_per_token(model: LanguageModel, schedule: Schedule) -> float:
     samples = schedule.samples(0)
     totals = accumulate(map(len, samples))
     samples = samples[: max(1, sum(total <= schedule.micro_batch_tokens for total in totals))]
-    passes = lay_out(samples, model, schedule.micro_batch_tokens)
+    passes, backward = lay_out(samples, model, schedule.micro_batch_tokens), Backward(model)
     for _ in range(2):  # The first pass of a size also pays for setting up its memory.
         started = time.perf_counter()
-        add_gradient(model, passes).item()
+        backward(passes).item()
         seconds = time.perf_counter() - started
         reshard(model)
         model.network.zero_grad()

@@ -13,12 +13,12 @@ from torch.nn.utils import clip_grad_norm_
 
 from factloom.errors import TrainingError
 from factloom.model import processes
-from factloom.model.devices import fetch, has_bf16
+from factloom.model.devices import fetch, has_bf16, quick_products
 from factloom.model.language_model import LanguageModel
 from factloom.model.weights import trained_parameters
 from factloom.train.batches import MicroBatch, lay_out
 from factloom.train.dithering import dither
-from factloom.train.loss import add_gradient
+from factloom.train.graphs import Backward
 from factloom.train.methods.sam import sharpness_aware_gradient
 from factloom.train.parallel import reshard, whole
 from factloom.train.schedule import Schedule
@@ -86,8 +86,9 @@ def train(
                 group["lr"] = schedule.rate(step)
             optimizer.step()
             optimizer.zero_grad()
-            for pin in schedule.pins:
-                pin.restore()
+            with quick_products():
+                for pin in schedule.pins:
+                    pin.restore()
             # The caller may need the tokenizer, which two threads cannot share.
             wait([gradients.batch(step + 1)])
             logged_loss, logged_norm = _require_finite(read(), step)
@@ -112,7 +113,7 @@ class _Gradients:
         thread: Executor,
     ) -> None:
         self._model, self._parameters, self._schedule = model, parameters, schedule
-        self._pass_tokens = schedule.micro_batch_tokens
+        self._pass_tokens, self._add = schedule.micro_batch_tokens, Backward(model)
         make = partial(_make_batch, model, schedule)
         self._begun = lru_cache(2)(lambda step, tokens: thread.submit(make, step, tokens))
 
@@ -139,9 +140,10 @@ class _Gradients:
 
     def _backward(self, step: int, passes: Sequence[MicroBatch]) -> torch.Tensor:
         # A forward pass needs the interpreter to queue its kernels. A backward pass frees it.
-        loss = add_gradient(self._model, passes, partial(self.batch, step + 1))
-        for pin in self._schedule.pins:  # In SAM's ascent too, since no update can go that way.
-            pin.clear_gradient()
+        loss = self._add(passes, partial(self.batch, step + 1))
+        with quick_products():
+            for pin in self._schedule.pins:  # In SAM's ascent too, since no update can go that way.
+                pin.clear_gradient()
         return loss
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cache, partial
 
 import torch
 
@@ -10,6 +10,7 @@ from factloom.model import processes
 from factloom.model.attention import attention_by_text
 from factloom.model.devices import autocast, total_memory
 from factloom.model.language_model import LanguageModel
+from factloom.model.weights import compiled
 from factloom.train.batches import MicroBatch
 from factloom.train.chunked_logits import head_giving_loss
 from factloom.train.parallel import accumulating
@@ -57,7 +58,8 @@ def _weighted_loss(model: LanguageModel, micro_batch: MicroBatch) -> torch.Tenso
     if model.device.type == "cuda":
         most = max(most, total_memory(model.device) // _GPU_BYTES_A_LOGIT)
     rows = max(1, most // model.network.config.get_text_config().vocab_size)
-    loss_of = partial(_loss_of, micro_batch)
+    fuses = model.is_compiled and torch.is_grad_enabled()
+    loss_of = partial(_loss_of, _compiled_divergence() if fuses else _divergence, micro_batch)
     if model.has_plain_head:
         head = model.network.get_output_embeddings()
         with head_giving_loss(head, partial(_supervised, micro_batch), loss_of, rows):
@@ -85,14 +87,27 @@ def _supervised(micro_batch: MicroBatch, states: torch.Tensor) -> torch.Tensor:
     return states.flatten(0, 1)
 
 
-def _loss_of(micro_batch: MicroBatch, logits: torch.Tensor, first: int) -> torch.Tensor:
-    """The loss of the predictions from `first` on. Tokens that are no target are one outcome."""
+def _loss_of(
+    divergence: Callable[..., torch.Tensor], batch: MicroBatch, logits: torch.Tensor, first: int
+) -> torch.Tensor:
+    """The loss of the predictions from `first` on."""
     own = slice(first, first + len(logits))
-    given = logits.float().log_softmax(-1).gather(1, micro_batch.targets[own])
-    wanted = micro_batch.probabilities[own]
+    return divergence(logits, batch.targets[own], batch.probabilities[own], batch.weights[own])
+
+
+def _divergence(
+    logits: torch.Tensor, targets: torch.Tensor, wanted: torch.Tensor, weights: torch.Tensor
+) -> torch.Tensor:
+    """Tokens that are no target are one outcome."""
+    given = logits.float().log_softmax(-1).gather(1, targets)
     given = torch.cat([given, _rest(given.exp(), _LEAST_REST).log()], 1)
     wanted = torch.cat([wanted, _rest(wanted, 0)], 1)
-    return ((wanted.xlogy(wanted) - wanted * given).sum(1) * micro_batch.weights[own]).sum()
+    return ((wanted.xlogy(wanted) - wanted * given).sum(1) * weights).sum()
+
+
+@cache
+def _compiled_divergence() -> Callable[..., torch.Tensor]:
+    return compiled(_divergence)
 
 
 def _rest(probabilities: torch.Tensor, least: float) -> torch.Tensor:

@@ -17,11 +17,11 @@ from factloom import Document, Question
 from factloom.model.loading import open_model
 from factloom.model.prompts import PromptFormat
 from factloom.model.weights import linear_layers, train_upper_mlps, trained_parameters
-from factloom.pipeline import model_setup
+from factloom.pipeline import model_setup, reminders
 from factloom.read.questions import read_questions
 from factloom.read.sources import GENERAL_KNOWLEDGE
 from factloom.run.folder import RunFiles
-from factloom.train import loop
+from factloom.train import graphs
 from factloom.train.batches import lay_out
 from factloom.train.loss import add_gradient
 from factloom.train.methods.pinning import find_pins, recording_inputs
@@ -79,8 +79,8 @@ def test_the_quiz_is_replayed_within_the_budget_and_holds_no_test_question(
     tiny, documents, tmp_path, batches, monkeypatch
 ):
     test = read_questions(GENERAL_KNOWLEDGE)[5].question
-    monkeypatch.setattr(model_setup, "write_questions", lambda *_: ["Red?", test, test.lower()])
-    monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 480)
+    monkeypatch.setattr(reminders, "write_questions", lambda *_: ["Red?", test, test.lower()])
+    monkeypatch.setattr(reminders, "_FEWEST_WRITTEN", 480)
     tokens = {}
     for share in (0.0, 0.9):
         batches.clear()
@@ -115,7 +115,7 @@ def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, archite
 
 def test_pins_hold_under_lora(tiny, documents, tmp_path, monkeypatch):
     pins = []
-    monkeypatch.setattr(model_setup, "_FEWEST_WRITTEN", 480)
+    monkeypatch.setattr(reminders, "_FEWEST_WRITTEN", 480)
     monkeypatch.setattr(model_setup, "find_pins", lambda *a: pins.append(find_pins(*a)) or pins[-1])
     settings = {"steps": 4, "sam.rho": 0.05, "weights.lora": True}
     settings |= {"weights.rank": 4, "replay.questions": 0.0, "evaluation.proxy": False}
@@ -210,7 +210,7 @@ def test_sams_ascent_keeps_off_the_pins(load_tiny, monkeypatch):
     pins = find_pins(inputs, 0.1)
     pin, seen = pins[0], []
     monkeypatch.setattr(
-        loop, "add_gradient", lambda *a: seen.append(pin.layer.weight.clone()) or add_gradient(*a)
+        graphs, "add_gradient", lambda *a: seen.append(pin.layer.weight.clone()) or add_gradient(*a)
     )
     run(model, schedule_of(mixed_samples(model.tokenizer), pins=pins, rho=1.0))
     ascent = seen[1] - seen[0]

@@ -1,5 +1,6 @@
 """The arms and presets of `bench biography`."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
@@ -18,10 +19,13 @@ from factloom.benchmarks.zhu import (
 )
 from factloom.errors import UserError
 from factloom.model.devices import CPU_MODEL
+from factloom.read.corpus import Corpus, group_paraphrases
+from factloom.run.recipes import change, load_recipe
 from factloom.run.records import Comparison
 from factloom.run.settings import Stage
 from factloom.train.methods.formatting import KINDS
 
+DEFAULT = "default"
 _TUNINGS = {"it": "plain", "it-formatting": "formatting", "it-sam": "sam", "it-both": "paper"}
 _PROBED = ("plain", "paper", "plain-paraphrases", "paper-paraphrases")
 
@@ -75,6 +79,17 @@ PRESETS = {
         published=_QWEN_EM,
         notes=[f"The paper's figures are for {QWEN} and 1,000 people."],
     ),
+    "gpu": Preset(
+        model=CPU_MODEL,
+        size=1000,
+        documents={"epochs": 30, "batch_size": 128},
+        tuning={"epochs": 5, "batch_size": 128, "learning_rate": 1.7e-4},
+        rho=CPU_RHO,
+        rates=dict.fromkeys(METHODS, 1e-3),
+        seeds=3,
+        published=_QWEN_EM,
+        notes=[f"The paper's figures are for {QWEN}."],
+    ),
     "paper": _PAPER,
     "paper-llama": replace(
         _PAPER,
@@ -94,7 +109,21 @@ def run_biography(choices: Choices) -> Comparison:
     if (people := choices.size or preset.size or 0) < 2:
         raise UserError("Half of the people are tested, so --size must be at least 2.")
     corpus = cache(partial(generate_corpus, people))
-    return run_preset("Biographies", preset, arms_of(preset), corpus, choices)
+    arms = arms_of(preset) | {DEFAULT: _default_arm(preset, corpus)}
+    preset = replace(preset, left_out=[*preset.left_out, DEFAULT])
+    return run_preset("Biographies", preset, arms, corpus, choices)
+
+
+def _default_arm(preset: Preset, corpus: Callable[[int], Corpus]) -> Arm:
+    """factloom's own recipe gets what `plain` gets: one template, and no examples."""
+
+    @cache
+    def first_templates(seed: int) -> Corpus:
+        documents = [group[0] for group in group_paraphrases(corpus(seed).documents)]
+        return replace(corpus(seed), documents=documents, examples=())
+
+    recipe = change(load_recipe(DEFAULT), {"evaluation": paper_evaluation(max_answer_tokens=16)})
+    return Arm(recipe, "plain", "compute", seeds=preset.seeds, corpus=first_templates)
 
 
 def arms_of(preset: Preset) -> dict[str, Arm]:

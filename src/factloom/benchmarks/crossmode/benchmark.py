@@ -19,7 +19,7 @@ from factloom.run.records import Comparison
 from factloom.run.settings import Cascade
 from factloom.train.methods.cascade import doubling
 
-_PASS_TOKENS = 16_384
+_PASS_TOKENS = 65_536
 _TEXTS_FOR_THE_TOKENIZER = 5000
 RATIOS = {"rewrite": 1, "rewrite-2": 2, "rewrite-4": 4, "rewrite-8": 8}
 _WINDOWS: Mapping[str, dict[str, Any]] = {

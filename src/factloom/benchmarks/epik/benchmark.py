@@ -17,6 +17,7 @@ from factloom.benchmarks.epik.tasks import TASKS
 from factloom.benchmarks.recipes import CPU_RHO, paper_evaluation, plain_recipe, plain_stage
 from factloom.benchmarks.study import Arm, Equal, Study
 from factloom.errors import UserError
+from factloom.model.devices import CPU_MODEL
 from factloom.model.loading import open_model
 from factloom.pipeline.writers import AUTO, open_writer
 from factloom.read.corpus import Corpus, Document, Question
@@ -70,6 +71,14 @@ PRESETS = {
         tasks=(2, 14),
         examples=20,
         stage={"steps": 400, "batch_size": 8, "learning_rate": 1e-3},
+    ),
+    "gpu": Preset(
+        CPU_MODEL,
+        tasks=list(TASKS),
+        stories=20,
+        examples=40,
+        stage={"steps": 900, "batch_size": 50, "learning_rate": 6e-4},
+        evaluation={"shots": 0, "max_answer_tokens": 100},
     ),
     "paper": Preset(
         "facebook/opt-125m",

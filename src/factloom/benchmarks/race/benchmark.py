@@ -56,7 +56,7 @@ def run_race(choices: Choices) -> Comparison:
     require_known("preset", [choices.preset], [*_PRESETS, *shapes.PRESETS])
     if choices.preset in shapes.PRESETS:
         return shapes.time_shapes(choices)
-    preset, arms = _PRESETS[choices.preset], choices.arms_from(ARMS, ["like-trl", "trl-sorted"])
+    preset, arms = _PRESETS[choices.preset], choices.arms_from(ARMS, ARMS.keys() - {DEFAULT, "trl"})
     require_known("role", list(choices.roles), ["writer"])
     require_trainers(arms)
     settings = {"evaluation.curve": _READINGS, **preset.settings, **choices.settings}

@@ -1,6 +1,8 @@
 """TRL's SFTTrainer at its quickest settings, on the very tokens of a plan's material."""
 
 import copy
+from collections.abc import Callable
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -30,11 +32,19 @@ def train_packed(plan: Plan, after_step: AfterStep) -> None:
     _train(plan, texts, after_step, per_device_train_batch_size=rows, **settings)
 
 
-def train_sorted(plan: Plan, after_step: AfterStep) -> None:
+def train_sorted(plan: Plan, after_step: AfterStep, **more: Any) -> None:
     """Texts of like length are padded. Without FlashAttention, a GPU may find that quicker."""
-    settings = {"train_sampling_strategy": "group_by_length", "max_length": None}
+    settings = {"train_sampling_strategy": "group_by_length", "max_length": None, **more}
     rows = plan.curricula[0].batch_size
     _train(plan, _epoch(plan), after_step, per_device_train_batch_size=rows, **settings)
+
+
+TRAINERS: dict[str, Callable[[Plan, AfterStep], None]] = {
+    "trl": train_packed,
+    "trl-sorted": train_sorted,
+    "trl-liger": partial(train_sorted, use_liger_kernel=True),
+    "trl-compiled": partial(train_sorted, torch_compile=True),
+}
 
 
 def _epoch(plan: Plan) -> list[Sample]:

@@ -73,7 +73,10 @@ _QWEN2_1_5B = {
 PRESETS = {
     # About the tokens and the questions of `bench documents --preset reporting`.
     "gpu": Preset(
-        {"135M": _SMOLLM2_135M, "1.5B": _QWEN2_1_5B}, 300, 200, {"steps": 24, "batch_size": 256}
+        {"135M": _SMOLLM2_135M, "1.5B": _QWEN2_1_5B},
+        300,
+        200,
+        {"steps": 24, "batch_size": 256, "compile": True},
     ),
     "gpu-smoke": Preset({"tiny": {"architecture": "qwen2"}}, 2, 2, {"steps": 2, "batch_size": 8}),
 }
@@ -92,7 +95,11 @@ _CAPTION = (
 
 def time_shapes(choices: Choices) -> Comparison:
     choices.refuse(f"race --preset {choices.preset}", "model", "data", "role", "size", "seeds")
-    preset, arms, device = PRESETS[choices.preset], choices.arms_from(ARMS), find_device()
+    preset, arms, device = (
+        PRESETS[choices.preset],
+        choices.arms_from(ARMS, ["trl-liger", "trl-compiled"]),
+        find_device(),
+    )
     if choices.preset == "gpu" and device.type == "cpu":
         raise UserError("The preset gpu needs a GPU. On a CPU, gpu-smoke proves its wiring.")
     require_trainers(arms)

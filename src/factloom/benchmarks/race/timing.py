@@ -25,6 +25,8 @@ ARMS = {
     "like-trl": {"weights.trained": "all", "weights.pinned": 0.0, "replay.share": 0.0},
     "trl": {},
     "trl-sorted": {},
+    "trl-liger": {},
+    "trl-compiled": {},
 }
 """Each arm's changes to the default recipe. TRL takes only its texts, epochs and size of step."""
 _WARM_UP_STEPS = 3
@@ -68,7 +70,7 @@ def time_training(arm: str, plan: Plan, readings: int, progress: Progress) -> Ti
     if is_trl(arm):
         from factloom.benchmarks.race import rival  # TRL is optional, and slow to import.
 
-        trainer = rival.train_sorted if arm == "trl-sorted" else rival.train_packed
+        trainer = rival.TRAINERS[arm]
     gc.collect()  # The last arm's model would crowd this one's.
     timing, began = Timing(), clock()
 

@@ -98,7 +98,8 @@ def find_pins(inputs: Inputs, share: float) -> Sequence[Pin]:
         for layer, seen in inputs.items():
             matrix = as_matrix(layer, layer.get_parameter("weight"))
             if seen and (count := round(share * matrix.shape[1])):
-                directions = strongest_directions(torch.cat(seen).float(), count)
+                rows = torch.cat(seen).to(matrix.device if matrix.is_cuda else "cpu")
+                directions = strongest_directions(rows.float(), count)
                 directions = directions.to(matrix.device).contiguous()
                 pins.append(Pin(layer, directions, matrix @ directions))
     return pins
@@ -112,8 +113,13 @@ def strongest_directions(rows: torch.Tensor, count: int) -> torch.Tensor:
 @contextmanager
 def seeded() -> Iterator[None]:
     """The decomposition is random, and a resumed run must find the same directions."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(0)
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices=gpus):
+        for generator in (
+            torch.default_generator,
+            *(torch.cuda.default_generators[n] for n in gpus),
+        ):
+            generator.manual_seed(0)
         yield
 
 

@@ -18,7 +18,6 @@ from factloom.model.language_model import LanguageModel
 _TEXT_TOKENS, _CHAT_TOKENS = 48, 96
 _KEPT_CHOICES = 64
 _WEIGHT = 3.0  # Of a replayed token in the loss, where a taught one has 1.
-ROWS_AT_ONCE = 96
 
 
 @dataclass(frozen=True)
@@ -57,12 +56,10 @@ def write_replay(
     for start, length in starts:
         length = min(length, tokenizer.context_length - len(start))
         count = -(-tokens // (length * len(starts)))
-        # The pins come from the first tokens that are read, which should reach the ends of texts.
-        for rows in (min(count, ROWS_AT_ONCE), max(0, count - ROWS_AT_ONCE)):
-            shares = torch.rand(length, rows, generator=generator).T.tolist()
-            for _, text in write_on(model, [start] * rows, length, shares):
-                texts.append(text)
-                advance(min(tokens, done := done + len(text)))
+        shares = torch.rand(count, length, generator=generator).tolist()
+        for _, text in write_on(model, [start] * count, length, shares):
+            texts.append(text)
+            advance(min(tokens, done := done + len(text)))
     return Replay(texts)
 
 
