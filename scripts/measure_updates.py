@@ -10,6 +10,7 @@ import resource
 import time
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 from itertools import compress
 from pathlib import Path
 from random import Random
@@ -58,6 +59,7 @@ def timed(name, documents, earlier=None):
         f"{name}: {len(documents)} documents, {time.monotonic() - started:.0f} s, "
         f"{run.results.train_seconds:.0f} s of them training, "
         f"peak so far {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GiB, "
+        f"{run.results.train_tokens:,} tokens, "
         f"general {with_interval(run.results.general_knowledge.after, 'contains')}",
         flush=True,
     )
@@ -65,8 +67,14 @@ def timed(name, documents, earlier=None):
 
 
 def answers(run, questions, mode):
-    predictor = factloom.load(run.path, mode=mode, min_confidence=0)
-    return [each.text for each in predictor.answers([each.question for each in questions])]
+    return asked(run.path, tuple(each.question for each in questions), mode)
+
+
+@cache
+def asked(run, questions, mode):
+    return [
+        each.text for each in factloom.load(run, mode=mode, min_confidence=0).answers(questions)
+    ]
 
 
 def scores(said, questions, metric="f1"):
@@ -77,8 +85,8 @@ def compare(run, fresh, questions, modes=MODES, fresh_questions=None):
     """`fresh_questions` are the same ones, with the answers that `fresh` was taught."""
     for mode in modes:
         ours, theirs = (
-            scores(answers(each, asked, mode), asked)
-            for each, asked in ((run, questions), (fresh, fresh_questions or questions))
+            scores(answers(each, own, mode), own)
+            for each, own in ((run, questions), (fresh, fresh_questions or questions))
         )
         gaps = [one - other for one, other in zip(ours, theirs, strict=True)]
         print(
@@ -120,7 +128,7 @@ def measure_updates(first, documents, first_questions):
             held[f"old value in {mode}"] += scores(said, new, "contains")
             held[f"new value in {mode}"] += right
             held[f"new value in {mode}, of those that had the old"] += compress(right, knew)
-        if number == 1:
+        if number in (1, given.updates):
             compare(run, first, questions, fresh_questions=first_questions)
     for what, each in held.items():
         print(f"  {what}: {mean(each)} of {len(each)} questions", flush=True)
