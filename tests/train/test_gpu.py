@@ -112,7 +112,7 @@ def test_a_graph_gives_each_new_pass_its_own_gradient(tiny_folder, monkeypatch, 
         if samples is not soft:  # A model's gradient towards its own predictions is only rounding.
             both = gradient(plain.network), gradient(fast.network).cpu()
             assert torch.dist(*both) < 0.1 * both[0].norm()
-    assert [each is replays[-1] for each in replays] == [False, True, True, True]
+    assert [each is replays[-1] for each in replays] == [False] * 2 + [True] * 4
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="graphs are CUDA's")

@@ -16,6 +16,7 @@ ExpertLora = dict[tuple[torch.nn.Module, str], torch.nn.Module]
 _FEED_FORWARD = re.compile(r"(?:^|\.)(?:mlp|feed_forward|ffn|fc\d|block_sparse_moe)\.")
 _FROZEN_LOWER_SHARE = 0.25
 _LORA_ALPHA = 8
+_MOST_VARIANTS = 64  # A model needs up to six, and a comparison trains several in one process.
 
 
 def freeze_all_but_text(network: torch.nn.Module) -> None:
@@ -137,9 +138,9 @@ def compile_blocks(network: torch.nn.Module) -> None:
 
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """It runs as it is where it cannot be compiled, as on a machine with no C compiler."""
-    fused = torch.compile(function, dynamic=True)
-    lenient: Callable[..., Any] = torch._dynamo.config.patch(suppress_errors=True)(fused)
-    return lenient
+    lenient = torch._dynamo.config.patch(suppress_errors=True, recompile_limit=_MOST_VARIANTS)
+    fused: Callable[..., Any] = lenient(torch.compile(function, dynamic=True))
+    return fused
 
 
 def _in_training(

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import torch
 from torch.nn.functional import pad
+from torch.nn.utils import get_total_norm
 
 from factloom.model.language_model import LanguageModel
 from factloom.model.weights import trained_parameters
@@ -21,6 +22,10 @@ from factloom.train.loss import add_gradient
 _MOST_WORK_A_LAYER = 5e10
 """Tokens times weights. With more, a layer's kernels outlast their launches."""
 _ROWS = ("input_ids", "position_ids")
+_ROUNDING = 0.05
+
+_Outputs = tuple[torch.Tensor, list[torch.Tensor | None]]
+"""A loss, and each trained weight's gradient."""
 
 
 class Room(NamedTuple):
@@ -74,10 +79,9 @@ def padded_to(room: Room, batch: MicroBatch) -> MicroBatch:
 
 @dataclass(frozen=True)
 class _Recording:
-    graph: torch.cuda.CUDAGraph
     batch: MicroBatch
-    loss: torch.Tensor
-    gradients: list[torch.Tensor | None]
+    replay: Callable[[], None]
+    outputs: _Outputs
 
 
 class Backward:
@@ -89,7 +93,7 @@ class Backward:
         layers = model.network.config.get_text_config().num_hidden_layers
         self._most_tokens = _MOST_WORK_A_LAYER * layers / model.network.num_parameters()
         is_alone = not (model.replicated or model.sharded)
-        self._may_record = model.device.type == "cuda" and is_alone and model.attends_by_text
+        self._may_record = _can_record(model.device) and is_alone and model.attends_by_text
         self._room = Room(0, 0, 0, 0, 0)
         self._recording: _Recording | None = None
 
@@ -103,10 +107,11 @@ class Backward:
         for held, new in zip(_tensors_of(recording.batch), _tensors_of(filled), strict=True):
             held.copy_(new, non_blocking=True)
         meanwhile()
-        recording.graph.replay()
-        for parameter, gradient in zip(self._parameters, recording.gradients, strict=True):
+        recording.replay()
+        loss, gradients = recording.outputs
+        for parameter, gradient in zip(self._parameters, gradients, strict=True):
             parameter.grad = gradient
-        return recording.loss.clone()
+        return loss.clone()
 
     def _recording_for(self, passes: Sequence[MicroBatch]) -> _Recording | None:
         needed = Room.needed_by(passes[0])
@@ -118,23 +123,45 @@ class Backward:
         return self._recording
 
     def _record(self, batch: MicroBatch) -> _Recording | None:
-        """None if the model reads values on the host, as one that routes to experts does."""
-        model, graph, stream = self._model, torch.cuda.CUDAGraph(), torch.cuda.Stream()
-        batch = batch.sent_to(model.device)
-        stream.wait_stream(torch.cuda.current_stream())
+        """None if the model reads values on the host, or if the graph does not repeat its pass."""
+        batch = batch.sent_to(self._model.device)
+
+        def run() -> _Outputs:
+            self._model.network.zero_grad()
+            loss = add_gradient(self._model, [batch])
+            return loss, [each.grad for each in self._parameters]
+
         try:
-            with torch.cuda.stream(stream):
-                add_gradient(model, [batch])  # Kernels are loaded and tuned on their first use.
-                with _refusing_to_wait():
-                    add_gradient(model, [batch])
+            expected = _summary(*run())
+            recording = _Recording(batch, *_captured(run))
+            recording.replay()
+            is_alike = torch.allclose(_summary(*recording.outputs), expected, _ROUNDING)
         except RuntimeError:
-            return None
-        finally:
-            torch.cuda.synchronize()
-            model.network.zero_grad()
-        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
-            loss = add_gradient(model, [batch])
-        return _Recording(graph, batch, loss, [each.grad for each in self._parameters])
+            is_alike = False
+        self._model.network.zero_grad()
+        return recording if is_alike else None
+
+
+def _can_record(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
+def _captured(run: Callable[[], _Outputs]) -> tuple[Callable[[], None], _Outputs]:
+    """A function that does `run` again, and the tensors into which it writes."""
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    try:
+        with torch.cuda.stream(stream), _refusing_to_wait():
+            run()
+    finally:
+        torch.cuda.synchronize()
+    with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):
+        outputs = run()
+    return graph.replay, outputs
+
+
+def _summary(loss: torch.Tensor, gradients: Sequence[torch.Tensor | None]) -> torch.Tensor:
+    return torch.stack([loss, get_total_norm([each for each in gradients if each is not None])])
 
 
 @contextmanager
