@@ -108,6 +108,10 @@ def test_trl_races_at_the_rate_that_did_best_on_the_tuning_half(cli, trl, monkey
     assert arms["trl"]["times_default_to_f1_90"] == 5 / 4
     assert re.search(r"\| trl( \| 1\.25){9} \|", (tmp_path / "out/comparison.md").read_text())
 
+    runs.clear()
+    cli("bench", "race", "--preset", "smoke", "--out", "set", "--set", "learning_rate=0.002")
+    assert runs == [("default", False, 0.002), ("trl", False, 0.002)]
+
 
 def test_the_gpu_preset_runs_on_a_tiny_shape(trl, tmp_path):
     brief = {"steps": 2, "evaluation.max_answer_tokens": 2}

@@ -99,12 +99,13 @@ def autocast(device: torch.device, *, on_cpu: bool = False) -> AbstractContextMa
 
 
 @contextmanager
-def quick_products() -> Iterator[None]:
-    """On a CUDA GPU, multiply in TF32: finer than bf16, and several times as fast as fp32."""
+def quick_products(*, on_cpu: bool) -> Iterator[None]:
+    """Multiply fp32 matrices roughly: in TF32 on a CUDA GPU, and in bf16 `on_cpu`."""
     matmul = torch.backends.cuda.matmul
     usual, matmul.fp32_precision = matmul.fp32_precision, "tf32"
     try:
-        yield
+        with autocast(torch.device("cpu"), on_cpu=on_cpu):
+            yield
     finally:
         matmul.fp32_precision = usual
 

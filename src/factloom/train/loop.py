@@ -86,7 +86,7 @@ def train(
                 group["lr"] = schedule.rate(step)
             optimizer.step()
             optimizer.zero_grad()
-            with quick_products():
+            with quick_products(on_cpu=model.cpu_bf16):
                 for pin in schedule.pins:
                     pin.restore()
             # The caller may need the tokenizer, which two threads cannot share.
@@ -141,7 +141,7 @@ class _Gradients:
     def _backward(self, step: int, passes: Sequence[MicroBatch]) -> torch.Tensor:
         # A forward pass needs the interpreter to queue its kernels. A backward pass frees it.
         loss = self._add(passes, partial(self.batch, step + 1))
-        with quick_products():
+        with quick_products(on_cpu=self._model.cpu_bf16):
             for pin in self._schedule.pins:  # In SAM's ascent too, since no update can go that way.
                 pin.clear_gradient()
         return loss

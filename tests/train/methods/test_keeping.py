@@ -215,3 +215,15 @@ def test_sams_ascent_keeps_off_the_pins(load_tiny, monkeypatch):
     run(model, schedule_of(mixed_samples(model.tokenizer), pins=pins, rho=1.0))
     ascent = seen[1] - seen[0]
     assert (ascent @ pin.directions).norm() < 1e-3 * ascent.norm()
+
+
+def test_pins_hold_to_a_small_part_of_a_step_when_a_cpu_trains_in_bf16(load_tiny):
+    model = load_tiny()
+    with recording_inputs(list(linear_layers(model.network).values())) as inputs:
+        write_replay(model, 200, seed=0)
+    pins, model.cpu_bf16 = find_pins(inputs, 0.2), True
+    before = [pin.matrix.detach().clone() for pin in pins]
+    run(model, schedule_of(mixed_samples(model.tokenizer), pins=pins))
+    for pin, start in zip(pins, before, strict=True):
+        moved = pin.matrix - start
+        assert (moved @ pin.directions).norm() < 0.01 * moved.norm()

@@ -86,7 +86,7 @@ def run_race(choices: Choices) -> Comparison:
     timings: dict[str, list[Timing]] = {arm: [] for arm in arms}
     tuned: dict[str, dict[str, float]] = {arm: {} for arm in arms}
     with choices.claim_folder():
-        for arm in filter(is_trl, arms):
+        for arm in filter(is_trl, arms if recipe.stages[0].learning_rate == "auto" else ()):
             trial = partial(plan, arm, "tuning", choices.first_seed)
             scores = _sweep(arm, trial, source.width, progress)
             tuned[arm] = {"learning_rate": max(scores, key=scores.__getitem__)}

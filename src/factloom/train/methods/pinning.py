@@ -14,7 +14,7 @@ import torch
 from torch.distributed.tensor import DTensor
 from transformers.pytorch_utils import Conv1D
 
-from factloom.model.cpu_products import product, suits_onednn
+from factloom.model.cpu_products import product
 
 MOST_INPUTS = 4096
 _SPARE_DIRECTIONS = 16  # A randomised decomposition is poor at the end of what it is asked for.
@@ -39,13 +39,15 @@ class Pin:
     def clear_gradient(self) -> None:
         if (gradient := self.layer.get_parameter(self.name).grad) is not None:
             matrix = self._view(gradient)
-            self._add(matrix, self._response_of(matrix), -1)
+            self._take_away(matrix, self._response_of(matrix))
 
     @torch.no_grad()
     def restore(self) -> None:
         """Adam scales each weight's step by itself, which brings the directions back in."""
         matrix = self.matrix
-        self._add(matrix, self.response - self._response_of(matrix), 1)
+        with torch.autocast("cpu", enabled=False):  # The drift is finer than bf16's rounding.
+            drift = self._response_of(matrix) - self.response
+        self._take_away(matrix, drift)
 
     def at_zero(self) -> "Pin":
         """Take the layer's response away, and hold it there.
@@ -66,13 +68,13 @@ class Pin:
     def _response_of(self, matrix: torch.Tensor) -> torch.Tensor:
         return product(matrix, self.directions.T) if matrix.ndim == 2 else matrix @ self.directions
 
-    def _add(self, matrix: torch.Tensor, responses: torch.Tensor, sign: int) -> None:
+    def _take_away(self, matrix: torch.Tensor, responses: torch.Tensor) -> None:
         if matrix.ndim > 2:
-            matrix.baddbmm_(responses, self.directions.mT, alpha=sign)
-        elif suits_onednn(responses, self.directions):
-            matrix.add_(product(responses, self.directions), alpha=sign)
+            matrix.baddbmm_(responses.to(matrix.dtype), self.directions.mT, alpha=-1)
+        elif matrix.is_cpu:
+            matrix.sub_(product(responses, self.directions))
         else:
-            matrix.addmm_(responses, self.directions.T, alpha=sign)
+            matrix.addmm_(responses, self.directions.T, alpha=-1)
 
 
 @contextmanager
