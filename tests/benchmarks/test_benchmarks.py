@@ -110,6 +110,17 @@ def test_each_biography_arm_has_the_methods_that_its_name_says():
                 assert stage.paraphrases == ("paraphrases" in own or "it" in own)
 
 
+def test_the_default_recipe_gets_the_biographies_and_the_compute_of_plain(tmp_path):
+    arms = factloom.bench("biography", preset="smoke", arms=["plain", "default"], out=tmp_path).arms
+    files = RunFiles(tmp_path / "default/seed-0")
+    assert files.read_taught().documents == generate_corpus(2, seed=0).documents[::3]
+    assert not files.read_taught().examples
+    assert "question" in files.material.read_text()
+    plain, default = (arms[name].means for name in ("plain", "default"))
+    step = default["train_tokens"] / default["train_steps"]
+    assert default["train_tokens"] == pytest.approx(plain["train_tokens"], abs=step / 2)
+
+
 def test_an_arm_brings_along_the_arm_that_it_starts_from(tmp_path):
     seeds = {"seeds": 2, "first_seed": 7}
     table = factloom.bench("biography", preset="smoke", arms=["paper+it"], out=tmp_path, **seeds)

@@ -166,3 +166,18 @@ def test_a_gpu_gets_fuller_steps_at_a_higher_rate_while_enough_of_them_remain(ti
     assert on_gpu.batch_size == on_cpu.batch_size
     assert planned("cuda", batch_size=7)[1].batch_size == 7
     assert planned("cpu", stored)[2].samples(5) == schedule.samples(5), "it resumes anywhere"
+
+
+def test_a_gpu_compiles_a_long_run_or_one_that_asks_for_it(tiny, documents, monkeypatch):
+    monkeypatch.setattr(memory, "total_memory", lambda _: 2**36)
+    monkeypatch.setattr(memory, "has_bf16", lambda _: True)
+    corpus, source = gather_corpus(documents), open_model(tiny)
+
+    def compiles(device, **settings):
+        recipe = load_recipe("plain", settings)
+        material = material_of(corpus, *recipe.stages)
+        return make_plan(recipe, corpus, material, source, torch.device(device), 0).recipe.compile
+
+    assert [compiles("cuda"), compiles("cuda", compile=True)] == [False, True]
+    assert [compiles("cuda", steps=10**11, compile=e) for e in ("auto", False)] == [True, False]
+    assert not compiles("cpu", compile=True)

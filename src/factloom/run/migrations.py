@@ -33,7 +33,6 @@ REMOVED_SETTINGS = (
     "formatting.padding",
     "formatting.spaces",
     "gradient_checkpointing",
-    "compile",
     "evaluation.against_search",
 )
 _ALWAYS_STORED = {"window", "micro_batch_tokens", "checkpoint_seconds", "evaluation", "stages"}
