@@ -22,6 +22,7 @@ from factloom.run.records import Comparison
 P = TypeVar("P")
 
 NEVER_RUN = "This preset holds the paper's model and settings. We have not yet run it at full size."
+NEVER_TUNED = "This preset has not yet run on a GPU, and its learning rates are not tuned."
 _PROMPT_TOKENS = 2048
 
 

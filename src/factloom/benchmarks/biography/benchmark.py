@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from factloom.benchmarks.biography.generator import generate_corpus
-from factloom.benchmarks.choices import NEVER_RUN, Choices
+from factloom.benchmarks.choices import NEVER_RUN, NEVER_TUNED, Choices
 from factloom.benchmarks.recipes import CPU_RHO, paper_evaluation, plain_recipe
 from factloom.benchmarks.study import Arm
 from factloom.benchmarks.zhu import (
@@ -88,7 +88,7 @@ PRESETS = {
         rates=dict.fromkeys(METHODS, 1e-3),
         seeds=3,
         published=_QWEN_EM,
-        notes=[f"The paper's figures are for {QWEN}."],
+        notes=[f"The paper's figures are for {QWEN}.", NEVER_TUNED],
     ),
     "paper": _PAPER,
     "paper-llama": replace(

@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import chain, islice
 from typing import Any
 
-from factloom.benchmarks.choices import NEVER_RUN, Choices
+from factloom.benchmarks.choices import NEVER_RUN, NEVER_TUNED, Choices
 from factloom.benchmarks.crossmode.findings import find
 from factloom.benchmarks.crossmode.knowledge import ALPHABET, Design, Streams, make_corpus
 from factloom.benchmarks.crossmode.modes import Mode, open_modes, tokenised
@@ -84,7 +84,7 @@ PRESETS = {
         epochs=12,
         learning_rate=2e-3,
         seeds=3,
-        notes=["This preset has not yet run on a GPU, and its learning rate is not tuned."],
+        notes=[NEVER_TUNED],
     ),
     "paper": Preset(
         Design(

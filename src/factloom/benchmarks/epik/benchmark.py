@@ -9,7 +9,7 @@ from math import comb
 from pathlib import Path
 from typing import Any
 
-from factloom.benchmarks.choices import NEVER_RUN, Choices
+from factloom.benchmarks.choices import NEVER_RUN, NEVER_TUNED, Choices
 from factloom.benchmarks.epik.dataset import Asked, Dataset, generate, read_folder, write_folder
 from factloom.benchmarks.epik.findings import HARD, find, find_in_logs
 from factloom.benchmarks.epik.grading import take_apart
@@ -79,6 +79,7 @@ PRESETS = {
         examples=40,
         stage={"steps": 900, "batch_size": 50, "learning_rate": 6e-4},
         evaluation={"shots": 0, "max_answer_tokens": 100},
+        notes=[NEVER_TUNED],
     ),
     "paper": Preset(
         "facebook/opt-125m",

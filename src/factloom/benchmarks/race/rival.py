@@ -42,7 +42,6 @@ def train_sorted(plan: Plan, after_step: AfterStep, **more: Any) -> None:
 TRAINERS: dict[str, Callable[[Plan, AfterStep], None]] = {
     "trl": train_packed,
     "trl-sorted": train_sorted,
-    "trl-liger": partial(train_sorted, use_liger_kernel=True),
     "trl-compiled": partial(train_sorted, torch_compile=True),
 }
 

@@ -97,7 +97,7 @@ def time_shapes(choices: Choices) -> Comparison:
     choices.refuse(f"race --preset {choices.preset}", "model", "data", "role", "size", "seeds")
     preset, arms, device = (
         PRESETS[choices.preset],
-        choices.arms_from(ARMS, ["trl-liger", "trl-compiled"]),
+        choices.arms_from(ARMS, ["trl-compiled"]),
         find_device(),
     )
     if choices.preset == "gpu" and device.type == "cpu":

@@ -25,7 +25,6 @@ ARMS = {
     "like-trl": {"weights.trained": "all", "weights.pinned": 0.0, "replay.share": 0.0},
     "trl": {},
     "trl-sorted": {},
-    "trl-liger": {},
     "trl-compiled": {},
 }
 """Each arm's changes to the default recipe. TRL takes only its texts, epochs and size of step."""
