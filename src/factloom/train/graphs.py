@@ -119,21 +119,21 @@ class Backward:
             return None
         if not self._room.holds(needed):
             self._room, self._recording = self._room.grown_for(needed), None
-            self._recording = self._record(padded_to(self._room, passes[0]))
+            self._recording = self._record(passes[0])
         return self._recording
 
-    def _record(self, batch: MicroBatch) -> _Recording | None:
+    def _record(self, given: MicroBatch) -> _Recording | None:
         """None if the model reads values on the host, or if the graph does not repeat its pass."""
-        batch = batch.sent_to(self._model.device)
+        filled = padded_to(self._room, given).sent_to(self._model.device)
 
-        def run() -> _Outputs:
+        def run(batch: MicroBatch = filled) -> _Outputs:
             self._model.network.zero_grad()
             loss = add_gradient(self._model, [batch])
             return loss, [each.grad for each in self._parameters]
 
         try:
-            expected = _summary(*run())
-            recording = _Recording(batch, *_captured(run))
+            expected = _summary(*run(given))
+            recording = _Recording(filled, *_captured(run))
             recording.replay()
             is_alike = torch.allclose(_summary(*recording.outputs), expected, _ROUNDING)
         except RuntimeError:
@@ -151,8 +151,10 @@ def _captured(run: Callable[[], _Outputs]) -> tuple[Callable[[], None], _Outputs
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
     try:
-        with torch.cuda.stream(stream), _refusing_to_wait():
-            run()
+        with torch.cuda.stream(stream):
+            run()  # Kernels are compiled and tuned on their first use.
+            with _refusing_to_wait():
+                run()
     finally:
         torch.cuda.synchronize()
     with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):

@@ -95,11 +95,8 @@ _CAPTION = (
 
 def time_shapes(choices: Choices) -> Comparison:
     choices.refuse(f"race --preset {choices.preset}", "model", "data", "role", "size", "seeds")
-    preset, arms, device = (
-        PRESETS[choices.preset],
-        choices.arms_from(ARMS, ["trl-compiled"]),
-        find_device(),
-    )
+    preset, device = PRESETS[choices.preset], find_device()
+    arms = choices.arms_from(ARMS, left_out=["trl-compiled"])
     if choices.preset == "gpu" and device.type == "cpu":
         raise UserError("The preset gpu needs a GPU. On a CPU, gpu-smoke proves its wiring.")
     require_trainers(arms)
