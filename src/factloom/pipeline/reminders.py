@@ -40,21 +40,21 @@ def replay_size(plan: Plan, length: float = 1.0) -> tuple[int, int]:
 def replay_for(plan: Plan, model: LanguageModel, progress: Progress) -> Replay:
     """A run that goes on from another gets other texts than that one had."""
     (tokens, questions), seed = replay_size(plan), plan.seed
-    if run_of(plan.source.name):
-        model = _base_model(plan) or model
+    if earlier := run_of(plan.source.name):
+        model = _base_model(plan, base_of(earlier).model) or model
         seed = Random(f"{seed}/{plan.source.revision}").getrandbits(32)
     answers = _general_answers(model, questions, seed) if questions else []
     with progress.track("The model writes text to be reminded of", tokens) as advance:
         return replace(write_replay(model, tokens, seed, advance), answers=answers)
 
 
-def _base_model(plan: Plan) -> LanguageModel | None:
+def _base_model(plan: Plan, name: str) -> LanguageModel | None:
     """Held to its own predictions, each update would keep what the last one had lost."""
-    files, weights = run_of(plan.source.name), plan.recipe.weights
-    if not files or weights.lora or weights.shard:  # These leave no room for a second model.
+    weights = plan.recipe.weights
+    if weights.lora or weights.shard:  # These leave no room for a second model.
         return None
     try:
-        source = open_model(base_of(files).model).with_chat(chat=bool(plan.source.tokenizer.chat))
+        source = open_model(name).with_chat(chat=bool(plan.source.tokenizer.chat))
         if source.tokenizer.backend.get_vocab() != plan.source.tokenizer.backend.get_vocab():
             return None  # Another model has taken its place.
         base = source.load(plan.device)

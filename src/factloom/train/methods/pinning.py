@@ -117,11 +117,9 @@ def seeded() -> Iterator[None]:
     """The decomposition is random, and a resumed run must find the same directions."""
     gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     with torch.random.fork_rng(devices=gpus):
-        for generator in (
-            torch.default_generator,
-            *(torch.cuda.default_generators[n] for n in gpus),
-        ):
-            generator.manual_seed(0)
+        torch.default_generator.manual_seed(0)
+        if gpus:
+            torch.cuda.manual_seed(0)
         yield
 
 
