@@ -137,8 +137,14 @@ def test_the_models_take_any_length_and_no_words_at_all(tiny_search):
 def test_documents_in_another_language_get_the_multilingual_pair(monkeypatch):
     monkeypatch.delenv("FACTLOOM_EMBEDDER")
     monkeypatch.delenv("FACTLOOM_READER")
-    assert encoders.names_for(CORPUS) == encoders.ENGLISH
-    for text in ("Die Brücke wurde 1888 in Tarsk gebaut, was man an ihr sieht.", "塔高三十米。"):
+    terse = Document("Ida Voss was born on 3 May 1970. She grew up in Leeds. She joined Orbix.")
+    assert encoders.names_for(CORPUS) == encoders.names_for([terse]) == encoders.ENGLISH
+    for text in (
+        "Die Brücke wurde 1888 in Tarsk gebaut, was man an ihr sieht.",
+        "A torre fica no centro do Porto, e as pessoas a visitam.",
+        "De toren is in 1890 gebouwd en was lang het hoogste gebouw van de stad.",
+        "塔高三十米。",
+    ):
         assert encoders.names_for([Document(text)]) == encoders.MULTILINGUAL
 
 

@@ -24,7 +24,7 @@ from factloom.model.cpu_products import use_faster_products
 from factloom.model.devices import find_device
 from factloom.model.hub import quiet_transformers
 from factloom.read.corpus import Document
-from factloom.read.words import words
+from factloom.read.words import FUNCTION_WORDS, words
 
 EMBEDDER_VARIABLE, READER_VARIABLE = "FACTLOOM_EMBEDDER", "FACTLOOM_READER"
 ENTAILER_VARIABLE, ENTAILER = "FACTLOOM_ENTAILER", "cross-encoder/nli-deberta-v3-small"
@@ -36,9 +36,9 @@ MULTILINGUAL = (
 _NONE = "none"
 _MOST_TOKENS = 512
 _SECONDS_FOR_THE_HUB = 5
-# These are a tenth to a fifth of English prose, and rare in other languages.
-_ENGLISH_WORDS = frozenset("the and of to that with by from this it are you not or be".split())
-_LEAST_ENGLISH_SHARE = 0.06
+# Less those that other languages have too. The rest are a quarter or more of English prose.
+_ENGLISH_WORDS = FUNCTION_WORDS.difference("a an as do i in is me no so".split())
+_LEAST_ENGLISH_SHARE = 0.1
 _SAMPLED_CHARACTERS = 5000
 
 Vectors = NDArray[np.float32]
