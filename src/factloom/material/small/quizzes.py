@@ -15,7 +15,7 @@ from factloom.material.small.checking import Draft, Quiz, quiz_of, readings_of
 from factloom.material.small.decoding import Task, complete
 from factloom.material.small.prompt import BASE_MODEL, CASUAL, Prompts
 from factloom.material.small.spelling import Speller
-from factloom.model.devices import find_device
+from factloom.model.devices import cpu_has_bf16, find_device
 from factloom.model.encoders import ENGLISH, READER_VARIABLE, Encoder, load_encoders
 from factloom.model.language_model import LanguageModel
 from factloom.model.loading import open_model
@@ -85,4 +85,6 @@ def _load(name: str) -> LanguageModel:
         transformers.logging.set_verbosity(verbosity)
     for layer in (each for each in model.network.modules() if hasattr(each, "wi_0")):
         layer.act = torch.nn.GELU("tanh")  # The same function, in one operation and not eight.
+    if model.device.type == "cpu" and cpu_has_bf16():
+        model.network.bfloat16()
     return model
