@@ -84,7 +84,7 @@ def prepare_schedules(plan: Plan, model: LanguageModel, progress: Progress) -> S
     with recording_inputs(layers) as inputs, recording_routes(experts) as routes:
         _read(model, _first_of(replay) if pinned else [])
     reshard(model)
-    pins = [*find_pins(inputs, pinned)]
+    pins = [*find_pins(inputs, pinned, cpu_bf16=model.cpu_bf16)]
     pins += find_expert_pins(routes, pinned, expert_lora(model.network))
     del inputs, routes  # Aiming needs as much memory again.
     if weights.lora and pins:  # Copies of a model must start alike to the last bit.

@@ -116,7 +116,9 @@ def test_pins_hold_the_strongest_inputs_while_the_rest_learns(load_tiny, archite
 def test_pins_hold_under_lora(tiny, documents, tmp_path, monkeypatch):
     pins = []
     monkeypatch.setattr(reminders, "_FEWEST_WRITTEN", 480)
-    monkeypatch.setattr(model_setup, "find_pins", lambda *a: pins.append(find_pins(*a)) or pins[-1])
+    monkeypatch.setattr(
+        model_setup, "find_pins", lambda *a, **k: pins.append(find_pins(*a, **k)) or pins[-1]
+    )
     settings = {"steps": 4, "sam.rho": 0.05, "weights.lora": True}
     settings |= {"weights.rank": 4, "replay.questions": 0.0, "evaluation.proxy": False}
     settings |= {"evaluation.general_questions": False}
@@ -221,7 +223,7 @@ def test_pins_hold_to_a_small_part_of_a_step_when_a_cpu_trains_in_bf16(load_tiny
     model = load_tiny()
     with recording_inputs(list(linear_layers(model.network).values())) as inputs:
         write_replay(model, 200, seed=0)
-    pins, model.cpu_bf16 = find_pins(inputs, 0.2), True
+    pins, model.cpu_bf16 = find_pins(inputs, 0.2, cpu_bf16=True), True
     before = [pin.matrix.detach().clone() for pin in pins]
     run(model, schedule_of(mixed_samples(model.tokenizer), pins=pins))
     for pin, start in zip(pins, before, strict=True):

@@ -15,6 +15,7 @@ from torch.distributed.tensor import DTensor
 from transformers.pytorch_utils import Conv1D
 
 from factloom.model.cpu_products import product
+from factloom.model.devices import quick_products
 
 MOST_INPUTS = 4096
 _SPARE_DIRECTIONS = 16  # A randomised decomposition is poor at the end of what it is asked for.
@@ -93,7 +94,7 @@ def recording_inputs(layers: Iterable[torch.nn.Module]) -> Iterator[Inputs]:
 
 
 @torch.no_grad()
-def find_pins(inputs: Inputs, share: float) -> Sequence[Pin]:
+def find_pins(inputs: Inputs, share: float, *, cpu_bf16: bool = False) -> Sequence[Pin]:
     """Pin the strongest `share` of each layer's input directions."""
     pins = []
     with seeded():
@@ -101,8 +102,9 @@ def find_pins(inputs: Inputs, share: float) -> Sequence[Pin]:
             matrix = as_matrix(layer, layer.get_parameter("weight"))
             if seen and (count := round(share * matrix.shape[1])):
                 rows = torch.cat(seen).to(matrix.device if matrix.is_cuda else "cpu")
-                directions = strongest_directions(rows.float(), count)
-                directions = directions.to(matrix.device).contiguous()
+                with quick_products(on_cpu=cpu_bf16):
+                    directions = strongest_directions(rows.float(), count)
+                directions = directions.to(matrix.device, torch.float32).contiguous()
                 pins.append(Pin(layer, directions, matrix @ directions))
     return pins
 
