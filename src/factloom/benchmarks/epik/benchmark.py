@@ -65,6 +65,14 @@ PRESETS = {
         None, list(TASKS), 1, 1, {"steps": 4, "batch_size": 4}, {"max_answer_tokens": 4, "curve": 2}
     ),
     "cpu": _CPU,
+    "cpu-all": replace(
+        _CPU,
+        tasks=list(TASKS),
+        stories=5,
+        examples=10,
+        stage={"steps": 2400, "batch_size": 16, "learning_rate": 1e-3},
+        evaluation={"shots": 0, "max_answer_tokens": 100},
+    ),
     "cpu-t5": replace(
         _CPU,
         model="google/flan-t5-small",
