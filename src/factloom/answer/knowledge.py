@@ -11,7 +11,7 @@ from factloom.console import Progress
 from factloom.material.files import read_stored
 from factloom.material.items import Material
 from factloom.model.encoders import Encoder, load_entailer
-from factloom.read.corpus import Document, Question, group_paraphrases
+from factloom.read.corpus import Document, Question, without_paraphrases
 from factloom.read.files import PathLike
 from factloom.read.matching import is_refusal, terms_of
 from factloom.run.lineage import run_of
@@ -36,7 +36,7 @@ class KnowledgeBase:
         tests: Sequence[Question] = (),
     ) -> None:
         self._progress = progress or Progress()
-        self.documents = [group[0] for group in group_paraphrases(documents)]
+        self.documents = without_paraphrases(documents)
         self.material, self.tests = material, tests
 
     @cached_property

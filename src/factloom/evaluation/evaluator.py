@@ -14,7 +14,7 @@ from factloom.evaluation.retention import general_records, measure_general
 from factloom.model.encoding import Tokenizer, encode_question
 from factloom.model.ensemble import AnyModel, as_asked
 from factloom.model.prompts import PromptFormat
-from factloom.read.corpus import Corpus, Question, group_paraphrases
+from factloom.read.corpus import Corpus, Question, without_paraphrases
 from factloom.read.passages import heading_of
 from factloom.run.records import (
     AnswerRecord,
@@ -53,7 +53,7 @@ class Evaluator:
         self._facts = fact_tests(corpus.documents if settings.proxy is True else ())
         self._earlier_questions = earlier.questions
         self._earlier_facts = fact_tests(() if earlier.questions else earlier.documents)
-        originals = (group[0] for group in group_paraphrases(corpus.documents))
+        originals = without_paraphrases(corpus.documents)
         self._documents = {each.id: each for each in (*earlier.documents, *originals)}
 
     def check(self, tokenizer: Tokenizer, prompt_format: PromptFormat) -> list[str]:

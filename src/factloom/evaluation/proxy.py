@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 import regex
 
-from factloom.read.corpus import Document, Question, group_paraphrases
+from factloom.read.corpus import Document, Question, without_paraphrases
 from factloom.read.segments import split_sentences
 from factloom.read.words import FUNCTION_WORDS
 
@@ -66,7 +66,7 @@ class Fact:
 def fact_tests(documents: Sequence[Document]) -> list[Question]:
     """Each fact as the answer to its context. A context that two facts share tests neither."""
     tests = []
-    for document, *_ in group_paraphrases(documents):
+    for document in without_paraphrases(documents):
         facts: dict[str, list[str]] = {}
         for fact in find_facts(document.text, document.title):
             lead_in = _lead_in(fact)

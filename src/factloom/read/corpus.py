@@ -111,3 +111,8 @@ def group_paraphrases(documents: Sequence[Document]) -> list[list[Document]]:
     for position, document in enumerate(documents):
         groups.setdefault(position if document.id is None else document.id, []).append(document)
     return list(groups.values())
+
+
+def without_paraphrases(documents: Sequence[Document]) -> list[Document]:
+    """The first of those that share an id speaks for the rest."""
+    return [group[0] for group in group_paraphrases(documents)]

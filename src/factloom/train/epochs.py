@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from random import Random
 
 from factloom.material.items import DocumentItems, Item, Material, by_document, wordings_by_fact
-from factloom.read.corpus import Document, group_paraphrases
+from factloom.read.corpus import Document, without_paraphrases
 from factloom.read.passages import heading_of, split_at_headings, split_document
 from factloom.run.settings import Stage
 from factloom.train.methods.linking import find_groups, has_an_order, join, join_under_name
@@ -67,7 +67,7 @@ def gather_entries(stage: Stage, material: Material, fits: Callable[[str], bool]
 
 def linked_groups(documents: Sequence[Document]) -> list[list[Document]]:
     """Paraphrases of one document are not its neighbours, so the first speaks for them."""
-    return find_groups([group[0] for group in group_paraphrases(documents)])
+    return find_groups(without_paraphrases(documents))
 
 
 def _passages(stage: Stage, document: Document, fits: Callable[[str], bool]) -> list[Passage]:

@@ -19,7 +19,7 @@ from factloom.benchmarks.zhu import (
 )
 from factloom.errors import UserError
 from factloom.model.devices import CPU_MODEL
-from factloom.read.corpus import Corpus, group_paraphrases
+from factloom.read.corpus import Corpus, without_paraphrases
 from factloom.run.recipes import change, load_recipe
 from factloom.run.records import Comparison
 from factloom.run.settings import Stage
@@ -119,7 +119,7 @@ def _default_arm(preset: Preset, corpus: Callable[[int], Corpus]) -> Arm:
 
     @cache
     def first_templates(seed: int) -> Corpus:
-        documents = [group[0] for group in group_paraphrases(corpus(seed).documents)]
+        documents = without_paraphrases(corpus(seed).documents)
         return replace(corpus(seed), documents=documents, examples=())
 
     recipe = change(load_recipe(DEFAULT), {"evaluation": paper_evaluation(max_answer_tokens=16)})
