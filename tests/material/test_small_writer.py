@@ -16,10 +16,11 @@ from factloom.material.small.checking import Draft, Quiz, Reading, quiz_of
 from factloom.material.small.decoding import Task, complete
 from factloom.material.small.prompt import START, WORDINGS, Alphabet, Prompts
 from factloom.material.small.spelling import Speller
-from factloom.material.small.writer import SmallWriter
+from factloom.material.small.writer import SmallWriter, _shown
 from factloom.model.encoding import Seq2SeqTokenizer
 from factloom.model.language_model import LanguageModel
 from factloom.read.corpus import Document
+from factloom.read.excerpts import find_excerpts
 
 EXCERPTS = [
     ("kiln > Options", "", "`--dry-run` shows {name} and 10² cones (at most 2.5), then stops."),
@@ -211,6 +212,12 @@ def test_quizzes_become_items_and_are_written_once(monkeypatch, tmp_path):
         assert "only the Latin script, so it passed over 1 excerpt" in " ".join(remarks)
     assert set(shown) == {("kiln", "", each.replace("\\", "")) for each in entries}
     assert len(shown) == 2
+
+
+def test_a_run_of_pronouns_is_shown_the_sentence_that_names_the_person():
+    text = "Ida Brahm came in 1911. She made jugs. Her kiln was small. It burnt coal. He left."
+    before = [_shown(each)[1] for each in find_excerpts(Document(text), 1)]
+    assert before == ["", *["Ida Brahm came in 1911."] * 2, "Her kiln was small.", "It burnt coal."]
 
 
 def test_a_model_that_cannot_be_had_is_the_users_to_mend(tmp_path):

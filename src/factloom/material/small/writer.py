@@ -20,6 +20,7 @@ from factloom.read.words import words
 _OPERATIONS_A_BYTE, _OPERATIONS_A_BYTE_AND_WORDING = 1.6e9, 0.4e9
 _FENCE_OR_ESCAPE = regex.compile(r"```\w* ?|(`[^`]*`)|(?<!:)\\([-+.()\[\]{}#!*_])")
 _ENTRY = regex.compile(r"[`|]|[-*+] |--?\w")
+_PERSONAL_PRONOUN = regex.compile(r"(?:He|She|His|Her)\b")
 
 
 class SmallWriter(ModelWriter):
@@ -71,12 +72,19 @@ class SmallWriter(ModelWriter):
 
 def _shown(excerpt: Excerpt) -> list[str]:
     """The heading, the text before, and the text."""
-    heading, before = " > ".join(dict.fromkeys(excerpt.headings)), joined(excerpt.context[-1:])
+    heading, before = " > ".join(dict.fromkeys(excerpt.headings)), _sentence_before(excerpt)
     # The entry before, in a list or a table, would only be taken for this one.
     if _ENTRY.match(excerpt.document.text, excerpt.lines[0].start) and not before.endswith(":"):
         before = ""
     shown = heading, before, joined(excerpt.lines)
     return [_FENCE_OR_ESCAPE.sub(r"\1\2", each).strip() for each in shown]
+
+
+def _sentence_before(excerpt: Excerpt) -> str:
+    """In a run of sentences that open with "she", only the one before them all says who she is."""
+    naming = [each for each in excerpt.context if not _PERSONAL_PRONOUN.match(each.text)]
+    is_in_a_run = naming and _PERSONAL_PRONOUN.match(excerpt.lines[0].text)
+    return joined((naming if is_in_a_run else excerpt.context)[-1:])
 
 
 def _is_legible(text: str) -> bool:
